@@ -1,0 +1,1 @@
+"""Database migrations. A released revision is never edited."""

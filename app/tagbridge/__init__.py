@@ -1,0 +1,1 @@
+"""Tagbridge tags pictures and makes them searchable."""

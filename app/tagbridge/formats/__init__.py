@@ -1,0 +1,1 @@
+"""Readers and writers for images, catalogues and XMP."""

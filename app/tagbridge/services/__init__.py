@@ -1,0 +1,1 @@
+"""What Tagbridge does, whichever interface asks."""

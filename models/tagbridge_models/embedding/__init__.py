@@ -1,0 +1,1 @@
+"""SigLIP 2 image and text embeddings."""

@@ -1,0 +1,77 @@
+"""The stored form of every model: named arrays and a JSON manifest in one zip file."""
+
+import io
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagbridge_models.errors import ModelUnavailableError
+
+FORMAT_VERSION = 1
+SHIPPED = Path(__file__).parent / "data"
+_MANIFEST = "manifest.json"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A model at rest. `numpy.load` opens the file too, and nothing in it is pickled."""
+
+    manifest: Mapping[str, Any]
+    arrays: Mapping[str, NDArray[Any]]
+
+    def to_bytes(self) -> bytes:
+        """Equal models give equal bytes: entries are sorted and carry no time."""
+        buffer = io.BytesIO()
+        manifest = {**self.manifest, "format_version": FORMAT_VERSION}
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(_entry(_MANIFEST), json.dumps(manifest, sort_keys=True, indent=1))
+            for name, array in sorted(self.arrays.items()):
+                with archive.open(_entry(f"{name}.npy"), "w") as stream:
+                    np.save(stream, array, allow_pickle=False)
+        return buffer.getvalue()
+
+    def save(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(path.name + ".partial")
+        partial.write_bytes(self.to_bytes())
+        partial.replace(path)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str = "The model file") -> "ModelFile":
+        try:
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                manifest = json.loads(archive.read(_MANIFEST))
+                arrays = {
+                    entry.removesuffix(".npy"): np.load(archive.open(entry), allow_pickle=False)
+                    for entry in archive.namelist()
+                    if entry.endswith(".npy")
+                }
+            version = manifest.pop("format_version")
+        except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+            raise ModelUnavailableError(
+                f"{name} is damaged or is not a Tagbridge model ({error}). Train it again."
+            ) from error
+        if version > FORMAT_VERSION:
+            raise ModelUnavailableError(
+                f"{name} has format {version}, from a newer release. Upgrade Tagbridge."
+            )
+        return cls(manifest, arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "ModelFile":
+        try:
+            return cls.from_bytes(path.read_bytes(), str(path))
+        except OSError as error:
+            raise ModelUnavailableError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type = zipfile.ZIP_DEFLATED
+    return entry

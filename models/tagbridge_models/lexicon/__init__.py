@@ -1,0 +1,1 @@
+"""WordNet nouns, senses and word distances."""

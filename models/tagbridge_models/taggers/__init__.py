@@ -1,0 +1,1 @@
+"""The Tagger protocol and its implementations."""

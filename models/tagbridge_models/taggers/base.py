@@ -1,0 +1,93 @@
+"""What every tagger takes and gives."""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.terms import Term
+
+Progress: TypeAlias = Callable[[int, int], None]
+"""Told (done, total) at least every few seconds. It may raise to stop the work."""
+
+
+def ignore_progress(done: int, total: int) -> None:
+    """The default `Progress`."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image as a tagger sees it: its pixels, or its unit embedding if `uses_embedding`."""
+
+    pixels: Pixels | None = None
+    embedding: Floats | None = None
+
+
+@dataclass(frozen=True)
+class Example:
+    """A training image. `load` decodes it on demand, so that memory stays bounded."""
+
+    load: Callable[[], Picture]
+    tags: tuple[str, ...] = ()
+    category: str | None = None
+    rejected: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ScoredTag:
+    """A proposed tag. `confidence` estimates the chance that it is right."""
+
+    tag: str
+    confidence: float
+    synset: str | None = None
+    parts: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ScoredCategory:
+    category: str
+    score: float
+    parts: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Annotation:
+    """Tags by falling confidence, and categories by falling score where the model has them."""
+
+    tags: tuple[ScoredTag, ...]
+    categories: tuple[ScoredCategory, ...] = ()
+
+
+@dataclass(frozen=True)
+class TaggerInfo:
+    """A tagger's identity and provenance. `params` and `quality` hold JSON values only."""
+
+    name: str
+    version: str
+    """Short, and different whenever the parameters or the vocabulary differ."""
+    training_data: str
+    uses_embedding: bool = False
+    params: Mapping[str, Any] = field(default_factory=dict)
+    quality: Mapping[str, Any] = field(default_factory=dict)
+    """Figures measured on training images that were held out."""
+
+
+class Tagger(Protocol):
+    """A fitted, immutable model that several threads may call at once."""
+
+    @property
+    def info(self) -> TaggerInfo: ...
+
+    @property
+    def terms(self) -> Sequence[Term]: ...
+
+    def scores(self, picture: Picture) -> Floats:
+        """One finite score per term, comparable across images, for ranking images by a word."""
+
+    def annotate(
+        self, picture: Picture, *, limit: int | None = None, blocked: Container[str] = ()
+    ) -> Annotation:
+        """The best `limit` tags, or as many as the tagger trusts, leaving out `blocked` ones.
+
+        `blocked` holds tags spelled as in `terms`.
+        """
