@@ -1,0 +1,175 @@
+"""A SigLIP 2 checkpoint's files: finding or downloading them, and reading their tensors."""
+
+import hashlib
+import io
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tagbridge_models.arrays import Floats
+from tagbridge_models.errors import ModelUnavailableError
+
+DEFAULT_MODEL = "google/siglip2-base-patch16-224"
+_REVISIONS = {DEFAULT_MODEL: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
+
+_CONFIG, _TOKENIZER, _WEIGHTS = _FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_IDENTITY_SAMPLE = 1024
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The weights stay on disk: each tensor is mapped for as long as its array lives."""
+
+    folder: Path
+    config: Mapping[str, Any]
+    layout: Mapping[str, tuple[int, tuple[int, ...]]]
+    """Each tensor's offset in the file, and its shape."""
+
+    @classmethod
+    def read(cls, folder: Path) -> "Checkpoint":
+        if missing := [name for name in _FILES if not (folder / name).is_file()]:
+            raise ModelUnavailableError(
+                f"The embedding model's folder {folder} lacks {', '.join(missing)}. "
+                f"Copy {', '.join(_FILES)} of a model such as {DEFAULT_MODEL} there."
+            )
+        try:
+            config = json.loads((folder / _CONFIG).read_bytes())
+            if config["model_type"] != "siglip":
+                raise ModelUnavailableError(
+                    f"{folder} holds a model of type {config['model_type']}. "
+                    f"Choose a SigLIP 2 model of fixed resolution, such as {DEFAULT_MODEL}."
+                )
+            return cls(folder, config, _read_layout(folder / _WEIGHTS))
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise damaged(folder, error) from error
+
+    def __getitem__(self, name: str) -> Floats:
+        if name not in self.layout:
+            raise damaged(self.folder, f"no tensor {name}")
+        offset, shape = self.layout[name]
+        return np.asarray(np.memmap(self.folder / _WEIGHTS, "<f4", "r", offset, shape))
+
+    @property
+    def tokenizer_path(self) -> Path:
+        return self.folder / _TOKENIZER
+
+    # config.json leaves out the values that equal the defaults of transformers.
+    @property
+    def image_side(self) -> int:
+        return int(self.config.get("vision_config", {}).get("image_size", 224))
+
+    def heads(self, tower: str) -> int:
+        return int(self.config.get(f"{tower}_config", {}).get("num_attention_heads", 12))
+
+    def depth(self, tower: str) -> int:
+        prefix = f"{tower}_model.encoder.layers."
+        return len({name.split(".")[3] for name in self.layout if name.startswith(prefix)})
+
+    def identity(self) -> str:
+        """A hash of the start of every tensor, because hashing all of them takes seconds."""
+        digest = hashlib.sha256()
+        for name in sorted(self.layout):
+            digest.update(name.encode() + self[name].reshape(-1)[:_IDENTITY_SAMPLE].tobytes())
+        return f"siglip2-{digest.hexdigest()[:16]}"
+
+
+def damaged(folder: Path, cause: object) -> ModelUnavailableError:
+    return ModelUnavailableError(
+        f"The embedding model in {folder} is damaged or is not SigLIP 2 ({cause}). "
+        "Delete its files and download or copy them again."
+    )
+
+
+def _read_layout(path: Path) -> dict[str, tuple[int, tuple[int, ...]]]:
+    """Read a safetensors header. The library of that name copies tensors, and cannot map them."""
+    size = path.stat().st_size
+    with path.open("rb") as stream:
+        start = 8 + int.from_bytes(stream.read(8), "little")
+        if start > size:
+            raise ValueError(f"{path.name} is not a safetensors file")
+        header = json.loads(stream.read(start - 8))
+    header.pop("__metadata__", None)
+    for entry in header.values():
+        if entry["dtype"] != "F32":
+            raise ModelUnavailableError(
+                f"{path} holds {entry['dtype']} weights. Save the model in float32."
+            )
+        if start + entry["data_offsets"][1] > size:
+            raise ValueError(f"{path.name} is cut short")
+    return {
+        name: (start + entry["data_offsets"][0], tuple(entry["shape"]))
+        for name, entry in header.items()
+    }
+
+
+def locate(source: str, progress: Callable[[int, int], None]) -> Path:
+    """The folder of `source`, a local folder or a hub name. Only missing files use the network."""
+    folder = Path(source).expanduser()
+    if folder.is_dir():
+        return folder
+    if folder.is_absolute() or source.startswith(".") or source.count("/") != 1:
+        raise ModelUnavailableError(
+            f"The embedding model {source!r} is neither a folder "
+            f"nor a hub name such as {DEFAULT_MODEL}."
+        )
+    try:
+        return _fetch(source, progress)
+    except _InterruptedError as interruption:
+        raise interruption.reason from None
+    # The hub's client lets errors of its HTTP and storage libraries through, with no common base.
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelUnavailableError(
+            f"Cannot download the embedding model {source} ({cause}). Check the name and the "
+            f"connection, or copy its {', '.join(_FILES)} to a folder and name that as the model."
+        ) from error
+
+
+class _InterruptedError(Exception):
+    """Carries what a progress callback raised, which is no failure of the download."""
+
+    def __init__(self, reason: Exception) -> None:
+        self.reason = reason
+
+
+def _fetch(name: str, progress: Callable[[int, int], None]) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    revision = _REVISIONS.get(name)
+    cached = [try_to_load_from_cache(name, file, revision=revision) for file in _FILES]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
+
+    files = [hf_hub_download(name, file, revision=revision, dry_run=True) for file in _FILES]
+    total = sum(file.file_size for file in files)
+    done = 0
+    for file in files:
+        bar = _reporting_bar(progress, done, file.file_size, total)
+        path = hf_hub_download(name, file.filename, revision=revision, tqdm_class=bar)
+        done += file.file_size
+    return Path(path).parent
+
+
+def _reporting_bar(progress: Callable[[int, int], None], start: int, size: int, total: int) -> Any:
+    """A silent progress bar class: the only way in which the hub's client reports bytes."""
+    from huggingface_hub.utils import tqdm
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**{**options, "file": io.StringIO(), "disable": True})
+
+        def update(self, n: float | None = 1) -> None:
+            self.n += n
+            try:
+                progress(start + min(int(self.n), size), total)
+            except Exception as reason:
+                raise _InterruptedError(reason) from reason
+
+        def update_transfer(self, n: int) -> None:
+            """Having this method keeps the client from opening a second bar for the same file."""
+
+    return Bar
