@@ -1,0 +1,162 @@
+"""Turn a WordNet directory into the arrays that `Lexicon` reads."""
+
+import io
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import nltk.data
+import numpy as np
+from nltk.corpus.reader.wordnet import WordNetCorpusReader, WordNetError
+from numpy.typing import NDArray
+
+from tagbridge_models.errors import ModelError
+from tagbridge_models.files import ModelFile
+from tagbridge_models.lexicon.tables import pack_rows, pack_words
+
+_PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
+_NEEDED = (
+    "cntlist.rev",
+    *(f"{kind}.{part}" for kind in ("index", "data") for part in _PARTS.values()),
+    *(f"{part}.exc" for part in _PARTS.values()),
+)
+_LEXICOGRAPHER_FILES = 45
+_NOUN_IN_SENSE_KEY = "1"
+
+
+class _Reader(WordNetCorpusReader):  # type: ignore[misc]
+    """NLTK's reader, freed of the two things that only NLTK's own download provides."""
+
+    def open(self, file: str) -> Any:
+        # Debian omits `lexnames`. The files' numbers are fixed, and they are all that we keep.
+        if file == "lexnames":
+            return io.StringIO("".join(f"{n} {n} 0\n" for n in range(_LEXICOGRAPHER_FILES)))
+        return super().open(file)
+
+    def map_wn(self, version: str = "wordnet") -> None:
+        """NLTK would load its downloaded corpus here, to map senses for other languages."""
+
+
+@contextmanager
+def open_wordnet(directory: Path) -> Iterator[Any]:
+    """NLTK's reader on a WordNet directory. It is not thread-safe."""
+    missing = [name for name in _NEEDED if not (directory / name).is_file()]
+    if missing:
+        raise ModelError(
+            f"{directory} is not a WordNet directory: it has no {missing[0]}. "
+            "Name the folder that holds index.noun and data.noun, such as /usr/share/wordnet."
+        )
+    root = str(directory.resolve())
+    nltk.data.path.append(root)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The multilingual functions")
+            reader = _Reader(root, None)
+        yield reader
+    finally:
+        nltk.data.path.remove(root)
+
+
+def compile_wordnet(directory: Path) -> ModelFile:
+    """The nouns of a WordNet, their plurals, senses, counts and hypernyms, without glosses."""
+    try:
+        with open_wordnet(directory) as reader:
+            synsets = sorted(reader.all_synsets("n"), key=lambda synset: synset.name())
+            if not synsets:
+                raise ModelError(f"The WordNet in {directory} has no nouns.")
+            words = sorted(reader.all_lemma_names("n"))
+            arrays = {
+                **_sense_arrays(synsets, words),
+                **_word_arrays(reader, synsets, words),
+                **_inflection_arrays(reader, words),
+            }
+            return ModelFile({"name": "lexicon", "wordnet": reader.get_version()}, arrays)
+    except (WordNetError, OSError, ValueError, LookupError, AttributeError) as error:
+        raise ModelError(f"The WordNet in {directory} cannot be read: {error}") from error
+
+
+def _sense_arrays(synsets: Sequence[Any], words: Sequence[str]) -> dict[str, NDArray[Any]]:
+    sense_ids = {synset: number for number, synset in enumerate(synsets)}
+    word_ids = {word: number for number, word in enumerate(words)}
+    parents = [sorted(sense_ids[parent] for parent in _parents(synset)) for synset in synsets]
+    lemmas = [
+        [word_ids[name] for name in dict.fromkeys(map(str.lower, synset.lemma_names()))]
+        for synset in synsets
+    ]
+    descendants = Counter(
+        ancestor
+        for synset in synsets
+        for ancestor in {step for path in synset.hypernym_paths() for step in path[:-1]}
+    )
+    return {
+        **pack_rows("parents", parents),
+        **pack_rows("lemmas", lemmas),
+        "depths": np.array([synset.max_depth() for synset in synsets], np.uint8),
+        "kinds": np.array([int(synset.lexname()) for synset in synsets], np.uint8),
+        "descendants": np.array([descendants[synset] for synset in synsets], np.int32),
+    }
+
+
+def _parents(synset: Any) -> Iterable[Any]:
+    return {*synset.hypernyms(), *synset.instance_hypernyms()}
+
+
+def _word_arrays(
+    reader: Any, synsets: Sequence[Any], words: Sequence[str]
+) -> dict[str, NDArray[Any]]:
+    sense_ids = {synset: number for number, synset in enumerate(synsets)}
+    noun_counts, other_counts = _tagged_counts(reader)
+    senses, counts, proper = [], [], []
+    for word in words:
+        # `synsets` would add the senses of the word's other forms.
+        offsets = reader._lemma_pos_offset_map[word]["n"]
+        own = [reader.synset_from_pos_and_offset("n", offset) for offset in offsets]
+        senses.append([sense_ids[synset] for synset in own])
+        for synset in own:
+            spellings = [lemma for lemma in synset.lemmas() if lemma.name().lower() == word]
+            counts.append(max(noun_counts[lemma.key()] for lemma in spellings))
+            proper.append(all(lemma.name() != word for lemma in spellings))
+    other_uses = [
+        sum(other_counts[stem] for stem in {word, reader.morphy(word, "v")}) for word in words
+    ]
+    return {
+        "words": pack_words(words),
+        **pack_rows("senses", senses),
+        "counts": np.array(counts, np.int32),
+        "proper": np.array(proper, np.bool_),
+        "other_uses": np.array(other_uses, np.int32),
+    }
+
+
+def _tagged_counts(reader: Any) -> tuple[Counter[str], Counter[str]]:
+    """Uses in the sense-tagged corpus: of nouns by sense key, and of other words by lemma."""
+    nouns: Counter[str] = Counter()
+    others: Counter[str] = Counter()
+    with reader.open("cntlist.rev") as lines:
+        for line in lines:
+            key, _, count = line.split()
+            lemma, _, place = key.partition("%")
+            if place.startswith(_NOUN_IN_SENSE_KEY):
+                nouns[key] = int(count)
+            else:
+                others[lemma] += int(count)
+    return nouns, others
+
+
+def _inflection_arrays(reader: Any, words: Sequence[str]) -> dict[str, NDArray[Any]]:
+    word_ids = {word: number for number, word in enumerate(words)}
+    exceptions = reader._exception_map
+    singulars = {
+        plural: known
+        for plural, stems in sorted(exceptions["n"].items())
+        if (known := [word_ids[stem] for stem in stems if stem in word_ids])
+    }
+    others = {word for part in "var" for word in (*reader.all_lemma_names(part), *exceptions[part])}
+    return {
+        "plurals": pack_words(list(singulars)),
+        **pack_rows("singulars", list(singulars.values())),
+        "other_words": pack_words(sorted(word for word in others if "_" not in word)),
+    }

@@ -1,0 +1,209 @@
+"""WordNet's nouns: which tags are equal, what they can mean, and how far apart they are."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagbridge_models.errors import ModelUnavailableError
+from tagbridge_models.files import SHIPPED, ModelFile
+from tagbridge_models.lexicon.english import (
+    NOT_PLURALS,
+    STOP_WORDS,
+    normalise,
+    regular_singulars,
+    regular_stems,
+    split_words,
+)
+from tagbridge_models.lexicon.meanings import Meaning
+from tagbridge_models.lexicon.tables import RowTable, WordTable
+from tagbridge_models.lexicon.taxonomy import MAX_DISTANCE, Taxonomy
+
+_LONGEST_COMPOUND = 4
+_CACHED = 2**15
+
+
+class Lexicon:
+    """An immutable lexicon that threads may share. Senses are named as in NLTK: `tiger.n.02`."""
+
+    def __init__(self, file: ModelFile) -> None:
+        arrays = self._arrays = file.arrays
+        self.version: str = file.manifest["wordnet"]
+        self._words = WordTable(arrays["words"])
+        self._senses = RowTable(arrays, "senses")
+        self._lemmas = RowTable(arrays, "lemmas")
+        self._plurals = WordTable(arrays["plurals"])
+        self._singulars = RowTable(arrays, "singulars")
+        self._other_words = WordTable(arrays["other_words"])
+        self._taxonomy = Taxonomy(RowTable(arrays, "parents"), arrays["depths"])
+        self._singular = lru_cache(_CACHED)(self._find_singular)
+        self._number = lru_cache(_CACHED)(self._find_number)
+        self._name = lru_cache(_CACHED)(self._find_name)
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> "Lexicon":
+        """A file from `compile_wordnet`, or the shipped WordNet 3.0."""
+        file = ModelFile.load(path or SHIPPED / "lexicon.npz")
+        if file.manifest.get("name") != "lexicon":
+            raise ModelUnavailableError(
+                f"{path} is not a lexicon. Make one with `tagbridge lexicon`."
+            )
+        return cls(file)
+
+    def key(self, text: str) -> str:
+        """What makes two tags equal: "Polar_Bears" and "polar bear" have one key.
+
+        Keys are stored, so a change to this function needs a migration.
+        """
+        forms = [normalise(text)]
+        while (singular := self._singular(forms[-1])) not in forms:
+            forms.append(singular)
+        return min(forms[forms.index(singular) :])
+
+    def meanings(self, word: str) -> tuple[Meaning, ...]:
+        """The noun senses of a word's key, then of its other forms, each by falling frequency."""
+        found: dict[str, Meaning] = {}
+        written, key = normalise(word), self.key(word)
+        spellings = [self._spelling(form) for form in (key, written, *self._stems(written))]
+        for entry in dict.fromkeys(entry for entry in spellings if entry is not None):
+            for meaning in self._meanings(entry, len(found)):
+                found.setdefault(meaning.sense, meaning)
+        return tuple(found.values())
+
+    def senses(self, word: str) -> tuple[str, ...]:
+        """A word's noun senses, most frequent first; none outside WordNet."""
+        return tuple(meaning.sense for meaning in self.meanings(word))
+
+    def default_sense(self, word: str) -> str | None:
+        """The sense that the word most likely has as the tag of a picture."""
+        best = max(self.meanings(word), key=lambda meaning: meaning.plausibility, default=None)
+        return best.sense if best else None
+
+    def has_sense(self, name: str) -> bool:
+        return self._number(name) >= 0
+
+    def lemmas(self, sense: str) -> tuple[str, ...]:
+        """The words for a sense, in lower case and with spaces; none for an unknown sense."""
+        if not self.has_sense(sense):
+            return ()
+        return tuple(self._words[entry] for entry in self._lemmas[self._number(sense)])
+
+    def ancestors(self, sense: str) -> dict[str, int]:
+        """Each more general sense with the steps up to it, nearest first."""
+        if not self.has_sense(sense):
+            return {}
+        steps = self._taxonomy.steps_up(self._number(sense))
+        return {self._name(number): count for number, count in steps.items() if count}
+
+    def distances(self, a: Sequence[str | None], b: Sequence[str | None]) -> NDArray[np.uint8]:
+        """Edges between each of `a` and each of `b`. None and unknown senses are at the cap."""
+        if len(a) > len(b):
+            return self.distances(b, a).T
+        rows, columns = (np.fromiter(map(self._number, side), np.intp) for side in (a, b))
+        result = self._taxonomy.distances(np.maximum(rows, 0), np.maximum(columns, 0))
+        result[rows < 0] = result[:, columns < 0] = MAX_DISTANCE
+        return result
+
+    def phrases(self, text: str) -> list[str]:
+        """The words of a text in lower case, with compounds such as "polar bears" kept whole."""
+        words = split_words(text)
+        phrases = []
+        start = 0
+        while start < len(words):
+            run = words[start : start + _LONGEST_COMPOUND]
+            while len(run) > 1 and not self._is_compound(run):
+                run.pop()
+            phrases.append(" ".join(run))
+            start += len(run)
+        return phrases
+
+    def noun_share(self, word: str) -> float | None:
+        """How often the word is a noun and no other part of speech; None if it is not English."""
+        written = normalise(word)
+        entries = {self._spelling(form) for form in (written, self.key(word))}
+        nouns = [entry for entry in entries if entry is not None]
+        if nouns:
+            uses = sum(self._uses(entry) for entry in nouns) + 1
+            return uses / (uses + int(self._arrays["other_uses"][nouns].max()))
+        forms = (written, *regular_stems(written))
+        return 0.0 if any(self._other_words.find(form) is not None for form in forms) else None
+
+    def _is_compound(self, words: Sequence[str]) -> bool:
+        if words[0] in STOP_WORDS or words[-1] in STOP_WORDS:
+            return False
+        text = " ".join(words)
+        return any(self._spelling(form) is not None for form in (text, self.key(text)))
+
+    def _spelling(self, word: str) -> int | None:
+        """The entry of a word as written, or else with its parts joined in another way."""
+        joined = word.replace("-", "") if word.replace("-", "").isalpha() else word
+        forms = dict.fromkeys((word, word.replace("-", " "), word.replace(" ", "-"), joined))
+        return next((entry for entry in map(self._words.find, forms) if entry is not None), None)
+
+    def _stems(self, word: str) -> list[str]:
+        """The nouns of which the word could be the plural."""
+        irregular = self._plurals.find(word)
+        entries = [] if irregular is None else self._singulars[irregular]
+        stems = [*(self._words[entry] for entry in entries), *regular_singulars(word)]
+        return [stem for stem in stems if self._spelling(stem) is not None]
+
+    def _find_singular(self, text: str) -> str:
+        last = re.split("[ -]", text.partition(" of ")[0])[-1]
+        if text in STOP_WORDS or last in NOT_PLURALS:
+            return text
+        stem = max(self._stems(text), key=self._uses_of, default=None)
+        if stem is None:
+            stem = self._singular_phrase(text) if last != text else text
+        return stem if self._is_plural_of(text, stem) else text
+
+    def _singular_phrase(self, text: str) -> str:
+        """Fold the noun at the head of each part: "red cars", "coats of arms", "cats and dogs"."""
+        head, of, rest = text.partition(" of ")
+        nouns = re.compile(r"(?<![^ -])[^ -]+(?= and |$)")
+        return nouns.sub(lambda noun: self._singular(noun.group()), head) + of + rest
+
+    def _is_plural_of(self, word: str, stem: str) -> bool:
+        """A noun in its own right ("species", "Mars") is no plural of a rarer one."""
+        own, other = self._words.find(word), self._words.find(stem)
+        if own is None or other is None:
+            return own is None
+        if self._uses(own) or self._uses(other):
+            return self._uses(other) >= self._uses(own)
+        shared = set(self._senses[own]) & set(self._senses[other])
+        return bool(shared) or self._plurals.find(word) is not None
+
+    def _uses_of(self, word: str) -> int:
+        entry = self._words.find(word)
+        return 0 if entry is None else self._uses(entry)
+
+    def _uses(self, entry: int) -> int:
+        return int(self._arrays["counts"][self._senses.span(entry)].sum())
+
+    def _meanings(self, entry: int, first_rank: int) -> list[Meaning]:
+        start = self._senses.span(entry).start
+        return [
+            Meaning(
+                sense=self._name(sense),
+                rank=first_rank + place,
+                uses=int(self._arrays["counts"][start + place]),
+                kind=int(self._arrays["kinds"][sense]),
+                descendants=int(self._arrays["descendants"][sense]),
+                proper=bool(self._arrays["proper"][start + place]),
+                headword=self._lemmas[sense][0] == entry,
+            )
+            for place, sense in enumerate(self._senses[entry])
+        ]
+
+    def _find_name(self, sense: int) -> str:
+        entry = self._lemmas[sense][0]
+        place = self._senses[entry].index(sense) + 1
+        return f"{self._words[entry].replace(' ', '_')}.n.{place:02d}"
+
+    def _find_number(self, name: str | None) -> int:
+        """The number of a sense, or -1."""
+        entry = self._words.find((name or "").rpartition(".n.")[0])
+        senses = [] if entry is None else self._senses[entry]
+        return next((sense for sense in senses if self._find_name(sense) == name), -1)

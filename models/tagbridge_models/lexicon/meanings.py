@@ -1,0 +1,55 @@
+"""How likely each sense of a word is when the word tags a picture."""
+
+import math
+from dataclasses import dataclass
+
+# Keyed by the number of WordNet's lexicographer file. The files left out hold abstractions.
+_PICTURABILITY = {
+    3: 2.5,  # the most general nouns: animal, plant, person, food
+    4: 0.5,  # acts
+    5: 3.0,  # animals
+    6: 2.5,  # artifacts
+    8: 1.5,  # parts of the body
+    11: 0.5,  # events
+    13: 2.5,  # food
+    14: 1.0,  # groups
+    15: 1.5,  # places
+    17: 3.0,  # natural objects
+    18: 1.5,  # people
+    19: 2.0,  # natural phenomena
+    20: 3.0,  # plants
+    25: 1.0,  # shapes
+    27: 2.0,  # substances
+}
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """One sense of one word, with what WordNet knows about the pair."""
+
+    sense: str
+    rank: int
+    """Its place among the word's senses, from 0."""
+    uses: int
+    """How often the word has this sense in WordNet's sense-tagged corpus."""
+    kind: int
+    descendants: int
+    proper: bool
+    headword: bool
+    """Whether this word is the usual name of the sense."""
+
+    @property
+    def picturability(self) -> float:
+        return _PICTURABILITY.get(self.kind, 0.0)
+
+    @property
+    def plausibility(self) -> float:
+        """A score on the scale of log odds. Counts from prose mislead, so they are damped."""
+        return (
+            self.picturability
+            + 0.4 * math.log1p(self.uses)
+            - 0.7 * math.log1p(self.rank)
+            + 0.2 * math.log1p(self.descendants)
+            + 0.5 * self.headword
+            - 1.0 * self.proper
+        )
