@@ -24,6 +24,7 @@ from tagbridge_models.lexicon.taxonomy import MAX_DISTANCE, Taxonomy
 
 _LONGEST_COMPOUND = 4
 _CACHED = 2**15
+_COLOUR = "color.n.01"
 
 
 class Lexicon:
@@ -67,9 +68,11 @@ class Lexicon:
         """The noun senses of a word's key, then of its other forms, each by falling frequency."""
         found: dict[str, Meaning] = {}
         written, key = normalise(word), self.key(word)
-        spellings = [self._spelling(form) for form in (key, written, *self._stems(written))]
-        for entry in dict.fromkeys(entry for entry in spellings if entry is not None):
-            for meaning in self._meanings(entry, len(found)):
+        entries = [self._spelling(form) for form in (key, written, *self._stems(written))]
+        if entries[0] is None and key.count(" ") == 1:
+            entries.append(self._words.find(key.replace(" ", "")))  # "wine glass"
+        for entry in dict.fromkeys(entry for entry in entries if entry is not None):
+            for meaning in self._meanings(entry, borrowed=bool(found)):
                 found.setdefault(meaning.sense, meaning)
         return tuple(found.values())
 
@@ -166,14 +169,14 @@ class Lexicon:
         return nouns.sub(lambda noun: self._singular(noun.group()), head) + of + rest
 
     def _is_plural_of(self, word: str, stem: str) -> bool:
-        """A noun in its own right ("species", "Mars") is no plural of a rarer one."""
+        """A noun in its own right ("species", "Mars") is no plural of a far rarer one."""
         own, other = self._words.find(word), self._words.find(stem)
         if own is None or other is None:
             return own is None
-        if self._uses(own) or self._uses(other):
-            return self._uses(other) >= self._uses(own)
-        shared = set(self._senses[own]) & set(self._senses[other])
-        return bool(shared) or self._plurals.find(word) is not None
+        irregular = self._plurals.find(word) is not None
+        related = irregular or not set(self._senses[own]).isdisjoint(self._senses[other])
+        evidence = self._uses(other) + related
+        return evidence > 0 and self._uses(own) <= 3 * evidence
 
     def _uses_of(self, word: str) -> int:
         entry = self._words.find(word)
@@ -182,17 +185,20 @@ class Lexicon:
     def _uses(self, entry: int) -> int:
         return int(self._arrays["counts"][self._senses.span(entry)].sum())
 
-    def _meanings(self, entry: int, first_rank: int) -> list[Meaning]:
+    def _meanings(self, entry: int, borrowed: bool) -> list[Meaning]:
+        seldom_noun = self._arrays["other_uses"][entry] > 2 * self._uses(entry)
         start = self._senses.span(entry).start
         return [
             Meaning(
                 sense=self._name(sense),
-                rank=first_rank + place,
+                rank=place,
                 uses=int(self._arrays["counts"][start + place]),
                 kind=int(self._arrays["kinds"][sense]),
                 descendants=int(self._arrays["descendants"][sense]),
                 proper=bool(self._arrays["proper"][start + place]),
                 headword=self._lemmas[sense][0] == entry,
+                borrowed=borrowed,
+                colour=bool(seldom_noun) and _COLOUR in self.ancestors(self._name(sense)),
             )
             for place, sense in enumerate(self._senses[entry])
         ]

@@ -21,6 +21,7 @@ _PICTURABILITY = {
     25: 1.0,  # shapes
     27: 2.0,  # substances
 }
+_COLOUR = 4.0
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,15 @@ class Meaning:
     proper: bool
     headword: bool
     """Whether this word is the usual name of the sense."""
+    borrowed: bool
+    """Whether the sense belongs to another form of the word, as timber does to "woods"."""
+    colour: bool
+    """Whether it is the colour that a word means which is mostly an adjective, such as "black"."""
 
     @property
     def picturability(self) -> float:
+        if self.colour and self.uses:
+            return _COLOUR
         return _PICTURABILITY.get(self.kind, 0.0)
 
     @property
@@ -51,5 +58,6 @@ class Meaning:
             - 0.7 * math.log1p(self.rank)
             + 0.2 * math.log1p(self.descendants)
             + 0.5 * self.headword
-            - 1.0 * self.proper
+            - 0.5 * self.proper * (1 + bool(self.rank))
+            - 4.0 * self.borrowed
         )

@@ -50,13 +50,13 @@ class RowTable:
     def __init__(self, arrays: Mapping[str, NDArray[Any]], name: str) -> None:
         self.values: NDArray[np.int32] = arrays[name]
         self.lengths: NDArray[np.uint8] = arrays[f"{name}_lengths"]
-        self.starts = np.cumsum(self.lengths, dtype=np.int32) - self.lengths
+        self.starts = np.concatenate([[0], np.cumsum(self.lengths)]).astype(np.int32)
+        # Single items come several times faster from a memoryview than from an array.
+        self._values, self._starts = self.values.data, self.starts.data
 
     def span(self, row: int) -> slice:
         """Where a row lies in `values`, and in any array that runs beside it."""
-        start = int(self.starts[row])
-        return slice(start, start + int(self.lengths[row]))
+        return slice(self._starts[row], self._starts[row + 1])
 
     def __getitem__(self, row: int) -> list[int]:
-        values: list[int] = self.values[self.span(row)].tolist()
-        return values
+        return self._values[self.span(row)].tolist()
