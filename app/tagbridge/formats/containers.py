@@ -8,7 +8,7 @@ limit, which a program that embeds Tagbridge may rely on.
 import io
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -57,7 +57,8 @@ class _StoredTiff(TiffImagePlugin.TiffImageFile):
         ImageFile.ImageFile.load_prepare(self)
 
     def load_end(self) -> None:
-        pass
+        with suppress(Exception):
+            self.getexif()  # Pillow lets go of the file next, and keeps what this has read.
 
 
 def _open_heif(stream: BinaryIO) -> ImageFile.ImageFile:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import zlib
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -144,13 +145,16 @@ def _load_unterminated_jpeg(stream: BinaryIO, side: int) -> Image.Image | None:
     """
     stream.seek(0)
     data = stream.read().removesuffix(b"\xff")
-    images = []
-    for filler in (b"", _FILLER):
+
+    def load(filler: bytes, side: int) -> Image.Image:
         image = JpegImagePlugin.JpegImageFile(io.BytesIO(data + filler + _END_OF_JPEG))
         _draft(image, side)
         image.load()
-        images.append(image)
-    return images[0] if images[0].tobytes() == images[1].tobytes() else None
+        return image
+
+    # At the smallest scale, the later passes of a progressive JPEG would not show.
+    plain, filled = (zlib.crc32(load(filler, 4 * side).tobytes()) for filler in (b"", _FILLER))
+    return load(b"", side) if plain == filled else None
 
 
 def _orientation(image: Image.Image) -> int:

@@ -1,5 +1,6 @@
 """Text as it comes out of other programs' files."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -8,8 +9,8 @@ import charset_normalizer
 
 from tagbridge.errors import UnsupportedFormatError
 
-# What spreadsheets and photo tools write. Left to choose among all code pages, the detector reads
-# a mostly English Windows-1252 file as Central European or Baltic.
+# What spreadsheets and photo tools write, in order of trust. By its own ranking, the detector reads
+# mostly English Windows-1252 as Central European, and some valid UTF-8 as Windows-1252.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 # Neither XML nor every database can hold these.
@@ -17,12 +18,14 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uf
 
 
 def decode_text(data: bytes) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=10).best()
-    if match is None:
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise UnsupportedFormatError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
         )
-    return str(match)
+    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
 
 
 def printable(text: str) -> str:

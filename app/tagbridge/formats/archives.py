@@ -1,0 +1,118 @@
+"""Reads a zip in place and writes one as a stream. An entry's name is an id, never a path."""
+
+import io
+import time
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import IO
+
+from tagbridge.errors import DamagedFileError, TooLargeError
+from tagbridge.formats.listing import File, Listing, is_clutter, sort_files
+from tagbridge.formats.names import to_id
+
+_ENCRYPTED_FLAG = 0x1
+_UTF8_FLAG = 0x800
+_DIRECTORY_BYTES_PER_ENTRY = 1024
+
+
+@dataclass(frozen=True)
+class ArchiveLimits:
+    max_bytes: int = 5 * 10**9
+    max_entries: int = 100_000
+    max_unpacked_bytes: int = 20 * 10**9
+
+
+def is_archive(stream: IO[bytes]) -> bool:
+    """Whether this is a zip. A workbook is one too, but counts as a catalogue."""
+    stream.seek(0)
+    return stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+
+
+@contextmanager
+def open_archive(stream: IO[bytes], limits: ArchiveLimits) -> Iterator[zipfile.ZipFile]:
+    """Check the limits from the zip's directory. Python reads no entry past its stated size."""
+    _check(stream.seek(0, io.SEEK_END), limits.max_bytes, "bytes")
+    try:
+        # The closing record gives the count without our reading millions of entries first.
+        if end := zipfile._EndRecData(stream):  # type: ignore[attr-defined]
+            count, directory_bytes = end[4:6]
+            count = max(count, directory_bytes // _DIRECTORY_BYTES_PER_ENTRY)
+            _check(count, limits.max_entries, "entries")
+        archive = zipfile.ZipFile(stream)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+        raise DamagedFileError(
+            f"The zip is damaged or cut off ({error}). Create or copy it again."
+        ) from error
+    with archive:
+        entries = archive.infolist()
+        _check(len(entries), limits.max_entries, "entries")
+        _check(sum(e.file_size for e in entries), limits.max_unpacked_bytes, "bytes once unpacked")
+        yield archive
+
+
+def is_workbook(archive: zipfile.ZipFile) -> bool:
+    return "xl/workbook.xml" in archive.namelist()
+
+
+def list_archive(archive: zipfile.ZipFile) -> Listing:
+    files, problems = {}, []
+    for entry in archive.infolist():
+        name = _entry_name(entry)
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        if ".." in parts:
+            problems.append((name, "An id cannot hold a '..' segment. Rename the entry."))
+        elif name.endswith("/") or not parts or any(map(is_clutter, parts)):
+            continue
+        elif entry.flag_bits & _ENCRYPTED_FLAG:
+            problems.append((name, "The entry is encrypted. Create the zip without a password."))
+        else:
+            key, version = "/".join(parts), f"{entry.file_size}-{entry.CRC}"
+            files[key] = File(key, entry.file_size, version, partial(archive.open, entry))
+    return sort_files(files.values(), problems)
+
+
+def write_archive(entries: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
+    """A zip of (name, content) pairs, in pieces."""
+    sink = _Sink()
+    with zipfile.ZipFile(sink, "w") as archive:
+        for name, content in entries:
+            entry = zipfile.ZipInfo(name, time.localtime()[:6])
+            entry.external_attr = 0o100644 << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+            yield sink.take()
+    yield sink.take()
+
+
+class _Sink(io.RawIOBase):
+    """A stream that cannot seek, so that `zipfile` never goes back to what was sent."""
+
+    def __init__(self) -> None:
+        self._pieces: list[bytes] = []
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        self._pieces.append(bytes(data))
+        return len(data)
+
+    def take(self) -> bytes:
+        pieces, self._pieces = self._pieces, []
+        return b"".join(pieces)
+
+
+def _check(amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise TooLargeError(
+            f"The zip has {amount:,} {unit}, more than the limit of {limit:,}. "
+            "Split it, or import the folder with `tagbridge import`."
+        )
+
+
+def _entry_name(entry: zipfile.ZipInfo) -> str:
+    name = entry.filename
+    if not entry.flag_bits & _UTF8_FLAG:
+        # macOS and Info-ZIP write UTF-8 without saying so; Python then assumes code page 437.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return to_id(name.replace("\\", "/"))

@@ -1,0 +1,123 @@
+import io
+import os
+import zipfile
+
+import pytest
+
+from tagbridge.errors import DamagedFileError, InvalidInputError, TooLargeError
+from tagbridge.formats.archives import ArchiveLimits, list_archive, open_archive, write_archive
+from tagbridge.formats.folders import list_folder
+
+JPEG = b"\xff\xd8\xff\xe0"
+FILES = {
+    "a.jpg": JPEG,
+    "a.xmp": b"",
+    "a.jpg.XMP": b"",
+    "broken.png": b"",
+    "sub/no extension": JPEG,
+    "sub/été #1?%.dat": JPEG,
+    "sub/raw.xmp": b"",
+    "sub/raw.NEF": b"II*\0",
+    "notes.txt": b"text",
+    "list.csv": b"",
+    "._a.jpg": JPEG,
+    "__MACOSX/a.jpg": JPEG,
+    "sub/@eaDir/a.jpg/thumb.jpg": JPEG,
+    ".hidden/a.jpg": JPEG,
+    "Thumbs.db": b"",
+}
+
+
+def fill(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+
+
+def zipped(files):
+    return io.BytesIO(b"".join(write_archive(files.items())))
+
+
+def ids(listing):
+    return [picture.file.id for picture in listing.pictures]
+
+
+def check(listing):
+    assert ids(listing) == ["a.jpg", "broken.png", "sub/no extension", "sub/été #1?%.dat"]
+    assert [file.id for file in listing.pictures[0].sidecars] == ["a.jpg.XMP", "a.xmp"]
+    assert [file.id for file in listing.lone_sidecars] == ["sub/raw.xmp"]
+    assert [file.id for file in listing.catalogues] == ["list.csv"]
+    assert (listing.ignored, listing.problems) == (2, ())
+    assert listing.pictures[0].file.read(max_bytes=4) == JPEG
+    with pytest.raises(TooLargeError):
+        listing.pictures[0].file.read(max_bytes=3)
+
+
+def test_a_folder_and_a_zip_list_alike(tmp_path):
+    fill(tmp_path, FILES)
+    check(list_folder(tmp_path))
+    with open_archive(zipped(FILES), ArchiveLimits()) as archive:
+        check(list_archive(archive))
+
+
+def test_links_are_followed_once_and_the_walk_ends(tmp_path):
+    fill(tmp_path, {"root/real/a.jpg": JPEG, "root/data/p.jpg": JPEG, "outside/b.jpg": JPEG})
+    root = tmp_path / "root"
+    (root / "alias").symlink_to(root / "real")
+    (root / "real" / "loop").symlink_to(root)
+    (root / "more").symlink_to(tmp_path / "outside")
+    (root / "gone.jpg").symlink_to(tmp_path / "nowhere")
+    (root / "self").symlink_to(root / "self")
+    os.mkfifo(root / "pipe.jpg")
+    listing = list_folder(root, skip=[root / "data"])
+    assert ids(listing) == ["more/b.jpg", "real/a.jpg"]
+    assert [name for name, _ in listing.problems] == ["gone.jpg", "self"]
+
+
+def test_odd_bytes_in_a_name_are_escaped(tmp_path):
+    fill(tmp_path, {os.fsdecode(b"caf\xe9\n.jpg"): JPEG})
+    assert ids(list_folder(tmp_path)) == ["caf%E9%0A.jpg"]
+
+
+def test_a_missing_folder(tmp_path):
+    with pytest.raises(InvalidInputError, match="cannot be read"):
+        list_folder(tmp_path / "none")
+
+
+def test_entry_names_are_only_ids():
+    names = ["../up.jpg", "/root.jpg", "./win\\dir\\a.jpg", "macXX.jpg", "dosY.jpg"]
+    data = zipped(dict.fromkeys(names, JPEG)).getvalue()
+    data = data.replace(b"macXX", "macé".encode()).replace(b"dosY", "dosä".encode("cp437"))
+    with open_archive(io.BytesIO(data), ArchiveLimits()) as archive:
+        listing = list_archive(archive)
+    assert ids(listing) == ["dosä.jpg", "macé.jpg", "root.jpg", "win/dir/a.jpg"]
+    assert [name for name, _ in listing.problems] == ["../up.jpg"]
+
+
+@pytest.mark.parametrize(
+    ("limits", "unit"),
+    [
+        (ArchiveLimits(max_bytes=100), "bytes,"),
+        (ArchiveLimits(max_entries=2), "3 entries"),
+        (ArchiveLimits(max_unpacked_bytes=29_999), "30,000 bytes once unpacked"),
+    ],
+)
+def test_archive_limits(limits, unit):
+    stream = zipped({f"{n}.jpg": bytes(10_000) for n in range(3)})
+    with pytest.raises(TooLargeError, match=unit), open_archive(stream, limits):
+        pass
+
+
+def test_a_cut_zip_is_refused_and_a_damaged_entry_fails_alone():
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("a.jpg", b"first")
+        archive.writestr("b.jpg", b"second")
+    data = stream.getvalue()
+    with pytest.raises(DamagedFileError), open_archive(io.BytesIO(data[:60]), ArchiveLimits()):
+        pass
+    with open_archive(io.BytesIO(data.replace(b"first", b"FIRST")), ArchiveLimits()) as archive:
+        bad, good = list_archive(archive).pictures
+        assert good.file.read(99) == b"second"
+        with pytest.raises(DamagedFileError, match="CRC"):
+            bad.file.read(99)
