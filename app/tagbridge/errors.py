@@ -1,5 +1,6 @@
 """Failures that a user can act on. Each message names the cause and the remedy."""
 
+import errno
 from typing import ClassVar
 
 
@@ -70,3 +71,7 @@ class StorageUnavailableError(TagbridgeError):
 
 class DiskFullError(TagbridgeError):
     slug, title, status = "disk-full", "Disk full", 507
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)

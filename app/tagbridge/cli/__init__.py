@@ -1,1 +1,30 @@
-"""The command line."""
+"""The command line. Commands import their services when they run, so `--help` is instant."""
+
+import sys
+
+import typer
+
+from tagbridge.cli import admin, serve, tag, train
+from tagbridge.cli.output import explain
+
+app = typer.Typer(
+    help="Tagbridge tags pictures and makes them searchable. Example: tagbridge serve ~/Pictures",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(tag.tag)
+app.command()(train.train)
+app.command()(admin.migrate)
+app.command()(admin.lexicon)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        if (cause := explain(error)) is None:
+            raise
+        print(f"Error: {cause}", file=sys.stderr)
+        sys.exit(1)

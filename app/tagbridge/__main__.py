@@ -1,0 +1,3 @@
+from tagbridge.cli import main
+
+main()

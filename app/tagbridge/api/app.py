@@ -1,0 +1,74 @@
+"""Puts the HTTP application together."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from anyio import to_thread
+from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.security import HTTPBearer
+
+from tagbridge.api import problems
+from tagbridge.api.access import AccessMiddleware
+from tagbridge.api.limits import LimitsMiddleware
+from tagbridge.api.observe import Metrics, ObserveMiddleware
+from tagbridge.api.routes import annotate, collections, documents, health, images, jobs, pictures
+from tagbridge.services.context import build_context
+from tagbridge.services.startup import Background
+from tagbridge.settings import Settings
+
+_ROUTES = (annotate, collections, images, pictures, documents, jobs)
+
+# Threads that uploads waiting for a core can never take from searches.
+_THREADS_FOR_READING = 16
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    """A whole service, which a program may run or mount. Without `settings`, the environment's."""
+    settings = settings or Settings()
+    context = build_context(settings)
+    background = Background(context)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        threads = settings.max_queue + _THREADS_FOR_READING
+        to_thread.current_default_thread_limiter().total_tokens = threads
+        background.start()
+        yield
+        await to_thread.run_sync(background.stop)
+        context.database.close()
+
+    app = FastAPI(
+        title="Tagbridge",
+        summary="Tags pictures and makes them searchable.",
+        version=version("tagbridge"),
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+        responses=problems.problems(401, 403, 404, 413, 422, 503, 507),
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.context, app.state.background = context, background
+    app.state.metrics = Metrics(context)
+    problems.install(app)
+    # Only describes the key in OpenAPI. AccessMiddleware checks it, before the body is read.
+    key = Depends(HTTPBearer(auto_error=False, description="Needed if the server has a key."))
+    for module in _ROUTES:
+        app.include_router(module.router, dependencies=[key] if settings.has_key else [])
+    app.include_router(health.router)
+
+    # Each wraps the ones before it.
+    app.add_middleware(LimitsMiddleware, context)
+    app.add_middleware(AccessMiddleware, settings)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
+        )
+    # A mounted app gets no lifespan events, so its first request starts the background work.
+    app.add_middleware(ObserveMiddleware, app.state.metrics, background.start)
+    return app

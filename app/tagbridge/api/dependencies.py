@@ -1,0 +1,48 @@
+"""What routes ask for by annotation."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from tagbridge.api.access import signed_query
+from tagbridge.db.collections import Collection
+from tagbridge.services import collections
+from tagbridge.services.context import Context
+from tagbridge.services.views import Links, Presenter
+
+COLLECTION = "/v1/collections/{name}"
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+AppContext = Annotated[Context, Depends(_context)]
+Name = Annotated[str, Path(description="The collection.", examples=["default"])]
+Id = Annotated[str, Path(description="It may hold slashes.", examples=["zoo/tiger.jpg"])]
+
+
+def _collection(context: AppContext, name: Name) -> Collection:
+    return collections.get(context, name)
+
+
+def _optional_collection(
+    context: AppContext,
+    collection: Annotated[str | None, Query(description="A collection's name.")] = None,
+) -> Collection | None:
+    return collections.get(context, collection) if collection else None
+
+
+PathCollection = Annotated[Collection, Depends(_collection)]
+QueryCollection = Annotated[Collection | None, Depends(_optional_collection)]
+
+
+def _presenter(request: Request, context: AppContext, collection: PathCollection) -> Presenter:
+    sign = partial(signed_query, context.settings) if context.settings.has_key else None
+    links = Links(request.scope.get("root_path", ""), sign)
+    return collections.presenter(context, collection, links)
+
+
+PathPresenter = Annotated[Presenter, Depends(_presenter)]

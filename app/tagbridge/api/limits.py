@@ -1,0 +1,81 @@
+"""Refuses a body that is too large, or that there is no room for, before it is read."""
+
+from contextlib import ExitStack
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from tagbridge.api.paths import matches, route_path
+from tagbridge.api.problems import problem_response
+from tagbridge.errors import OverloadedError, TooLargeError
+from tagbridge.services.context import Context
+from tagbridge.settings import Settings
+
+# The most bytes that JSON takes to write one byte of text, as in \u0001.
+_JSON_GROWTH = 6
+_BYTES_PER_TERM = 400
+
+
+class LimitsMiddleware:
+    def __init__(self, app: ASGIApp, context: Context) -> None:
+        self._app = app
+        self._context = context
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        limit, rule, has_file = _limit(self._context.settings, scope)
+        refusal = TooLargeError(f"The request is too large. {rule}")
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise refusal
+            return message
+
+        with ExitStack() as stack:
+            try:
+                if int(Headers(scope=scope).get("content-length", 0)) > limit:
+                    raise refusal
+                if has_file:
+                    stack.enter_context(self._context.capacity.admit())
+            except (TooLargeError, OverloadedError) as error:
+                await problem_response(error)(scope, receive, send)
+                return
+            await self._app(scope, receive_within_limit, send)
+
+
+def _limit(settings: Settings, scope: Scope) -> tuple[int, str, bool]:
+    """The most bytes, the rule behind that figure, and whether the body carries a file."""
+    path, posting = route_path(scope), scope["method"] == "POST"
+    is_form = Headers(scope=scope).get("content-type", "").lower().startswith("multipart/")
+    tag_bytes = settings.max_tags * settings.max_tag_chars * 4
+    fields = _JSON_GROWTH * settings.max_metadata_bytes + 3 * tag_bytes
+
+    def rule(what: str, name: str, unit: str = "bytes") -> str:
+        value = getattr(settings, name)
+        return f"The limit for {what} is {value:,} {unit} (TAGBRIDGE_{name.upper()})."
+
+    if posting and (path == "/v1/annotate" or (is_form and matches(path, "C/(images|search)"))):
+        return (
+            settings.max_image_bytes + fields * is_form,
+            rule("an image", "max_image_bytes"),
+            True,
+        )
+    if posting and is_form and matches(path, "C/imports"):
+        return settings.max_archive_bytes + fields, rule("an archive", "max_archive_bytes"), True
+    if matches(path, "C/documents/.+"):
+        most = _JSON_GROWTH * settings.max_document_bytes + fields
+        return most, rule("a document", "max_document_bytes"), False
+    if matches(path, "C/vocabulary"):
+        most = _BYTES_PER_TERM * settings.max_vocabulary_terms + fields
+        return most, rule("a vocabulary", "max_vocabulary_terms", "terms"), False
+    return (
+        fields,
+        f"This route takes {fields:,} bytes; files go in a multipart field `file`.",
+        False,
+    )

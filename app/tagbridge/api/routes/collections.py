@@ -1,0 +1,106 @@
+"""Collections, their vocabularies, training and retagging."""
+
+from fastapi import APIRouter, Request, Response
+from pydantic import ValidationError
+
+from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
+from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
+from tagbridge.api.problems import invalid, problems
+from tagbridge.services import collections, jobs, training, vocabulary
+from tagbridge.services.collections import CollectionChange, CollectionInfo, CollectionList
+from tagbridge.services.views import View
+
+router = APIRouter(tags=["Collections"])
+
+_VOCABULARY_BODY = {
+    "required": True,
+    "content": {
+        "application/json": {"schema": {"$ref": "#/components/schemas/Vocabulary"}},
+        "text/csv": {"schema": {"type": "string"}, "example": "tag,parent\ncrane,bird\n"},
+        "multipart/form-data": {"schema": FILE_FORM},
+    },
+}
+
+
+class Removal(View):
+    removed: int
+
+
+@router.get("/v1/collections")
+def list_collections(context: AppContext) -> CollectionList:
+    """Every collection, with its counts."""
+    return collections.describe_all(context)
+
+
+@router.put(
+    COLLECTION,
+    responses={201: {"model": CollectionInfo, "description": "Created"}, **problems(409)},
+)
+def put_collection(
+    context: AppContext, name: Name, response: Response, change: CollectionChange | None = None
+) -> CollectionInfo:
+    """Create a collection, or switch its tagger or model version, which starts a retagging job."""
+    info, created = collections.put(context, name, change or CollectionChange())
+    response.status_code = 201 if created else 200
+    return info
+
+
+@router.get(COLLECTION)
+def get_collection(context: AppContext, collection: PathCollection) -> CollectionInfo:
+    """A collection's tagger, counts and trained versions."""
+    return collections.describe(context, collection)
+
+
+@router.delete(COLLECTION, status_code=204)
+def delete_collection(context: AppContext, collection: PathCollection) -> None:
+    """Delete a collection with its stored files and models. `default` is left new and empty."""
+    collections.delete(context, collection)
+
+
+@router.get(f"{COLLECTION}/vocabulary")
+def get_vocabulary(context: AppContext, collection: PathCollection) -> vocabulary.Vocabulary:
+    """The collection's own terms and blocked words."""
+    return vocabulary.get(context, collection)
+
+
+@router.put(
+    f"{COLLECTION}/vocabulary",
+    status_code=202,
+    responses=problems(415),
+    openapi_extra={"requestBody": _VOCABULARY_BODY},
+)
+def put_vocabulary(
+    context: AppContext, collection: PathCollection, request: Request, file: RawOrFormFile
+) -> jobs.Job:
+    """Replace the vocabulary, given as JSON or as a table, and retag from stored embeddings."""
+    data = file.read()
+    # Bare `curl -d` calls JSON a form. Read as a table, it would become one odd term.
+    if media_type(request) == "application/json" or data.lstrip().startswith(b"{"):
+        try:
+            given = vocabulary.Vocabulary.model_validate_json(data)
+        except ValidationError as error:
+            raise invalid(error.errors()) from error
+    else:
+        given = vocabulary.from_table(data)
+    return vocabulary.put(context, collection, given)
+
+
+@router.post(f"{COLLECTION}/train", status_code=202)
+def train(
+    context: AppContext, collection: PathCollection, request: training.TrainingRequest | None = None
+) -> jobs.Job:
+    """Train a tagger on the human tags. The job's `result` holds its held-out quality."""
+    job_id = training.enqueue(context, collection, request or training.TrainingRequest())
+    return jobs.submit(context, job_id)
+
+
+@router.post(f"{COLLECTION}/retag", status_code=202)
+def retag(context: AppContext, collection: PathCollection) -> jobs.Job:
+    """Make every image's machine tags anew. Human tags and rejections stay."""
+    return collections.start_retagging(context, collection)
+
+
+@router.delete(f"{COLLECTION}/machine-tags")
+def remove_machine_tags(context: AppContext, collection: PathCollection) -> Removal:
+    """Remove the machine tags of all images. Retagging brings them back."""
+    return Removal(removed=collections.remove_machine_tags(context, collection))

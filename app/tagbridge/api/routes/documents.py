@@ -1,0 +1,37 @@
+"""Text documents."""
+
+from fastapi import APIRouter, Response
+
+from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
+from tagbridge.services import documents, images
+from tagbridge.services.views import Document
+
+router = APIRouter(tags=["Documents"])
+
+_DOCUMENT = f"{COLLECTION}/documents/{{id:path}}"
+
+
+@router.put(_DOCUMENT, responses={201: {"model": Document, "description": "Created"}})
+def put_document(
+    context: AppContext,
+    presenter: PathPresenter,
+    id: Id,
+    document: documents.NewDocument,
+    response: Response,
+) -> Document:
+    """Store or replace a text, which words and pictures can then find."""
+    stored, created = documents.put(context, presenter, id, document)
+    response.status_code = 201 if created else 200
+    return stored
+
+
+@router.get(_DOCUMENT)
+def get_document(context: AppContext, presenter: PathPresenter, id: Id) -> Document:
+    """A document with its given tags and its most telling nouns."""
+    return documents.get(context, presenter, id)
+
+
+@router.delete(_DOCUMENT, status_code=204)
+def delete_document(context: AppContext, collection: PathCollection, id: Id) -> None:
+    """Delete a document."""
+    images.delete(context, collection, "document", id)

@@ -1,0 +1,37 @@
+"""Probes and metrics."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from tagbridge.api.dependencies import AppContext
+from tagbridge.services import status
+from tagbridge.services.views import View
+
+router = APIRouter(tags=["Operations"])
+
+
+class Health(View):
+    status: Literal["ok", "ready"]
+
+
+@router.get("/healthz")
+async def health() -> Health:
+    """Answers while the process is alive."""
+    return Health(status="ok")
+
+
+@router.get("/readyz")
+def readiness(context: AppContext, request: Request) -> Health:
+    """503, with the cause, until the database and the default tagger can answer."""
+    status.check_ready(context, warmed=request.app.state.background.warmed.is_set())
+    return Health(status="ready")
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(request: Request) -> Response:
+    """Prometheus metrics, by route template."""
+    registry = request.app.state.metrics.collect()
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)

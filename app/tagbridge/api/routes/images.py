@@ -1,0 +1,100 @@
+"""Uploading, listing, correcting and deleting images."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Form, Query, Response, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
+from tagbridge.api.problems import problems
+from tagbridge.services import checks, images, ingest
+from tagbridge.services.edits import Edit
+from tagbridge.services.views import Image
+
+router = APIRouter(tags=["Images"])
+
+_IMAGE = f"{COLLECTION}/images/{{id:path}}"
+
+
+class ImagePatch(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        json_schema_extra={"examples": [{"add_tags": ["tiger"], "reject_tags": ["lion"]}]},
+    )
+
+    add_tags: list[str] = Field(default=[], description="Adds or confirms them as human tags.")
+    reject_tags: list[str] = Field(default=[], description="Hides them for good, and teaches.")
+    remove_tags: list[str] = Field(default=[], description="Deletes human tags or rejections.")
+    category: str | None = Field(default=None, description="Null clears it.")
+    metadata: dict[str, Any] = Field(default={}, description="Merged by key; null deletes a key.")
+
+
+@router.post(
+    f"{COLLECTION}/images",
+    status_code=201,
+    responses={
+        200: {"model": Image, "description": "The id existed"},
+        202: {"model": Image, "description": "Stored, and waiting to be tagged"},
+        **problems(415),
+    },
+)
+def upload_image(
+    context: AppContext,
+    presenter: PathPresenter,
+    response: Response,
+    file: UploadFile,
+    id: Annotated[str | None, Form(description="By default, the content's SHA-256.")] = None,
+    tags: Annotated[list[str] | None, Form(description="Human tags, one a field.")] = None,
+    category: Annotated[str | None, Form()] = None,
+    metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
+    wait: Annotated[bool, Query(description="False answers before the image is tagged.")] = True,
+) -> Image:
+    """Store and tag an image. For a known id, human decisions stay and metadata is merged."""
+    values = checks.parse_metadata(metadata, context.settings) if metadata else {}
+    edit = Edit(tuple(tags or ()), category=category, metadata=values)
+    new = ingest.NewImage(file.file, id, (edit,))
+    stored = ingest.upload(context, presenter.collection, new, wait=wait)
+    response.status_code = 202 if not wait else 201 if stored.created else 200
+    image = images.show(context, presenter, stored.item)
+    response.headers["Location"] = presenter.links.plain(presenter.collection, "image", stored.item)
+    return image
+
+
+@router.get(f"{COLLECTION}/images")
+def list_images(
+    context: AppContext,
+    presenter: PathPresenter,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+    cursor: Annotated[str | None, Query(description="An earlier page's `next_cursor`.")] = None,
+    updated_since: Annotated[
+        datetime | None, Query(description="UTC unless it has a zone.")
+    ] = None,
+) -> images.ImagePage:
+    """The collection's images, a page at a time."""
+    return images.page(context, presenter, limit, cursor, updated_since)
+
+
+@router.get(_IMAGE)
+def get_image(context: AppContext, presenter: PathPresenter, id: Id) -> Image:
+    """An image with its tags and metadata."""
+    return images.show(context, presenter, images.find(context, presenter.collection, id))
+
+
+@router.patch(_IMAGE)
+def edit_image(context: AppContext, presenter: PathPresenter, id: Id, patch: ImagePatch) -> Image:
+    """Add, reject or remove tags, and change the category or metadata."""
+    edit = Edit(
+        tuple(patch.add_tags),
+        tuple(patch.reject_tags),
+        tuple(patch.remove_tags),
+        (patch.category or "") if "category" in patch.model_fields_set else None,
+        patch.metadata,
+    )
+    return images.edit(context, presenter, id, edit)
+
+
+@router.delete(_IMAGE, status_code=204)
+def delete_image(context: AppContext, collection: PathCollection, id: Id) -> None:
+    """Delete an image and its stored files. An imported folder is never touched."""
+    images.delete(context, collection, "image", id)

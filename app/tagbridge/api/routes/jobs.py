@@ -1,0 +1,34 @@
+"""Background jobs."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from tagbridge.api.dependencies import AppContext, QueryCollection
+from tagbridge.db.jobs import JobStatus
+from tagbridge.services import jobs
+
+router = APIRouter(tags=["Jobs"])
+
+
+@router.get("/v1/jobs")
+def list_jobs(
+    context: AppContext,
+    collection: QueryCollection,
+    status: JobStatus | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+) -> jobs.JobList:
+    """Recent jobs."""
+    return jobs.recent(context, limit, collection, status)
+
+
+@router.get("/v1/jobs/{id}")
+def get_job(context: AppContext, id: str) -> jobs.Job:
+    """A job's progress, result and errors."""
+    return jobs.get(context, id)
+
+
+@router.delete("/v1/jobs/{id}")
+def cancel_job(context: AppContext, id: str) -> jobs.Job:
+    """Cancel a job. What it has stored stays."""
+    return jobs.cancel(context, id)

@@ -1,0 +1,133 @@
+"""What all commands share: common options, progress bars, and safe printing."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from tagbridge.errors import InvalidInputError, TagbridgeError
+
+if TYPE_CHECKING:
+    from tagbridge.services.context import Context
+    from tagbridge.services.jobs import Job
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+CollectionName = Annotated[str, typer.Option("--collection", help="The collection.")]
+Params = Annotated[
+    list[str] | None,
+    typer.Option("--param", metavar="KEY=VALUE", help="A parameter of the tagger; repeatable."),
+]
+
+
+def explain(error: Exception) -> str | None:
+    """One line for a failure that the user can act on, or None for a bug."""
+    from pydantic import ValidationError
+
+    from tagbridge_models.errors import ModelError
+
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        name = str(first["loc"][0])
+        name = f"TAGBRIDGE_{name.upper()}" if error.title == "Settings" else name
+        return f"{name}: {first['msg']}."
+    if isinstance(error, OSError) and error.strerror:
+        return safe(f"{error.filename}: {error.strerror}." if error.filename else error.strerror)
+    return safe(str(error)) if isinstance(error, TagbridgeError | ModelError) else None
+
+
+def safe(text: object) -> str:
+    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], str(text))
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], title: str = "") -> None:
+    table = Table(title=Text(safe(title)) if title else None, title_justify="left", box=None)
+    for header in headers:
+        table.add_column(Text(safe(header)), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(safe(cell)) for cell in row))
+    console = Console()
+    # A pipe has no width, and a folded id cannot be searched for.
+    (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+def parse_params(pairs: Sequence[str] | None) -> dict[str, Any]:
+    params = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InvalidInputError(f"--param takes KEY=VALUE, not {pair!r}.")
+        params[key.strip()] = None if value == "null" else value
+    return params
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[..., None]]:
+    """Gives `update(done, total, note="")`. The bar shows on a terminal, from the first update."""
+    console = Console(stderr=True)
+    display = bars.Progress(
+        "{task.description}",
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        "{task.fields[note]}",
+        bars.TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    task = display.add_task(label, total=None, note="")
+
+    def update(done: int, total: int | None, note: str = "") -> None:
+        display.start()
+        display.update(task, completed=done, total=total, note=note)
+
+    try:
+        yield update
+    finally:
+        if display.live.is_started:
+            display.stop()
+
+
+@contextmanager
+def opened_context() -> Iterator["Context"]:
+    """The installation that the environment names, with a bar for the model's first download."""
+    from tagbridge.services.context import open_context
+    from tagbridge.settings import Settings
+
+    with progress_bar("Downloading the embedding model (MB)") as update:
+
+        def downloaded(done: int, total: int) -> None:
+            update(done // 10**6, total // 10**6)
+
+        with open_context(Settings(), downloaded) as context:
+            yield context
+
+
+def run_job(context: "Context", job_id: str, label: str) -> "Job":
+    """Run a job here under a progress bar. Raises unless it succeeds."""
+    from tagbridge.services import jobs
+    from tagbridge.services.tasks import tasks
+
+    with progress_bar(label) as update:
+
+        def watch(job: "Job") -> None:
+            if job.status == "queued" and job.error:
+                raise TagbridgeError(f"{job.error} Run the command again to go on.")
+            update(job.done + job.failed, job.total, f"{job.rate:.1f}/s" if job.rate else "")
+
+        job = jobs.run_here(context, tasks(context), job_id, watch)
+    if job.status != "succeeded":
+        raise TagbridgeError(job.error or "The job was cancelled.")
+    return job

@@ -1,0 +1,77 @@
+"""`tagbridge serve`."""
+
+import ipaddress
+import socket
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tagbridge.cli.output import CollectionName
+from tagbridge.errors import InvalidInputError
+
+_SHUTDOWN_SECONDS = 20
+
+
+def serve(
+    folder: Annotated[
+        Path | None, typer.Argument(help="Pictures to import in the background.")
+    ] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
+    collection: CollectionName = "default",
+    allow_open: Annotated[
+        bool, typer.Option("--allow-open", help="Serve a network without a key.")
+    ] = False,
+) -> None:
+    """Serve the API and the web page. Example: tagbridge serve ~/Pictures --port 8000"""
+    from tagbridge import logs
+    from tagbridge.settings import Settings
+
+    settings = Settings()
+    if not (_is_loopback(host) or settings.has_key or allow_open or settings.allow_open):
+        raise InvalidInputError(
+            f"Anyone who can reach {host or 'this machine'} could read and delete your pictures. "
+            "Set TAGBRIDGE_API_KEY, or pass --allow-open to run without a key."
+        )
+    if folder and not folder.exists():
+        raise InvalidInputError(f"There is no folder {folder}.")
+    listener = _listen(host, port)
+    logs.configure(settings)
+
+    import logging
+
+    import uvicorn
+
+    from tagbridge.api import create_app
+
+    app = create_app(settings)
+    address = f"[{host}]" if ":" in host else host
+    logging.getLogger("tagbridge").info(
+        "Serving at http://%s:%d", address, listener.getsockname()[1]
+    )
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+    )
+    uvicorn.Server(config).run([listener])
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Binding first reports a busy port before any work is done."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise InvalidInputError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
+        ) from error
+    # Connections inherit it. asyncio does not set it on a socket that it did not make.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,55 @@
+"""`tagbridge tag`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from tagbridge.cli import output
+from tagbridge.errors import TagbridgeError, TaggerUnavailableError
+
+
+def tag(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
+    tagger: Annotated[
+        Literal["siglip", "learned", "sc-ct", "bhmmm"] | None,
+        typer.Option(help="By default TAGBRIDGE_TAGGER, or the collection's if you name one."),
+    ] = None,
+    collection: Annotated[
+        str | None, typer.Option(help="Use this collection's models and vocabulary.")
+    ] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="How many tags.")] = None,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add score parts to the JSON.")
+    ] = False,
+    as_json: output.AsJson = False,
+) -> None:
+    """Print pictures' tags and store nothing. Example: tagbridge tag cat.jpg --tagger sc-ct"""
+    from tagbridge.services import annotate, collections
+
+    results: list[dict[str, Any]] = []
+    with output.opened_context() as context:
+        owner = collections.get(context, collection or "default")
+        if collection is None and tagger is None and owner.tagger != "learned":
+            tagger = context.settings.tagger
+        for file in files:
+            try:
+                found = annotate.annotate(
+                    context, file, collection=owner, tagger=tagger, limit=limit, explain=explain
+                )
+            except TaggerUnavailableError:
+                raise
+            except (TagbridgeError, OSError) as error:
+                cause = error.strerror if isinstance(error, OSError) else str(error)
+                print(output.safe(f"Error: {file}: {cause}"), file=sys.stderr)
+                results.append({"file": str(file), "error": cause})
+                continue
+            results.append({"file": str(file), **found.model_dump(mode="json")})
+            if not as_json:
+                words = ", ".join(f"{tag.tag} {tag.confidence:.2f}" for tag in found.tags)
+                print(output.safe(f"{file}: {words}"), flush=True)
+    if as_json:
+        output.print_json(results)
+    if any("error" in result for result in results):
+        raise typer.Exit(1)

@@ -1,0 +1,152 @@
+"""Collections, their vocabularies and their trained models."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlalchemy.exc import IntegrityError
+
+from tagbridge.db import tables as t
+from tagbridge.db.types import now
+from tagbridge.errors import NotFoundError
+from tagbridge.settings import TaggerName
+from tagbridge_models.terms import Term
+
+
+@dataclass(frozen=True)
+class Collection:
+    pk: int
+    name: str
+    tagger: TaggerName
+    model_version: str | None
+    vocabulary_version: int
+    generation: int
+    revision: int
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    terms: tuple[Term, ...] = ()
+    blocked: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    collection_pk: int
+    version: str
+    tagger: TaggerName
+    embedding_model: str | None
+    training_data: str
+    vocabulary_size: int
+    params: dict[str, Any]
+    quality: dict[str, Any]
+    created_at: datetime
+
+
+def find(connection: Connection, name: str) -> Collection | None:
+    row = connection.execute(select(t.collections).where(t.collections.c.name == name)).first()
+    return None if row is None else Collection(**row._mapping)
+
+
+def get(connection: Connection, pk: int) -> Collection:
+    query = select(t.collections).where(t.collections.c.pk == pk)
+    return _existing(connection.execute(query).first())
+
+
+def every(connection: Connection) -> list[Collection]:
+    rows = connection.execute(select(t.collections).order_by(t.collections.c.name))
+    return [Collection(**row._mapping) for row in rows]
+
+
+def create(connection: Connection, name: str, tagger: TaggerName) -> bool:
+    """Whether this call made it: another replica may have been quicker."""
+    if find(connection, name):
+        return False
+    values = {"vocabulary_version": 0, "generation": 1, "revision": 0, "created_at": now()}
+    try:
+        with connection.begin_nested():
+            connection.execute(insert(t.collections).values(name=name, tagger=tagger, **values))
+    except IntegrityError:
+        return False
+    return True
+
+
+def lock(connection: Connection, pk: int, **changes: Any) -> Collection:
+    """Begin a write to a collection, and return it with its new revision.
+
+    The row stays locked until the commit, so revisions become visible in order and an index
+    that has seen revision n has missed nothing before it.
+    """
+    statement = (
+        update(t.collections)
+        .where(t.collections.c.pk == pk)
+        .values(revision=t.collections.c.revision + 1, **changes)
+        .returning(t.collections)
+    )
+    return _existing(connection.execute(statement).first())
+
+
+def outdate(connection: Connection, pk: int, **changes: Any) -> Collection:
+    """Like `lock`, and makes every machine tag stale."""
+    return lock(connection, pk, generation=t.collections.c.generation + 1, **changes)
+
+
+def remove(connection: Connection, pk: int) -> None:
+    connection.execute(delete(t.collections).where(t.collections.c.pk == pk))
+
+
+def counts(connection: Connection, pk: int) -> dict[str, int]:
+    query = (
+        select(t.items.c.status, t.items.c.kind, func.count())
+        .where(t.items.c.collection_pk == pk)
+        .group_by(t.items.c.status, t.items.c.kind)
+    )
+    found = dict.fromkeys(("images", "documents", "pending", "failed"), 0)
+    for status, kind, count in connection.execute(query):
+        found[f"{kind}s"] += count
+        if status in found:
+            found[status] += count
+    human = t.human_tags.c
+    is_image = exists().where(t.items.c.pk == human.item_pk, t.items.c.kind == "image")
+    tagged = select(func.count(human.item_pk.distinct())).where(
+        human.collection_pk == pk, human.rejected.is_(False), is_image
+    )
+    return {**found, "tagged": connection.execute(tagged).scalar_one()}
+
+
+def vocabulary(connection: Connection, pk: int) -> Vocabulary:
+    query = select(t.vocabularies).where(t.vocabularies.c.collection_pk == pk)
+    if (row := connection.execute(query).first()) is None:
+        return Vocabulary()
+    terms = (Term(**{**term, "synonyms": tuple(term["synonyms"])}) for term in row.terms)
+    return Vocabulary(tuple(terms), tuple(row.blocked))
+
+
+def set_vocabulary(connection: Connection, pk: int, new: Vocabulary) -> Collection:
+    collection = outdate(connection, pk, vocabulary_version=t.collections.c.vocabulary_version + 1)
+    connection.execute(delete(t.vocabularies).where(t.vocabularies.c.collection_pk == pk))
+    connection.execute(insert(t.vocabularies).values(collection_pk=pk, **asdict(new)))
+    return collection
+
+
+def trained(connection: Connection, pk: int) -> Sequence[TrainedModel]:
+    """Newest first."""
+    models = t.trained_models
+    query = select(models).where(models.c.collection_pk == pk).order_by(models.c.created_at.desc())
+    return [TrainedModel(**row._mapping) for row in connection.execute(query)]
+
+
+def add_trained(connection: Connection, model: TrainedModel) -> None:
+    models = t.trained_models
+    same = models.c.collection_pk == model.collection_pk, models.c.version == model.version
+    connection.execute(delete(models).where(*same))
+    connection.execute(insert(models).values(**asdict(model)))
+
+
+def _existing(row: Any) -> Collection:
+    if row is None:
+        raise NotFoundError("The collection has been deleted. Create it again with PUT.")
+    return Collection(**row._mapping)

@@ -1,0 +1,159 @@
+"""Images and documents. Every write takes a collection that `collections.lock` returned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+
+from tagbridge.db import tables as t
+from tagbridge.db.collections import Collection
+from tagbridge.db.database import chunks
+from tagbridge.db.types import now
+from tagbridge.errors import NotFoundError
+
+Kind: TypeAlias = Literal["image", "document"]
+Status: TypeAlias = Literal["pending", "ready", "failed"]
+
+NEVER_TAGGED = 0
+"""A generation that no collection has."""
+
+
+@dataclass(frozen=True)
+class Item:
+    pk: int
+    collection_pk: int
+    kind: Kind
+    id: str
+    status: Status
+    error: str | None
+    generation: int
+    revision: int
+    created_at: datetime
+    updated_at: datetime
+    sha256: str | None
+    media_type: str | None
+    width: int | None
+    height: int | None
+    source_path: bytes | None
+    fingerprint: str | None
+    category: str | None
+    metadata: dict[str, Any]
+    title: str | None
+    text: str | None
+
+
+def find(connection: Connection, collection_pk: int, kind: Kind, id: str) -> Item | None:
+    found = _select(connection, *_of(collection_pk, kind), t.items.c.id == id)
+    return found[0] if found else None
+
+
+def get(connection: Connection, collection: Collection, kind: Kind, id: str) -> Item:
+    item = find(connection, collection.pk, kind, id) if _storable(id) else None
+    if item is None:
+        raise NotFoundError(
+            f"The collection {collection.name!r} has no {kind} with the id {id[:600]!r}."
+        )
+    return item
+
+
+def by_pk(connection: Connection, pks: Sequence[int]) -> list[Item]:
+    """In the order asked for, without those that are gone."""
+    found = {
+        item.pk: item
+        for chunk in chunks(pks)
+        for item in _select(connection, t.items.c.pk.in_(chunk))
+    }
+    return [found[pk] for pk in pks if pk in found]
+
+
+def page(
+    connection: Connection,
+    collection_pk: int,
+    kind: Kind,
+    *,
+    limit: int,
+    after: str | None = None,
+    updated_since: datetime | None = None,
+) -> list[Item]:
+    """Items in the order of their ids, from the first id above `after`."""
+    conditions = _of(collection_pk, kind, updated_since)
+    if after is not None:
+        conditions.append(t.items.c.id > after)
+    query = select(t.items).where(*conditions).order_by(t.items.c.id).limit(limit)
+    return [Item(**row._mapping) for row in connection.execute(query)]
+
+
+def count(
+    connection: Connection, collection_pk: int, kind: Kind, updated_since: datetime | None = None
+) -> int:
+    query = select(func.count()).where(*_of(collection_pk, kind, updated_since))
+    return connection.execute(query).scalar_one()
+
+
+def pending(connection: Connection, collection_pk: int) -> list[int]:
+    query = select(t.items.c.pk).where(*_pending(collection_pk))
+    return sorted(connection.scalars(query))
+
+
+def count_pending(connection: Connection, collection_pk: int) -> int:
+    return connection.execute(select(func.count()).where(*_pending(collection_pk))).scalar_one()
+
+
+def stale(connection: Connection, collection: Collection) -> list[int]:
+    query = select(t.items.c.pk).where(
+        t.items.c.collection_pk == collection.pk, t.items.c.generation != collection.generation
+    )
+    return sorted(connection.scalars(query))
+
+
+def with_content(connection: Connection, collection_pk: int, sha256: str) -> list[Item]:
+    """The collection's images that have these bytes."""
+    # Given both conditions, SQLite may walk the whole collection instead of this index.
+    found = _select(connection, t.items.c.sha256 == sha256)
+    return [item for item in found if item.collection_pk == collection_pk]
+
+
+def create(connection: Connection, locked: Collection, kind: Kind, id: str, **values: Any) -> Item:
+    moment = now()
+    fresh = {"status": "pending", "generation": NEVER_TAGGED, "metadata": {}, "created_at": moment}
+    statement = insert(t.items).returning(t.items)
+    row = {"collection_pk": locked.pk, "kind": kind, "id": id, **fresh, **values}
+    stamp = {"revision": locked.revision, "updated_at": moment}
+    return Item(**connection.execute(statement, {**row, **stamp}).one()._mapping)
+
+
+def change(connection: Connection, locked: Collection, pk: int, **values: Any) -> Item:
+    """Also call this after changing only an item's tags or vector, so that indexes see it."""
+    statement = update(t.items).where(t.items.c.pk == pk).returning(t.items)
+    stamp = {"revision": locked.revision, "updated_at": now()}
+    return Item(**connection.execute(statement, {**values, **stamp}).one()._mapping)
+
+
+def remove(connection: Connection, locked: Collection, pk: int) -> None:
+    connection.execute(delete(t.items).where(t.items.c.pk == pk))
+    tombstone = {"collection_pk": locked.pk, "revision": locked.revision, "item_pk": pk}
+    connection.execute(insert(t.deletions), tombstone)
+
+
+def _storable(text: str) -> bool:
+    return not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text)
+
+
+def _of(
+    collection_pk: int, kind: Kind, updated_since: datetime | None = None
+) -> list[ColumnElement[bool]]:
+    conditions = [t.items.c.collection_pk == collection_pk, t.items.c.kind == kind]
+    if updated_since is not None:
+        conditions.append(t.items.c.updated_at >= updated_since)
+    return conditions
+
+
+def _pending(collection_pk: int) -> list[ColumnElement[bool]]:
+    return [t.items.c.collection_pk == collection_pk, t.items.c.status == "pending"]
+
+
+def _select(connection: Connection, *conditions: ColumnElement[bool]) -> list[Item]:
+    rows = connection.execute(select(t.items).where(*conditions))
+    return [Item(**row._mapping) for row in rows]

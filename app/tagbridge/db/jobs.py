@@ -1,0 +1,154 @@
+"""The record of background work. A run holds its job by a lease that it must keep renewing."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Literal, TypeAlias
+
+from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, insert, select, update
+
+from tagbridge.db import tables as t
+from tagbridge.db.types import now
+
+JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+LEASE = timedelta(seconds=10)
+UNFINISHED = ("queued", "running")
+_KEPT_FINISHED = 200
+
+
+@dataclass(frozen=True)
+class Job:
+    pk: int
+    id: str
+    collection_pk: int
+    collection: str
+    kind: str
+    status: JobStatus
+    done: int
+    failed: int
+    total: int | None
+    error: str | None
+    owner: str | None
+    lease_until: datetime
+    crashes: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    payload: dict[str, Any]
+    result: dict[str, Any] | None
+
+
+def enqueue(
+    connection: Connection, collection_pk: int, kind: str, payload: Mapping[str, Any] | None = None
+) -> str:
+    """Return the id of a new job, or of an identical one that has not started."""
+    c = t.jobs.c
+    wanted = dict(payload or {})
+    waiting = select(c.id, c.payload).where(
+        c.collection_pk == collection_pk, c.kind == kind, c.status == "queued"
+    )
+    # The row lock keeps a worker from starting that job before this transaction's work exists.
+    for row in connection.execute(waiting.with_for_update()).all():
+        if row.payload == wanted:
+            return str(row.id)
+    job_id = uuid.uuid4().hex
+    counters = {"done": 0, "failed": 0, "crashes": 0, "created_at": now(), "lease_until": now()}
+    row_values = {"collection_pk": collection_pk, "kind": kind, "payload": wanted, **counters}
+    connection.execute(insert(t.jobs).values(id=job_id, status="queued", **row_values))
+    finished = select(c.pk).where(
+        c.collection_pk == collection_pk, c.kind == kind, c.status.not_in(UNFINISHED)
+    )
+    old = finished.order_by(c.pk.desc()).offset(_KEPT_FINISHED)
+    connection.execute(delete(t.jobs).where(c.pk.in_(old)))
+    return job_id
+
+
+def find(connection: Connection, job_id: str) -> Job | None:
+    row = connection.execute(_select().where(t.jobs.c.id == job_id)).first()
+    return None if row is None else Job(**row._mapping)
+
+
+def recent(
+    connection: Connection,
+    limit: int,
+    collection_pk: int | None = None,
+    statuses: Sequence[str] = (),
+) -> list[Job]:
+    query = _select().order_by(t.jobs.c.pk.desc()).limit(limit)
+    if collection_pk is not None:
+        query = query.where(t.jobs.c.collection_pk == collection_pk)
+    if statuses:
+        query = query.where(t.jobs.c.status.in_(statuses))
+    return [Job(**row._mapping) for row in connection.execute(query)]
+
+
+def count_unfinished(connection: Connection) -> dict[str, int]:
+    c = t.jobs.c
+    query = select(c.status, func.count()).where(c.status.in_(UNFINISHED)).group_by(c.status)
+    counts = {status: count for status, count in connection.execute(query).all()}  # noqa: C416
+    return {status: counts.get(status, 0) for status in UNFINISHED}
+
+
+def available(connection: Connection, kind: str | None = None) -> list[str]:
+    """Jobs that wait, or whose run has died, oldest first."""
+    query = select(t.jobs.c.id).where(*_free()).order_by(t.jobs.c.pk)
+    return list(connection.scalars(query if kind is None else query.where(t.jobs.c.kind == kind)))
+
+
+def claim(connection: Connection, job_id: str) -> Job | None:
+    """Take an available job. Its counters restart, because the task will count again."""
+    c = t.jobs.c
+    statement = (
+        update(t.jobs)
+        .where(c.id == job_id, *_free())
+        .values(
+            status="running",
+            owner=uuid.uuid4().hex,
+            lease_until=now() + LEASE,
+            crashes=c.crashes + case((c.status == "running", 1), else_=0),
+            started_at=now(),
+            done=0,
+            failed=0,
+        )
+        .returning(c.pk)
+    )
+    if (pk := connection.execute(statement).scalar()) is None:
+        return None
+    connection.execute(delete(t.job_errors).where(t.job_errors.c.job_pk == pk))
+    return find(connection, job_id)
+
+
+def report(
+    connection: Connection, job: Job, errors: Sequence[tuple[str, str]], **values: Any
+) -> bool:
+    """Record a run's state and renew its lease. False if the job is no longer that run's."""
+    c = t.jobs.c
+    mine = update(t.jobs).where(c.pk == job.pk, c.owner == job.owner, c.status == "running")
+    if not connection.execute(mine.values({"lease_until": now() + LEASE, **values})).rowcount:
+        return False
+    if errors:
+        rows = [{"job_pk": job.pk, "item": item, "cause": cause} for item, cause in errors]
+        connection.execute(insert(t.job_errors), rows)
+    return True
+
+
+def cancel(connection: Connection, job_id: str) -> None:
+    c = t.jobs.c
+    statement = update(t.jobs).where(c.id == job_id, c.status.in_(UNFINISHED))
+    connection.execute(statement.values(status="cancelled", finished_at=now()))
+
+
+def errors(connection: Connection, job: Job, limit: int | None) -> list[tuple[str, str]]:
+    c = t.job_errors.c
+    query = select(c.item, c.cause).where(c.job_pk == job.pk).order_by(c.pk).limit(limit)
+    return [(item, cause) for item, cause in connection.execute(query)]
+
+
+def _free() -> list[ColumnElement[bool]]:
+    return [t.jobs.c.status.in_(UNFINISHED), t.jobs.c.lease_until <= now()]
+
+
+def _select() -> Select[*tuple[Any, ...]]:
+    return select(t.jobs, t.collections.c.name.label("collection")).join(t.collections)

@@ -1,0 +1,240 @@
+"""The tables. A change here needs a migration; a test checks that the two agree."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+from tagbridge.db.types import ExactText, FloatArray, HalfVector, Moment, RowId
+
+schema = MetaData(
+    naming_convention={
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "pk": "pk_%(table_name)s",
+    }
+)
+
+
+def _owned_by(owner: str, *, primary_key: bool = False) -> Column[int]:
+    target = ForeignKey(f"{owner}s.pk", ondelete="CASCADE")
+    return Column(f"{owner}_pk", RowId, target, nullable=False, primary_key=primary_key)
+
+
+def _collection_copy(*, primary_key: bool = False) -> Column[int]:
+    """The item's collection again, so that a query by collection needs no join."""
+    return Column("collection_pk", RowId, nullable=False, primary_key=primary_key)
+
+
+# Row keys are never reused: indexes and stored files are addressed by them.
+collections = Table(
+    "collections",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    Column("name", ExactText, nullable=False, unique=True),
+    Column("tagger", Text, nullable=False),
+    Column("model_version", Text),
+    Column("vocabulary_version", Integer, nullable=False),
+    # Counts changes to what decides machine tags. An item of another generation is stale.
+    Column("generation", Integer, nullable=False),
+    # Counts write transactions. In-memory indexes follow it.
+    Column("revision", BigInteger, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+vocabularies = Table(
+    "vocabularies",
+    schema,
+    _owned_by("collection", primary_key=True),
+    Column("terms", JSON, nullable=False),
+    Column("blocked", JSON, nullable=False),
+)
+
+trained_models = Table(
+    "trained_models",
+    schema,
+    _owned_by("collection", primary_key=True),
+    Column("version", Text, primary_key=True),
+    Column("tagger", Text, nullable=False),
+    Column("embedding_model", Text),
+    Column("training_data", Text, nullable=False),
+    Column("vocabulary_size", Integer, nullable=False),
+    Column("params", JSON, nullable=False),
+    Column("quality", JSON, nullable=False),
+    Column("created_at", Moment, nullable=False),
+)
+
+# Images and documents.
+items = Table(
+    "items",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    _owned_by("collection"),
+    Column("kind", Text, nullable=False),
+    Column("id", ExactText, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("error", Text),
+    Column("generation", Integer, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("updated_at", Moment, nullable=False),
+    Column("sha256", Text),
+    Column("media_type", Text),
+    Column("width", Integer),
+    Column("height", Integer),
+    # Where an imported original lies, in the file system's own bytes. Uploads have none.
+    Column("source_path", LargeBinary),
+    # Lets an import tell, without reading the file, that it has not changed.
+    Column("fingerprint", Text),
+    Column("category", Text),
+    Column("metadata", JSON, nullable=False),
+    Column("title", Text),
+    Column("text", Text),
+    UniqueConstraint("collection_pk", "kind", "id"),
+    Index(None, "collection_pk", "revision"),
+    Index(None, "collection_pk", "status", "kind"),
+    Index(None, "sha256"),
+    sqlite_autoincrement=True,
+)
+
+# Tells indexes which items to drop.
+deletions = Table(
+    "deletions",
+    schema,
+    _owned_by("collection", primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("item_pk", RowId, primary_key=True),
+)
+
+# People's decisions: tags and rejections. No model run changes them.
+human_tags = Table(
+    "human_tags",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("key", ExactText, primary_key=True),
+    _collection_copy(),
+    Column("tag", Text, nullable=False),
+    Column("rejected", Boolean, nullable=False),
+    Column("position", Integer, nullable=False),
+    Index(None, "collection_pk", "rejected", "item_pk"),
+    sqlite_with_rowid=False,
+)
+
+# A machine tag is hidden while its item has a row in `human_tags` with the same key.
+machine_tags = Table(
+    "machine_tags",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("key", ExactText, primary_key=True),
+    Column("tag", Text, nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("synset", Text),
+    Column("model", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+embeddings = Table(
+    "embeddings",
+    schema,
+    _owned_by("item", primary_key=True),
+    _collection_copy(),
+    Column("model", ExactText, nullable=False),
+    # How the item scores against the default vocabulary, for the search cut-off.
+    Column("levels", FloatArray, nullable=False),
+    Column("vector", HalfVector, nullable=False),
+    Index(None, "collection_pk", "model"),
+)
+
+# Each image's regions, for the `irm` ranker.
+regions = Table(
+    "regions",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("features", FloatArray, nullable=False),
+)
+
+# Metadata again, one row a value, for filters and sorting.
+metadata_values = Table(
+    "metadata_values",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _collection_copy(),
+    Column("key", ExactText, nullable=False),
+    Column("text", ExactText, nullable=False),
+    Column("number", Double),
+    Index(None, "collection_pk", "key", "text"),
+    Index(None, "collection_pk", "key", "number"),
+    sqlite_with_rowid=False,
+)
+
+# The words of metadata and documents, for text search.
+item_words = Table(
+    "item_words",
+    schema,
+    _collection_copy(primary_key=True),
+    Column("word", ExactText, primary_key=True),
+    _owned_by("item", primary_key=True),
+    Column("weight", Double, nullable=False),
+    Index(None, "item_pk"),
+    sqlite_with_rowid=False,
+)
+
+jobs = Table(
+    "jobs",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    Column("id", Text, nullable=False, unique=True),
+    _owned_by("collection"),
+    Column("kind", Text, nullable=False),
+    Column("status", Text, nullable=False),
+    Column("done", Integer, nullable=False),
+    Column("failed", Integer, nullable=False),
+    Column("total", Integer),
+    Column("error", Text),
+    # The run that holds the job, until `lease_until`. After that anyone may take it.
+    Column("owner", Text),
+    Column("lease_until", Moment, nullable=False),
+    Column("crashes", Integer, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("started_at", Moment),
+    Column("finished_at", Moment),
+    Column("payload", JSON, nullable=False),
+    Column("result", JSON),
+    Index(None, "status"),
+    Index(None, "collection_pk"),
+)
+
+job_errors = Table(
+    "job_errors",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    _owned_by("job"),
+    Column("item", Text, nullable=False),
+    Column("cause", Text, nullable=False),
+    Index(None, "job_pk"),
+)
+
+# Stored files that may have lost their last user. No hash stands for a whole collection's.
+garbage = Table(
+    "garbage",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    _collection_copy(),
+    Column("sha256", Text),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,96 @@
+"""Human decisions and machine tags."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, exists, insert, or_, select, update
+
+from tagbridge.db import tables as t
+from tagbridge.db.collections import Collection
+from tagbridge.db.database import chunks
+from tagbridge.db.types import now
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A person's tag, or their rejection of one. Tags with one `key` are the same tag."""
+
+    key: str
+    tag: str
+    rejected: bool
+
+
+@dataclass(frozen=True)
+class MachineTag:
+    key: str
+    tag: str
+    confidence: float
+    synset: str | None
+    model: str
+
+
+def decisions(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[Decision]]:
+    c = t.human_tags.c
+    found = defaultdict(list)
+    for chunk in chunks(item_pks):
+        query = select(c.item_pk, c.key, c.tag, c.rejected).where(c.item_pk.in_(chunk))
+        for item_pk, *fields in connection.execute(query.order_by(c.position)):
+            found[item_pk].append(Decision(*fields))
+    return found
+
+
+def machine(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[MachineTag]]:
+    """By falling confidence, including those that a decision hides."""
+    c = t.machine_tags.c
+    found = defaultdict(list)
+    for chunk in chunks(item_pks):
+        query = select(c.item_pk, c.key, c.tag, c.confidence, c.synset, c.model)
+        query = query.where(c.item_pk.in_(chunk)).order_by(c.confidence.desc(), c.position)
+        for item_pk, *fields in connection.execute(query):
+            found[item_pk].append(MachineTag(*fields))
+    return found
+
+
+def set_decisions(
+    connection: Connection, locked: Collection, item_pk: int, new: Iterable[Decision]
+) -> None:
+    connection.execute(delete(t.human_tags).where(t.human_tags.c.item_pk == item_pk))
+    rows = [
+        {**vars(decision), "item_pk": item_pk, "collection_pk": locked.pk, "position": position}
+        for position, decision in enumerate(new)
+    ]
+    if rows:
+        connection.execute(insert(t.human_tags), rows)
+
+
+def set_machine(connection: Connection, item_pk: int, new: Iterable[MachineTag]) -> None:
+    """Of several tags with one key, the first is kept."""
+    connection.execute(delete(t.machine_tags).where(t.machine_tags.c.item_pk == item_pk))
+    rows: dict[str, dict[str, object]] = {}
+    for tag in new:
+        rows.setdefault(tag.key, {**vars(tag), "item_pk": item_pk, "position": len(rows)})
+    if rows:
+        connection.execute(insert(t.machine_tags), list(rows.values()))
+
+
+def remove_machine(connection: Connection, locked: Collection) -> int:
+    """Delete the machine tags of all the collection's images, and return how many there were."""
+    images = t.items.c.collection_pk == locked.pk, t.items.c.kind == "image"
+    has_tags = exists().where(t.machine_tags.c.item_pk == t.items.c.pk)
+    stamp = update(t.items).where(*images, has_tags)
+    connection.execute(stamp.values(revision=locked.revision, updated_at=now()))
+    of_images = t.machine_tags.c.item_pk.in_(select(t.items.c.pk).where(*images))
+    return connection.execute(delete(t.machine_tags).where(of_images)).rowcount
+
+
+def labelled_images(connection: Connection, collection_pk: int) -> list[tuple[int, str | None]]:
+    """The key and category of each image that has a category or a decision, in id order."""
+    decided = exists().where(t.human_tags.c.item_pk == t.items.c.pk)
+    query = select(t.items.c.pk, t.items.c.category).where(
+        t.items.c.collection_pk == collection_pk,
+        t.items.c.kind == "image",
+        t.items.c.status != "failed",
+        or_(decided, t.items.c.category.is_not(None)),
+    )
+    return [(pk, category) for pk, category in connection.execute(query.order_by(t.items.c.id))]

@@ -1,0 +1,13 @@
+"""How high a text must score on an image to stand out among a broad field of concepts."""
+
+import numpy as np
+
+from tagbridge_models.arrays import Floats
+
+RANKS = (1, 3, 10, 30, 100, 300)
+
+
+def levels(vector: Floats, field: Floats) -> Floats:
+    """The image's similarity to its best, third best, ... concept. `field` is (concepts, d)."""
+    falling: Floats = np.sort(field @ vector)[::-1]
+    return falling[np.array(RANKS) - 1]

@@ -1,0 +1,46 @@
+"""Everything that the services share. One is opened for each server, worker or command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tagbridge.db import collections
+from tagbridge.db.database import Database
+from tagbridge.jobs.runner import Runner, ThreadRunner
+from tagbridge.services.capacity import Capacity
+from tagbridge.services.embedder import EmbedderSource
+from tagbridge.services.models import Models
+from tagbridge.settings import Settings
+from tagbridge.storage import open_storage
+from tagbridge.storage.base import Storage
+from tagbridge_models.taggers.base import Progress, ignore_progress
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    storage: Storage
+    models: Models
+    capacity: Capacity
+    runner: Runner
+
+
+def build_context(settings: Settings, on_download: Progress = ignore_progress) -> Context:
+    """Migrates the database and makes sure of the `default` collection. Starts no thread."""
+    database = Database(settings)
+    database.migrate()
+    with database.write() as connection:
+        collections.create(connection, "default", settings.tagger)
+    storage = open_storage(settings)
+    models = Models(settings, database, storage, EmbedderSource(settings, on_download))
+    return Context(settings, database, storage, models, Capacity(settings), ThreadRunner(database))
+
+
+@contextmanager
+def open_context(settings: Settings, on_download: Progress = ignore_progress) -> Iterator[Context]:
+    context = build_context(settings, on_download)
+    try:
+        yield context
+    finally:
+        context.database.close()

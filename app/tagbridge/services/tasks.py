@@ -1,0 +1,16 @@
+"""Each kind of job, and the function that does it."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from tagbridge.jobs.run import Task
+from tagbridge.services import retagging, training
+from tagbridge.services.context import Context
+
+
+def tasks(context: Context) -> Mapping[str, Task]:
+    return {
+        "tag": partial(retagging.tag_pending, context),
+        "retag": partial(retagging.retag, context),
+        "train": partial(training.train, context),
+    }

@@ -1,0 +1,39 @@
+"""What a file store must do, and where things lie in it."""
+
+from collections.abc import Iterator
+from typing import BinaryIO, Literal, Protocol, TypeAlias
+
+Rendition: TypeAlias = Literal["original", "preview", "thumbnail"]
+
+
+class Storage(Protocol):
+    """Files under keys that Tagbridge makes. No key holds a user's text."""
+
+    def put(self, key: str, content: bytes | BinaryIO) -> None:
+        """Store a whole file, or nothing. It is durable on return. A stream is rewound first."""
+
+    def open(self, key: str) -> BinaryIO:
+        """A seekable stream. Raises FileNotFoundError if there is no such file."""
+
+    def exists(self, key: str) -> bool: ...
+
+    def delete(self, key: str) -> None:
+        """A file that is already gone is no error."""
+
+    def keys(self, prefix: str) -> Iterator[str]:
+        """The keys under a prefix that ends with a slash."""
+
+    def delete_all(self, prefix: str) -> None: ...
+
+
+def collection_prefix(collection_pk: int) -> str:
+    return f"collections/{collection_pk}/"
+
+
+def image_key(collection_pk: int, sha256: str, rendition: Rendition) -> str:
+    suffix = "" if rendition == "original" else ".jpg"
+    return f"{collection_prefix(collection_pk)}{rendition}s/{sha256[:2]}/{sha256}{suffix}"
+
+
+def model_key(collection_pk: int, version: str) -> str:
+    return f"{collection_prefix(collection_pk)}models/{version}.npz"
