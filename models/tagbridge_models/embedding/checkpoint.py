@@ -48,10 +48,17 @@ class Checkpoint:
             raise damaged(folder, error) from error
 
     def __getitem__(self, name: str) -> Floats:
+        shape = self.shape(name)
+        try:
+            mapped = np.memmap(self.folder / _WEIGHTS, "<f4", "r", self.layout[name][0], shape)
+        except (OSError, ValueError) as error:
+            raise damaged(self.folder, error) from error
+        return np.asarray(mapped)
+
+    def shape(self, name: str) -> tuple[int, ...]:
         if name not in self.layout:
             raise damaged(self.folder, f"no tensor {name}")
-        offset, shape = self.layout[name]
-        return np.asarray(np.memmap(self.folder / _WEIGHTS, "<f4", "r", offset, shape))
+        return self.layout[name][1]
 
     @property
     def tokenizer_path(self) -> Path:

@@ -1,27 +1,40 @@
 """The embedding model as the rest of the program sees it."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding.checkpoint import Checkpoint, locate
-from tagbridge_models.embedding.inputs import TextReader, image_input
+from tagbridge_models.embedding.inputs import TextReader, image_input, sample_picture
 
-Precision = Literal["auto", "float32"]
+if TYPE_CHECKING:
+    from tagbridge_models.embedding.runtime import Tower
+
+Precision: TypeAlias = Literal["auto", "float32"]
+_T = TypeVar("_T")
+
+_SAMPLE_TEXTS = ("a photo of a tiger", "two women reading by a window, oil on canvas", "雪山")
 
 
 class Embedder:
-    def __init__(self, checkpoint: Checkpoint, threads: int | None) -> None:
+    """Both towers of one checkpoint. Each loads on first use. Safe to share between threads."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, cache_dir: Path, precision: Precision, threads: int | None
+    ) -> None:
         self._checkpoint = checkpoint
+        self._cache_dir = cache_dir
+        self._precision = precision
         self._threads = threads
-        self._lock = threading.RLock()
-        self._parts: dict[str, Any] = {}
+        self._reader = _Once(lambda: TextReader(checkpoint))
+        self._image_tower = _Once(lambda: self._load("image", self._sample_images))
+        self._text_tower = _Once(lambda: self._load("text", self._sample_texts))
+        self.dimension = checkpoint.shape("text_model.head.bias")[0]
         self.identity = checkpoint.identity()
-        self.dimension = len(checkpoint["text_model.head.bias"])
 
     @classmethod
     def open(
@@ -33,40 +46,63 @@ class Embedder:
         threads: int | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "Embedder":
-        return cls(Checkpoint.read(locate(source, progress)), threads)
+        """`source` is a hub name or a folder. A download reports its bytes to `progress`."""
+        return cls(Checkpoint.read(locate(source, progress)), cache_dir, precision, threads)
 
     def warm(self) -> None:
-        self.embed_texts([""])
-        self.embed_images([np.zeros((8, 8, 3), np.uint8)])
+        """Load both towers now, so that no later call waits for that."""
+        self._image_tower()
+        self._text_tower()
+        self._reader()
+
+    def precisions(self) -> dict[str, str]:
+        """What each tower computes in: `int8` or `float32`. Loads both."""
+        return {"image": self._image_tower().precision, "text": self._text_tower().precision}
 
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
-        return self._run("image", images, 2, lambda batch: image_input(self._checkpoint, batch))
+        """One unit row per image."""
+        inputs = (image_input(self._checkpoint, image) for image in images)
+        return self._rows(self._image_tower()(values) for values in inputs)
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        return self._run("text", texts, 8, self._reader().text_input)
+        """One unit row per text."""
+        return self._rows(self._text_tower()(self._reader().text_input(text)) for text in texts)
 
     def truncates(self, text: str) -> bool:
+        """Whether the model would miss the end of `text`."""
         return self._reader().truncates(text)
 
-    def _reader(self) -> TextReader:
-        with self._lock:
-            if "reader" not in self._parts:
-                self._parts["reader"] = TextReader(self._checkpoint)
-            reader: TextReader = self._parts["reader"]
-            return reader
+    def _rows(self, vectors: Iterable[Floats]) -> Floats:
+        return np.array(list(vectors), np.float32).reshape(-1, self.dimension)
 
-    def _run(self, name: str, items: Sequence[Any], size: int, prepare: Any) -> Floats:
-        from tagbridge_models.embedding import graph
-        from tagbridge_models.embedding._openvino import ov
+    def _sample_images(self) -> list[Floats]:
+        return [image_input(self._checkpoint, sample_picture(seed)) for seed in range(3)]
 
-        vectors = np.empty((len(items), self.dimension), np.float32)
+    def _sample_texts(self) -> list[Floats]:
+        return [self._reader().text_input(text) for text in _SAMPLE_TEXTS]
+
+    def _load(self, tower: str, samples: Callable[[], Sequence[Floats]]) -> "Tower":
+        # Importing OpenVINO takes a second, which work on stored vectors should not pay.
+        from tagbridge_models.embedding import graph, runtime
+
+        build = graph.image_graph if tower == "image" else graph.text_graph
+        recipe = runtime.Recipe(
+            f"{self.identity}-{tower}", lambda layers: build(self._checkpoint, layers), samples
+        )
+        exact = self._precision == "float32"
+        return runtime.load_tower(recipe, self._cache_dir, exact=exact, threads=self._threads)
+
+
+class _Once(Generic[_T]):
+    """A value that the first caller makes while others wait. After a failure, the next tries."""
+
+    def __init__(self, make: Callable[[], _T]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._value: _T | None = None
+
+    def __call__(self) -> _T:
         with self._lock:
-            if name not in self._parts:
-                model = getattr(graph, f"{name}_graph")(self._checkpoint, graph.exact_dense)
-                config = {"ENABLE_CPU_PINNING": False, "INFERENCE_NUM_THREADS": self._threads or 0}
-                self._parts[name] = ov.Core().compile_model(model, "CPU", config)
-            for start in range(0, len(items), size):
-                batch = prepare(items[start : start + size])
-                vectors[start : start + size] = self._parts[name](batch)[0]
-        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        return vectors
+            if self._value is None:
+                self._value = self._make()
+            return self._value

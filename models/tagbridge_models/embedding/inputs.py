@@ -1,9 +1,6 @@
 """Pictures and texts as the towers take them."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 from tokenizers import Tokenizer
 
@@ -15,17 +12,29 @@ _PAD = 0
 _LONGEST_TOKEN = 64
 
 
-def image_input(checkpoint: Checkpoint, images: Sequence[Pixels]) -> Floats:
-    """Squeeze each image into the model's square and cut it up: (n, patches, values)."""
+def image_input(checkpoint: Checkpoint, image: Pixels) -> Floats:
+    """Squeeze an image into the model's square and cut it up: (1, patches, values)."""
     side = checkpoint.image_side
-    patch = checkpoint.layout["vision_model.embeddings.patch_embedding.weight"][1][-1]
+    patch = checkpoint.shape("vision_model.embeddings.patch_embedding.weight")[-1]
     grid = side // patch
-    squares = np.stack(
-        [Image.fromarray(image).resize((side, side), Image.Resampling.BILINEAR) for image in images]
-    )
-    cells = squares[:, : grid * patch, : grid * patch].reshape(-1, grid, patch, grid, patch * 3)
-    patches = cells.transpose(0, 1, 3, 2, 4).reshape(len(images), grid * grid, -1)
+    square = np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BILINEAR))
+    cells = square[: grid * patch, : grid * patch].reshape(grid, patch, grid, patch * 3)
+    patches = cells.transpose(0, 2, 1, 3).reshape(1, grid * grid, -1)
     return patches.astype(np.float32) / np.float32(127.5) - np.float32(1)
+
+
+def sample_picture(seed: int) -> Pixels:
+    """Overlapping shaded discs of all sizes, which have roughly the statistics of a photo."""
+    rng = np.random.default_rng(seed)
+    rows, columns = np.mgrid[:240, :320]
+    picture = np.zeros((240, 320, 3))
+    for radius in 400 / np.arange(1, 120) ** 0.9:
+        distance = np.hypot(rows - 240 * rng.random(), columns - 320 * rng.random()) / radius
+        inside = distance < 1
+        picture[inside] = (160 * rng.random() + 95 * rng.random(3)) * (
+            1 - distance[inside, None] / 3
+        )
+    return picture.astype(np.uint8)
 
 
 class TextReader:
@@ -33,7 +42,7 @@ class TextReader:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
-        self._positions = len(checkpoint["text_model.embeddings.position_embedding.weight"])
+        self._positions = checkpoint.shape("text_model.embeddings.position_embedding.weight")[0]
         try:
             self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer_path)).compile()
         # The library raises plain exceptions.
@@ -47,17 +56,14 @@ class TextReader:
     def truncates(self, text: str) -> bool:
         return len(self._tokens(text)) >= self._positions
 
-    def token_ids(self, texts: Sequence[str]) -> NDArray[np.int64]:
-        ids = np.full((len(texts), self._positions), _PAD, np.int64)
-        for row, text in zip(ids, texts, strict=True):
-            tokens = [*self._tokens(text)[: self._positions - 1], self._end]
-            row[: len(tokens)] = tokens
-        return ids
+    def token_ids(self, text: str) -> list[int]:
+        tokens = [*self._tokens(text)[: self._positions - 1], self._end]
+        return tokens + [_PAD] * (self._positions - len(tokens))
 
-    def text_input(self, texts: Sequence[str]) -> Floats:
+    def text_input(self, text: str) -> Floats:
         """The table is half of the checkpoint, so it is mapped only while rows are gathered."""
         table = self._checkpoint["text_model.embeddings.token_embedding.weight"]
-        return table[self.token_ids(texts)]
+        return table[self.token_ids(text)][None]
 
     def _tokens(self, text: str) -> list[int]:
         start = text[: self._positions * _LONGEST_TOKEN].lower()
