@@ -72,7 +72,7 @@ class ColourTextureModel:
         return np.asarray(log_densities(Points.of(blocks), self.coefficients, spans).mean(axis=1))
 
     def estimates(self, blocks: Floats) -> Floats:
-        """Equation 9 with each block scored as its cell is: the screening that the paper proposes."""
+        """Equation 9 with each block scored as its cell is, for screening categories."""
         # An odd step does not keep to the same few columns of the image.
         sample = blocks[:: len(blocks) // _SCREENED_BLOCKS | 1]
         counts = np.bincount(nearest(_stretch(sample), self.centres), minlength=len(self.centres))

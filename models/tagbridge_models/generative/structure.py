@@ -17,7 +17,7 @@ from tagbridge_models.vision.segments import Borders, Integers
 
 BINS = 20
 LEAST_LOG_PROBABILITY = -8.0
-_LEAST_LOG_FREQUENCY = -16.0
+LEAST_LOG_FREQUENCY = -16.0
 _CLAMP = 1e-3
 """A density needs ratios inside the open interval, and many are exactly 1."""
 _CONCENTRATION = (0.1, 200.0)
@@ -74,7 +74,7 @@ class IntervalModel:
         intervals, frequencies = [], []
         for betas in categories:
             intervals.append(_to_bytes(betas.log_intervals(), LEAST_LOG_PROBABILITY))
-            frequencies.append(_to_bytes(betas.log_frequencies(), _LEAST_LOG_FREQUENCY))
+            frequencies.append(_to_bytes(betas.log_frequencies(), LEAST_LOG_FREQUENCY))
         return cls(np.stack(intervals, axis=1), np.stack(frequencies, axis=1))
 
     def scores(self, borders: Borders) -> Floats:
@@ -83,7 +83,7 @@ class IntervalModel:
         return np.stack(
             [
                 _mean_row(self.intervals, borders.pairs * BINS + bins, LEAST_LOG_PROBABILITY),
-                _mean_row(self.frequencies, borders.pairs, _LEAST_LOG_FREQUENCY),
+                _mean_row(self.frequencies, borders.pairs, LEAST_LOG_FREQUENCY),
             ]
         )
 

@@ -20,7 +20,7 @@ _DEFAULT_SIDE, _SMALLEST_SIDE = 384, 32
 _SIZE_SAMPLE = 15
 _SURVEY_IMAGES = 200
 _SURVEY_PIXELS, _SURVEY_BLOCKS = 40_000, 16_384
-_BLOCKS_PER_COMPONENT = 128
+_BLOCKS_PER_COMPONENT = 256
 """With fewer, the description length would only merge the extra components away, slowly."""
 
 
