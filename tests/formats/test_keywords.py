@@ -191,7 +191,7 @@ def test_a_damaged_sidecar_is_an_error(data):
 def test_a_sidecar_gives_back_human_tags_and_rejections_only():
     human = (*AWKWARD, "animal")
     parents = {"tiger": "cat", "cat": "animal", "2019": "years", "years": "2019"}
-    sidecar = write_sidecar(record(human, ["tiger", "m|n"], rejected=("dog",)), parents)
+    sidecar = write_sidecar(record(human, ["tiger", "m|n"], rejected=("dog",)), parents.get)
     result = imported(sidecar)
     assert (sorted(result.tags), result.rejected) == (sorted(human), ("dog",))
     assert "Tagbridge|animal|cat|tiger" in read_packet(sidecar).paths
@@ -206,7 +206,7 @@ def test_machine_tags_stay_machine_when_a_tool_drops_our_namespace():
 
 def test_keywords_that_a_person_adds_later_are_human(tmp_path):
     path = tmp_path / "x.xmp"
-    path.write_bytes(write_sidecar(record([], ["tiger", "grass"], rejected=("zoo",)), {}))
+    path.write_bytes(write_sidecar(record([], ["tiger", "grass"], rejected=("zoo",)), {}.get))
     exiftool("-Subject+=Berlin", "-Subject+=zoo", "-HierarchicalSubject+=Cats|tiger", path)
     result = imported(path.read_bytes())
     assert (sorted(result.tags), result.rejected) == (["Berlin", "tiger", "zoo"], ())
@@ -220,16 +220,16 @@ def test_merging_keeps_other_fields_and_exiftool_reads_the_result(tmp_path):
         + "<dc:title><rdf:Alt><rdf:li xml:lang='x-default'>Theirs</rdf:li></rdf:Alt></dc:title>",
         attributes='xmp:Rating="4"',
     )
-    first = write_sidecar(record([], ["stale"]), {}, existing)
+    first = write_sidecar(record([], ["stale"]), {}.get, existing)
     new = record(
         ["malaga", *AWKWARD],
         ["boat"],
         rejected=("wrong",),
         metadata={"Title": "Ours", "description": "A <b> & \x01c"},
     )
-    second = write_sidecar(new, {"boat": "vessel"}, first)
-    third = write_sidecar(new, {"boat": "vessel"}, second)
-    assert write_sidecar(new, {"boat": "vessel"}, third) == third
+    second = write_sidecar(new, {"boat": "vessel"}.get, first)
+    third = write_sidecar(new, {"boat": "vessel"}.get, second)
+    assert write_sidecar(new, {"boat": "vessel"}.get, third) == third
     (path := tmp_path / "x.xmp").write_bytes(second)
     [fields] = json.loads(exiftool("-json", path))
     assert "Warning" not in fields

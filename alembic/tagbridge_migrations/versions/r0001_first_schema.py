@@ -153,6 +153,29 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("collection_pk", name="pk_vocabularies"),
     )
     op.create_table(
+        "waiting_rows",
+        sa.Column("pk", ROW_ID, nullable=False),
+        sa.Column("collection_pk", ROW_ID, nullable=False),
+        sa.Column("stem", EXACT_TEXT, nullable=False),
+        sa.Column("reference", EXACT_TEXT, nullable=False),
+        sa.Column("record", sa.JSON(), nullable=False),
+        sa.Column("sidecar", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["collection_pk"],
+            ["collections.pk"],
+            name="fk_waiting_rows_collection_pk",
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("pk", name="pk_waiting_rows"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(
+        "ix_waiting_rows_collection_pk_stem_reference",
+        "waiting_rows",
+        ["collection_pk", "stem", "reference"],
+        unique=False,
+    )
+    op.create_table(
         "embeddings",
         sa.Column("item_pk", ROW_ID, nullable=False),
         sa.Column("collection_pk", ROW_ID, nullable=False),
@@ -252,6 +275,17 @@ def upgrade() -> None:
         "metadata_values",
         ["collection_pk", "key", "text"],
         unique=False,
+    )
+    op.create_table(
+        "origins",
+        sa.Column("item_pk", ROW_ID, nullable=False),
+        sa.Column("said", sa.JSON(), nullable=False),
+        sa.Column("sidecar_suffix", sa.Text(), nullable=True),
+        sa.Column("sidecar", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["item_pk"], ["items.pk"], name="fk_origins_item_pk", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("item_pk", name="pk_origins"),
     )
     op.create_table(
         "regions",

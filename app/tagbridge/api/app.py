@@ -13,12 +13,21 @@ from tagbridge.api import problems
 from tagbridge.api.access import AccessMiddleware
 from tagbridge.api.limits import LimitsMiddleware
 from tagbridge.api.observe import Metrics, ObserveMiddleware
-from tagbridge.api.routes import annotate, collections, documents, health, images, jobs, pictures
+from tagbridge.api.routes import (
+    annotate,
+    collections,
+    documents,
+    health,
+    images,
+    jobs,
+    pictures,
+    transfer,
+)
 from tagbridge.services.context import build_context
 from tagbridge.services.startup import Background
 from tagbridge.settings import Settings
 
-_ROUTES = (annotate, collections, images, pictures, documents, jobs)
+_ROUTES = (annotate, collections, images, pictures, documents, transfer, jobs)
 
 # Threads that uploads waiting for a core can never take from searches.
 _THREADS_FOR_READING = 16

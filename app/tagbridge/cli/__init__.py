@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagbridge.cli import admin, serve, tag, train
+from tagbridge.cli import admin, serve, tag, train, transfer
 from tagbridge.cli.output import explain
 
 app = typer.Typer(
@@ -15,7 +15,9 @@ app = typer.Typer(
 )
 app.command()(serve.serve)
 app.command()(tag.tag)
+app.command("import")(transfer.import_)
 app.command()(train.train)
+app.command()(transfer.export)
 app.command()(admin.migrate)
 app.command()(admin.lexicon)
 

@@ -46,6 +46,11 @@ def serve(
     from tagbridge.api import create_app
 
     app = create_app(settings)
+    if folder:
+        from tagbridge.services import collections, importing
+
+        context = app.state.context
+        importing.enqueue_path(context, collections.get_or_create(context, collection), folder)
     address = f"[{host}]" if ":" in host else host
     logging.getLogger("tagbridge").info(
         "Serving at http://%s:%d", address, listener.getsockname()[1]

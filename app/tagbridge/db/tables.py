@@ -194,6 +194,30 @@ item_words = Table(
     sqlite_with_rowid=False,
 )
 
+# Catalogue rows, and sidecars without an image, until their image arrives.
+waiting_rows = Table(
+    "waiting_rows",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    _owned_by("collection"),
+    Column("stem", ExactText, nullable=False),
+    Column("reference", ExactText, nullable=False),
+    Column("record", JSON, nullable=False),
+    Column("sidecar", LargeBinary),
+    Index(None, "collection_pk", "stem", "reference"),
+    sqlite_autoincrement=True,
+)
+
+# What an imported file said about itself, so that the next import applies only what is new.
+origins = Table(
+    "origins",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("said", JSON, nullable=False),
+    Column("sidecar_suffix", Text),
+    Column("sidecar", LargeBinary),
+)
+
 jobs = Table(
     "jobs",
     schema,

@@ -68,7 +68,7 @@ def _open_heif(stream: BinaryIO) -> ImageFile.ImageFile:
         raise UnsupportedFormatError(
             "This is a HEIC image, which needs an optional decoder: install tagbridge[heic]."
         ) from None
-    return HeifImageFile(stream)
+    return HeifImageFile(stream)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True)

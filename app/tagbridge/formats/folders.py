@@ -3,7 +3,6 @@
 import os
 from collections import deque
 from collections.abc import Iterable
-from functools import partial
 from pathlib import Path
 
 from tagbridge.errors import InvalidInputError
@@ -49,7 +48,7 @@ def list_folder(root: Path, skip: Iterable[Path] = ()) -> Listing:
 def local_file(path: Path, file_id: str) -> File:
     status = path.stat()
     version = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-    return File(file_id, status.st_size, version, partial(path.open, "rb"), path)
+    return File(file_id, status.st_size, version, lambda: path.open("rb"), path)
 
 
 def _id(path: Path, root: Path) -> str:

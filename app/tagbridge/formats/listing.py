@@ -2,8 +2,8 @@
 
 import posixpath
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -26,6 +26,7 @@ _CLUTTER = frozenset(
         "desktop.ini",
     }
 )
+_PIECE_BYTES = 2**20
 _CATALOGUE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".jsonl")
 # Camera raw files start like a TIFF, but only their tiny thumbnail would decode.
 _RAW_SUFFIXES = (".arw", ".cr2", ".dng", ".nef", ".nrw", ".pef", ".sr2", ".srw", ".3fr", ".iiq")
@@ -42,17 +43,27 @@ class File:
     """None inside a zip."""
 
     def read(self, max_bytes: int) -> bytes:
+        return b"".join(self.pieces(max_bytes))
+
+    def pieces(self, max_bytes: int) -> Iterator[bytes]:
         if self.size > max_bytes:
             raise TooLargeError(
                 f"The file has {self.size:,} bytes, more than the limit of {max_bytes:,}."
             )
-        return self.head(self.size + 1)
+        with self._opened() as stream:
+            while piece := stream.read(_PIECE_BYTES):
+                yield piece
 
     def head(self, length: int) -> bytes:
+        with self._opened() as stream:
+            return stream.read(length)
+
+    @contextmanager
+    def _opened(self) -> Iterator[IO[bytes]]:
         try:
             with self.open() as stream:
-                return stream.read(length)
-        except MemoryError:
+                yield stream
+        except (TagbridgeError, MemoryError):
             raise
         except Exception as error:
             # Each compression method of a zip has its own exceptions.
@@ -68,12 +79,12 @@ class Picture:
 
 @dataclass(frozen=True)
 class Listing:
-    pictures: tuple[Picture, ...]
-    lone_sidecars: tuple[File, ...]
-    catalogues: tuple[File, ...]
-    ignored: int
+    pictures: tuple[Picture, ...] = ()
+    lone_sidecars: tuple[File, ...] = ()
+    catalogues: tuple[File, ...] = ()
+    ignored: int = 0
     """Files that are none of these, such as videos."""
-    problems: tuple[tuple[str, str], ...]
+    problems: tuple[tuple[str, str], ...] = ()
     """The name of each file or folder that could not be listed, and why."""
 
 
@@ -105,12 +116,8 @@ def sort_files(files: Iterable[File], problems: Iterable[tuple[str, str]]) -> Li
     return Listing(pictures, lone, tuple(catalogues), ignored, tuple(problems))
 
 
-def sidecar_names(image_id: str) -> list[str]:
-    """`x.jpg.xmp`, as darktable and digiKam write it, then Adobe's `x.xmp`."""
-    return [f"{base}.xmp" for base in _bases(image_id)]
-
-
 def _bases(image_id: str) -> list[str]:
+    """For `x.jpg.xmp`, as darktable and digiKam write it, then for Adobe's `x.xmp`."""
     return list(dict.fromkeys([image_id, split_suffix(image_id)[0]]))
 
 
@@ -120,5 +127,5 @@ def _is_image(file: File, suffix: str) -> bool:
         return True
     try:
         return suffix not in _RAW_SUFFIXES and recognise(file.head(HEADER_BYTES)) is not None
-    except TagbridgeError:
+    except DamagedFileError:
         return False

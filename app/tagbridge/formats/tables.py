@@ -158,7 +158,7 @@ def _workbook_rows(data: bytes) -> list[Row]:
             sheets = []
             for sheet in book.worksheets:
                 if sheet.sheet_state == "visible":
-                    sheet.reset_dimensions()  # type: ignore[union-attr]  # Often stated wrongly.
+                    sheet.reset_dimensions()  # Often stated wrongly.
                     cells = sheet.iter_rows(values_only=True)
                     sheets.append(_rows(map(_cell_text, row) for row in cells))
     except (TooLargeError, MemoryError):

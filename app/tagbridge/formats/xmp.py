@@ -5,8 +5,9 @@ twice, because tools keep different things: it is filed under the keyword `Tagbr
 `lr:hierarchicalSubject`, and listed in `tagbridge:MachineTags`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 from xml.dom.minidom import Document, Element, Text
 from xml.parsers.expat import ExpatError
 
@@ -16,7 +17,11 @@ from tagbridge.errors import DamagedFileError, UnsupportedFormatError
 from tagbridge.formats.records import Record
 from tagbridge.formats.text import decode_text, distinct, fold, printable, without
 
+ParentOf: TypeAlias = Callable[[str], str | None]
+"""Gives a tag's broader term, if it has one."""
+
 MACHINE_ROOT = "Tagbridge"
+MAX_SIDECAR_BYTES = 20_000_000
 
 _NAMESPACES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
@@ -69,10 +74,8 @@ def human_keywords(packets: Sequence[Packet]) -> tuple[str, ...]:
     return distinct([*without(keywords, machine), *filed])
 
 
-def write_sidecar(
-    record: Record, parents: Mapping[str, str], existing: bytes | None = None
-) -> bytes:
-    """The sidecar of `record`. `parents` gives the broader term of a folded tag.
+def write_sidecar(record: Record, parent_of: ParentOf, existing: bytes | None = None) -> bytes:
+    """The sidecar of `record`.
 
     Of an `existing` sidecar, only our earlier machine tags and the rejected keywords are dropped.
     """
@@ -84,8 +87,8 @@ def write_sidecar(
 
     kept = {fold(tag) for tag in human}
     paths = [path for path in old.paths if not _is_ours(path) and fold(_leaf(path)) in kept]
-    paths += _paths(without(human, map(_leaf, paths)), parents)
-    paths += [f"{MACHINE_ROOT}|{path}" for path in _paths(machine, parents)]
+    paths += _paths(without(human, map(_leaf, paths)), parent_of)
+    paths += [f"{MACHINE_ROOT}|{path}" for path in _paths(machine, parent_of)]
 
     bags = {
         "dc:subject": [*human, *machine],
@@ -114,12 +117,12 @@ def _leaf(path: str) -> str:
     return path.rstrip("| ").rsplit("|", 1)[-1].strip()
 
 
-def _paths(tags: Iterable[str], parents: Mapping[str, str]) -> list[str]:
+def _paths(tags: Iterable[str], parent_of: ParentOf) -> list[str]:
     """Each tag under its broader terms. The format has no way to write a `|` inside a level."""
     paths = []
     for tag in tags:
         levels = [tag]
-        while (parent := parents.get(fold(levels[0]))) and parent not in levels:
+        while (parent := parent_of(levels[0])) and parent not in levels:
             levels.insert(0, parent)
         if "|" not in tag:
             paths.append("|".join(level for level in levels if "|" not in level))

@@ -8,7 +8,8 @@ from typing import Any, BinaryIO
 
 from sqlalchemy import Connection
 
-from tagbridge.db import collections, features, garbage, items, jobs, tags
+from tagbridge.db import catalogue, collections, features, garbage, items, jobs, tags
+from tagbridge.db.catalogue import Origin
 from tagbridge.db.collections import Collection
 from tagbridge.db.features import Embedding
 from tagbridge.db.items import Item
@@ -16,7 +17,7 @@ from tagbridge.db.tags import MachineTag
 from tagbridge.errors import InvalidInputError, OverloadedError, TagbridgeError, TooLargeError
 from tagbridge.formats.images import Decoded, encode_preview, encode_thumbnail
 from tagbridge.formats.keywords import Embedded, read_embedded
-from tagbridge.services import analysis, checks, edits, files
+from tagbridge.services import analysis, catalogues, checks, edits, files
 from tagbridge.services.context import Context
 from tagbridge.services.edits import Edit
 from tagbridge.services.models import REQUEST_PATIENCE, Engine
@@ -34,6 +35,8 @@ class NewImage:
     edits: tuple[Edit, ...] = ()
     """Applied in order, after the keywords in the file."""
     fingerprint: str | None = None
+    origin: Origin | None = None
+    """From an import, which has read the file's keywords itself and passes them in `edits`."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def prepare(
         sha256 = files.content_hash(stream)
         with analysis.decoded(context, stream, memory) as decoded:
             content = _analyse(context, engine, decoded, sha256)
-        own = _file_edit(context, read_embedded(image.source))
+        own = Edit() if image.origin else file_edit(context, read_embedded(image.source))
     return Prepared(image, image.id or sha256, sha256, (own, *given), content)
 
 
@@ -132,7 +135,7 @@ def commit(
     return results
 
 
-def _file_edit(context: Context, embedded: Embedded) -> Edit:
+def file_edit(context: Context, embedded: Embedded) -> Edit:
     """What the file says about itself fills gaps, and never overrules a person."""
     edit = Edit(
         add_tags=embedded.tags,
@@ -210,6 +213,10 @@ def _write(
         tags.set_machine(connection, item.pk, content.tags or [])
         features.set_embedding(connection, locked.pk, item.pk, content.embedding)
         features.set_regions(connection, item.pk, content.regions)
+    if origin := prepared.image.origin:
+        catalogue.set_origin(connection, item.pk, origin)
+    if old is None:
+        item = catalogues.welcome(context, connection, locked, item, expected=origin is not None)
     for edit in prepared.edits:
         item = edits.apply(context, connection, locked, item, edit)
     return Stored(item, created=old is None), notes

@@ -95,6 +95,9 @@ def cancel(context: Context, job_id: str) -> Job:
     get(context, job_id)
     with context.database.write() as connection:
         jobs.cancel(connection, job_id)
+        job = jobs.find(connection, job_id)
+    if job and (upload := job.payload.get("upload")):
+        context.storage.delete(upload)
     return get(context, job_id)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 
 from tagbridge.jobs.run import Task
-from tagbridge.services import retagging, training
+from tagbridge.services import importing, retagging, training
 from tagbridge.services.context import Context
 
 
 def tasks(context: Context) -> Mapping[str, Task]:
     return {
+        "import": partial(importing.run_import, context),
         "tag": partial(retagging.tag_pending, context),
         "retag": partial(retagging.retag, context),
         "train": partial(training.train, context),
