@@ -1,5 +1,7 @@
 """The embedding model as the rest of the program sees it."""
 
+import ctypes
+import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -105,4 +107,11 @@ class _Once(Generic[_T]):
         with self._lock:
             if self._value is None:
                 self._value = self._make()
+                _return_freed_memory()
             return self._value
+
+
+def _return_freed_memory() -> None:
+    """Loading frees hundreds of megabytes, which glibc would keep for the life of the process."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)

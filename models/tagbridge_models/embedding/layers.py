@@ -28,8 +28,6 @@ _GELU_MINIMUM = 0.17
 class Layers(Protocol):
     """One way to compute a dense layer for each kind of input that it gets."""
 
-    name: str
-
     def rotate(self, rows: Floats) -> Floats:
         """Express vectors of the residual stream in the basis that these layers prefer."""
 
@@ -41,8 +39,6 @@ class Layers(Protocol):
 
 
 class Float32:
-    name = "float32"
-
     def rotate(self, rows: Floats) -> Floats:
         return rows
 
@@ -57,8 +53,6 @@ class Float32:
 
 class Int8:
     """8-bit weights times 8-bit activations."""
-
-    name = "int8"
 
     def __init__(self) -> None:
         self._rotation = functools.cache(_mixing_rotation)
