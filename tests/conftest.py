@@ -4,9 +4,9 @@ import os
 
 import pytest
 
+from databases import DATABASES, installation
 from service import running
 from support import ROOT
-from tagbridge.settings import Settings
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,10 +20,18 @@ def clean_environment():
         yield
 
 
+@pytest.fixture(params=DATABASES)
+def settings(request, tmp_path):
+    """A new, empty installation whose default tagger is the quick `sc-ct`, on each database."""
+    with installation(request.param, tmp_path / "data") as settings:
+        yield settings
+
+
 @pytest.fixture
-def settings(tmp_path):
-    """A new, empty installation whose default tagger is the quick `sc-ct`."""
-    return Settings(data_dir=tmp_path / "data", tagger="sc-ct")
+def sqlite_settings(tmp_path):
+    """The same on SQLite alone, for slow tests in which the database plays no part."""
+    with installation("sqlite", tmp_path / "data") as settings:
+        yield settings
 
 
 @pytest.fixture

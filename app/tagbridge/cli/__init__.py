@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagbridge.cli import admin, serve, tag, train, transfer
+from tagbridge.cli import admin, cluster, serve, tag, train, transfer
 from tagbridge.cli.output import explain
 
 app = typer.Typer(
@@ -18,6 +18,10 @@ app.command()(tag.tag)
 app.command("import")(transfer.import_)
 app.command()(train.train)
 app.command()(transfer.export)
+app.command()(cluster.worker)
+app.command()(cluster.backup)
+app.command()(cluster.restore)
+app.command()(cluster.move)
 app.command()(admin.migrate)
 app.command()(admin.lexicon)
 

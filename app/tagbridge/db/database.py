@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
+from tagbridge.db import postgresql
 from tagbridge.errors import (
     DatabaseUnavailableError,
     DiskFullError,
@@ -18,8 +19,9 @@ from tagbridge.settings import Settings
 
 T = TypeVar("T")
 
+DATABASE_FILE = "tagbridge.db"
+
 _WAIT_SECONDS = 60
-_MIGRATION_LOCK = 0x7461_6762
 _POSTGRESQL_DISK_FULL = "53100"
 
 
@@ -35,7 +37,7 @@ class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgresql_engine(url)
+        self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url)
         # SQLite makes waiting writers poll, which starves some. Ours queue here instead.
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -59,6 +61,19 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def reserve(self, item_pks: Sequence[int]) -> Iterator[Sequence[int]]:
+        """Those of the items that no other run is working on. They are ours within the block.
+
+        This only saves work: what a run may store is still decided under the collection's lock.
+        Transactions may be opened inside the block.
+        """
+        if self.is_sqlite:
+            yield item_pks
+            return
+        with _explained(), self.engine.begin() as connection:
+            yield postgresql.reserve(connection, item_pks)
+
     def migrate(self, revision: str = "head") -> str:
         """Bring the schema up to date and return its revision. Of several processes, one works."""
         from alembic import command, config, util
@@ -67,7 +82,7 @@ class Database:
         options.set_main_option("script_location", "tagbridge_migrations:.")
         with self.write() as connection:
             if not self.is_sqlite:
-                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+                postgresql.begin_migration(connection)
             options.attributes["connection"] = connection
             try:
                 command.upgrade(options, revision)
@@ -84,7 +99,7 @@ class Database:
 def _url(settings: Settings) -> URL:
     if settings.database_url is None:
         settings.data_dir.mkdir(parents=True, exist_ok=True)
-        return URL.create("sqlite", database=str(settings.data_dir.resolve() / "tagbridge.db"))
+        return URL.create("sqlite", database=str(settings.data_dir.resolve() / DATABASE_FILE))
     remedy = "TAGBRIDGE_DATABASE_URL must be sqlite:///FILE or postgresql://USER@HOST/DATABASE."
     try:
         url = make_url(settings.database_url)
@@ -114,20 +129,6 @@ def _sqlite_engine(url: URL) -> Engine:
         connection.execute("PRAGMA journal_size_limit = 64000000")
 
     return engine
-
-
-def _postgresql_engine(url: URL) -> Engine:
-    try:
-        return create_engine(
-            url,
-            pool_size=8,
-            max_overflow=12,
-            pool_pre_ping=True,
-            hide_parameters=True,
-            connect_args={"connect_timeout": 5},
-        )
-    except ImportError as error:
-        raise InvalidInputError("PostgreSQL needs the extra tagbridge[cluster].") from error
 
 
 @contextmanager

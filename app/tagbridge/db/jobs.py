@@ -54,7 +54,8 @@ def enqueue(
         if row.payload == wanted:
             return str(row.id)
     job_id = uuid.uuid4().hex
-    counters = {"done": 0, "failed": 0, "crashes": 0, "created_at": now(), "lease_until": now()}
+    moment = _clock(connection)
+    counters = {"done": 0, "failed": 0, "crashes": 0, "created_at": moment, "lease_until": moment}
     row_values = {"collection_pk": collection_pk, "kind": kind, "payload": wanted, **counters}
     connection.execute(insert(t.jobs).values(id=job_id, status="queued", **row_values))
     finished = select(c.pk).where(
@@ -91,22 +92,23 @@ def count_unfinished(connection: Connection) -> dict[str, int]:
     return {status: counts.get(status, 0) for status in UNFINISHED}
 
 
-def available(connection: Connection, kind: str | None = None) -> list[str]:
+def available(connection: Connection, kind: str | None = None) -> list[Job]:
     """Jobs that wait, or whose run has died, oldest first."""
-    query = select(t.jobs.c.id).where(*_free()).order_by(t.jobs.c.pk)
-    return list(connection.scalars(query if kind is None else query.where(t.jobs.c.kind == kind)))
+    query = _select().where(*_free(_clock(connection))).order_by(t.jobs.c.pk)
+    rows = connection.execute(query if kind is None else query.where(t.jobs.c.kind == kind))
+    return [Job(**row._mapping) for row in rows]
 
 
 def claim(connection: Connection, job_id: str) -> Job | None:
     """Take an available job. Its counters restart, because the task will count again."""
-    c = t.jobs.c
+    c, moment = t.jobs.c, _clock(connection)
     statement = (
         update(t.jobs)
-        .where(c.id == job_id, *_free())
+        .where(c.id == job_id, *_free(moment))
         .values(
             status="running",
             owner=uuid.uuid4().hex,
-            lease_until=now() + LEASE,
+            lease_until=moment + LEASE,
             crashes=c.crashes + case((c.status == "running", 1), else_=0),
             started_at=now(),
             done=0,
@@ -121,12 +123,18 @@ def claim(connection: Connection, job_id: str) -> Job | None:
 
 
 def report(
-    connection: Connection, job: Job, errors: Sequence[tuple[str, str]], **values: Any
+    connection: Connection,
+    job: Job,
+    errors: Sequence[tuple[str, str]],
+    lease: timedelta = LEASE,
+    **values: Any,
 ) -> bool:
     """Record a run's state and renew its lease. False if the job is no longer that run's."""
     c = t.jobs.c
     mine = update(t.jobs).where(c.pk == job.pk, c.owner == job.owner, c.status == "running")
-    if not connection.execute(mine.values({"lease_until": now() + LEASE, **values})).rowcount:
+    if not connection.execute(
+        mine.values(lease_until=_clock(connection) + lease, **values)
+    ).rowcount:
         return False
     if errors:
         rows = [{"job_pk": job.pk, "item": item, "cause": cause} for item, cause in errors]
@@ -146,8 +154,16 @@ def errors(connection: Connection, job: Job, limit: int | None) -> list[tuple[st
     return [(item, cause) for item, cause in connection.execute(query)]
 
 
-def _free() -> list[ColumnElement[bool]]:
-    return [t.jobs.c.status.in_(UNFINISHED), t.jobs.c.lease_until <= now()]
+def _clock(connection: Connection) -> datetime:
+    """Leases follow the database's clock, because those of several hosts disagree."""
+    if connection.dialect.name == "sqlite":
+        return now()
+    moment: datetime = connection.execute(select(func.clock_timestamp())).scalar_one()
+    return moment
+
+
+def _free(moment: datetime) -> list[ColumnElement[bool]]:
+    return [t.jobs.c.status.in_(UNFINISHED), t.jobs.c.lease_until <= moment]
 
 
 def _select() -> Select[*tuple[Any, ...]]:

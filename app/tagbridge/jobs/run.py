@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeAlias
 
@@ -100,22 +101,29 @@ def execute(
     if job is None:
         return False
     run = Run(database, job, stopping)
+    with reporting(run):
+        outcome = _outcome(tasks[job.kind], run)
+    run.report(**outcome)
+    log.info("Job %s (%s): %s", job.id, job.kind, outcome["status"], extra={"job_id": job.id})
+    return True
+
+
+@contextmanager
+def reporting(run: Run) -> Iterator[None]:
+    """Within the block, a thread calls `run.report` twice a second."""
     ended = threading.Event()
 
     def keep_reporting() -> None:
         while not ended.wait(_REPORT_SECONDS):
             run.report()
 
-    reporter = threading.Thread(target=keep_reporting, name=f"report-{job.kind}", daemon=True)
+    reporter = threading.Thread(target=keep_reporting, name=f"report-{run.job.kind}", daemon=True)
     reporter.start()
     try:
-        outcome = _outcome(tasks[job.kind], run)
+        yield
     finally:
         ended.set()
         reporter.join()
-    run.report(**outcome)
-    log.info("Job %s (%s): %s", job.id, job.kind, outcome["status"], extra={"job_id": job.id})
-    return True
 
 
 def _outcome(task: Task, run: Run) -> dict[str, Any]:
@@ -126,9 +134,9 @@ def _outcome(task: Task, run: Run) -> dict[str, Any]:
     try:
         result = task(run)
     except Interrupted:
-        return {"status": "queued", "lease_until": now()}
+        return {"status": "queued", "lease": timedelta(0)}
     except PASSING_TROUBLE as error:
-        return {"status": "queued", "lease_until": now() + _RETRY_AFTER, "error": str(error)}
+        return {"status": "queued", "lease": _RETRY_AFTER, "error": str(error)}
     except (TagbridgeError, ModelError) as error:
         return _failure(str(error))
     except Exception as error:

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from tagbridge.db import jobs
@@ -29,8 +29,11 @@ class Runner(Protocol):
 class ThreadRunner:
     """One thread for each kind of job, so that a long import holds up no upload or training."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(
+        self, database: Database, accepts: Callable[[jobs.Job], bool] = lambda job: True
+    ) -> None:
         self._database = database
+        self._accepts = accepts
         self._stopping = threading.Event()
         self._lanes: list[tuple[threading.Thread, threading.Event]] = []
 
@@ -58,7 +61,9 @@ class ThreadRunner:
             wake.clear()
             try:
                 with self._database.read() as connection:
-                    waiting = jobs.available(connection, kind)
+                    waiting = [
+                        job.id for job in jobs.available(connection, kind) if self._accepts(job)
+                    ]
                 if waiting and execute(self._database, tasks, waiting[0], self._stopping):
                     continue
             except PASSING_TROUBLE as error:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tagbridge.db import collections
 from tagbridge.db.database import Database
+from tagbridge.errors import InvalidInputError
 from tagbridge.jobs.runner import Runner, ThreadRunner
 from tagbridge.services.capacity import Capacity
 from tagbridge.services.embedder import EmbedderSource
@@ -29,12 +30,13 @@ class Context:
 def build_context(settings: Settings, on_download: Progress = ignore_progress) -> Context:
     """Migrates the database and makes sure of the `default` collection. Starts no thread."""
     database = Database(settings)
+    runner = _runner(settings, database)
     database.migrate()
     with database.write() as connection:
         collections.create(connection, "default", settings.tagger)
     storage = open_storage(settings)
     models = Models(settings, database, storage, EmbedderSource(settings, on_download))
-    return Context(settings, database, storage, models, Capacity(settings), ThreadRunner(database))
+    return Context(settings, database, storage, models, Capacity(settings), runner)
 
 
 @contextmanager
@@ -44,3 +46,15 @@ def open_context(settings: Settings, on_download: Progress = ignore_progress) ->
         yield context
     finally:
         context.database.close()
+
+
+def _runner(settings: Settings, database: Database) -> Runner:
+    if settings.broker_url is None:
+        return ThreadRunner(database)
+    try:
+        from tagbridge.jobs.broker import CeleryRunner
+    except ImportError as error:
+        raise InvalidInputError(
+            "TAGBRIDGE_BROKER_URL needs the extra `cluster`. Install tagbridge[cluster]."
+        ) from error
+    return CeleryRunner(database, settings.broker_url)

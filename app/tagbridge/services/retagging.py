@@ -1,5 +1,6 @@
 """Jobs that bring machine tags and embeddings up to date."""
 
+import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -22,6 +23,9 @@ from tagbridge.services.models import Engine
 from tagbridge_models.taggers.base import Picture
 
 _READ_BATCH = 200
+# Small, so that workers who share a backlog end at about the same time.
+_SHARED_BATCH = 32
+_RESERVED_SECONDS = 0.2
 # Images that need their pixels are slow, so their results are stored in smaller steps.
 _SLOW_BATCH = 8
 
@@ -51,17 +55,32 @@ def retag(context: Context, run: Run) -> Mapping[str, Any]:
 
 def _update(context: Context, run: Run, pks: Sequence[int]) -> Mapping[str, Any]:
     run.progress(0, len(pks))
-    written = 0
+    updated = 0
+    size = _SHARED_BATCH if context.settings.broker_url else _READ_BATCH
     with ThreadPoolExecutor(context.settings.threads, "retag") as pool:
-        for chunk in chunks(pks, _READ_BATCH):
-            with context.database.read() as connection:
-                collection = collections.get(connection, run.job.collection_pk)
-                found = items.by_pk(connection, chunk)
-            stale = [item for item in found if item.generation != collection.generation]
-            run.advance(len(chunk) - len(stale))
-            if stale:
-                written += _update_batch(context, run, pool, collection, stale)
-    return {"updated": written}
+        while pks:
+            elsewhere: list[int] = []
+            for chunk in chunks(pks, size):
+                with context.database.reserve(chunk) as mine:
+                    updated += _update_reserved(context, run, pool, mine)
+                elsewhere += sorted(set(chunk) - set(mine))
+            # The runs that had these may have died, so the job ends only when they are seen done.
+            if pks := elsewhere:
+                time.sleep(_RESERVED_SECONDS)
+    return {"updated": updated}
+
+
+def _update_reserved(
+    context: Context, run: Run, pool: ThreadPoolExecutor, pks: Sequence[int]
+) -> int:
+    """Returns how many of the items are now up to date, by this run's work or another's."""
+    with context.database.read() as connection:
+        collection = collections.get(connection, run.job.collection_pk)
+        found = items.by_pk(connection, pks)
+    stale = [item for item in found if item.generation != collection.generation]
+    run.advance(len(pks) - len(stale))
+    written = _update_batch(context, run, pool, collection, stale) if stale else 0
+    return written + len(found) - len(stale)
 
 
 def _update_batch(

@@ -96,7 +96,7 @@ def _resume_pending(context: Context) -> None:
     has_embedder = context.models.embedder.loaded() is not None
     with context.database.write() as connection:
         started = [
-            jobs.enqueue(connection, collection.pk, "tag")
+            jobs.enqueue(connection, collections.lock(connection, collection.pk).pk, "tag")
             for collection in collections.every(connection)
             if (has_embedder or collection.tagger not in EMBEDDING_TAGGERS)
             and items.count_pending(connection, collection.pk)

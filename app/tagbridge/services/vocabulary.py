@@ -54,6 +54,7 @@ def put(context: Context, collection: Collection, given: Vocabulary) -> jobs.Job
     """Replace the vocabulary, and return the job after which the tags follow it."""
     new = _checked(context, given)
     with context.database.write() as connection:
+        collections.lock(connection, collection.pk)
         old = collections.vocabulary(connection, collection.pk)
         locked = collections.set_vocabulary(connection, collection.pk, new)
         if locked.tagger == "learned" and new.terms != old.terms:

@@ -1,0 +1,63 @@
+"""Copies every row from one database to another of either kind."""
+
+from collections.abc import Callable
+from typing import Any
+
+from sqlalchemy import Connection, Table, delete, exists, func, insert, select
+
+from tagbridge.db import tables as t
+
+_BATCH = 500
+
+# These serve running processes and the clean-up of files. They also name keys that are gone,
+# which the copy may give out again.
+_LEFT_BEHIND = (t.deletions, t.garbage)
+
+
+def freeze(connection: Connection) -> None:
+    """Hold up all writes to collections until this write transaction ends. Reads go on."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("LOCK TABLE collections IN EXCLUSIVE MODE")
+
+
+def is_empty(connection: Connection) -> bool:
+    """Whether it holds nothing that a user made. Every start makes the `default` collection."""
+    if connection.scalar(select(exists().where(t.collections.c.name != "default"))):
+        return False
+    bookkeeping = (t.collections, t.jobs, t.job_errors, *_LEFT_BEHIND)
+    return not any(
+        connection.scalar(select(exists().select_from(table)))
+        for table in t.schema.sorted_tables
+        if table not in bookkeeping
+    )
+
+
+def image_files(connection: Connection) -> list[tuple[int, str, str, bytes | None]]:
+    """Each image's collection, id, hash, and the place of an original that is not stored."""
+    c = t.items.c
+    query = select(c.collection_pk, c.id, c.sha256, c.source_path).where(c.sha256.is_not(None))
+    return [(pk, id, sha256, path) for pk, id, sha256, path in connection.execute(query)]
+
+
+def replace_rows(
+    source: Connection, target: Connection, adapt_item: Callable[[dict[str, Any]], dict[str, Any]]
+) -> None:
+    """Rows keep their keys, because stored files are addressed by them."""
+    for table in reversed(t.schema.sorted_tables):
+        target.execute(delete(table))
+    for table in t.schema.sorted_tables:
+        if table in _LEFT_BEHIND:
+            continue
+        adapt = adapt_item if table is t.items else dict
+        rows = source.execute(select(table).execution_options(yield_per=_BATCH))
+        for batch in rows.mappings().partitions():
+            target.execute(insert(table), [adapt(dict(row)) for row in batch])
+        if target.dialect.name == "postgresql":
+            _continue_keys(target, table)
+            target.exec_driver_sql(f"ANALYZE {table.name}")
+
+
+def _continue_keys(connection: Connection, table: Table) -> None:
+    if (key := table.autoincrement_column) is not None:
+        sequence = func.pg_get_serial_sequence(table.name, key.name)
+        connection.execute(select(func.setval(sequence, func.max(key))))

@@ -1,0 +1,106 @@
+"""Offers jobs to Celery workers through Redis.
+
+A message says only that work of some kind waits. The jobs stay in SQL and are offered until a
+worker has claimed them, so a message may be lost, dropped or repeated.
+"""
+
+import logging
+import random
+import threading
+from collections.abc import Mapping
+
+from celery import Celery
+from kombu.exceptions import KombuError
+from redis import RedisError
+
+from tagbridge.db.database import Database
+from tagbridge.errors import InvalidInputError
+from tagbridge.jobs import dispatch
+from tagbridge.jobs.run import PASSING_TROUBLE, Task
+from tagbridge.jobs.runner import ThreadRunner
+
+log = logging.getLogger(__name__)
+
+QUEUE = "tagbridge"
+MESSAGE = "tagbridge.work"
+
+_OFFER_SECONDS = 1.0
+_PAUSE_SECONDS = 0.05
+
+
+def celery_app(broker_url: str) -> Celery:
+    app = Celery("tagbridge", set_as_current=False)
+    app.conf.update(
+        broker_read_url=broker_url,
+        broker_write_url=broker_url,
+        broker_connection_max_retries=None,
+        broker_connection_retry_on_startup=True,
+        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5},
+        task_default_queue=QUEUE,
+        task_ignore_result=True,
+        worker_enable_remote_control=False,
+        worker_prefetch_multiplier=0,
+    )
+    try:
+        usable = broker_url.startswith(("redis://", "rediss://")) and app.connection_for_write()
+    except ValueError:
+        usable = False
+    if not usable:
+        raise InvalidInputError("TAGBRIDGE_BROKER_URL must be redis://HOST:PORT/0 or rediss://...")
+    return app
+
+
+class CeleryRunner:
+    """Only a thread of its own speaks to Redis, so no request ever waits for Redis."""
+
+    def __init__(self, database: Database, broker_url: str) -> None:
+        self._database = database
+        self._app = celery_app(broker_url)
+        self._local = ThreadRunner(database, accepts=dispatch.reads_from_here)
+        self._wake = threading.Event()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._keep_offering, name="offers", daemon=True)
+
+    def start(self, tasks: Mapping[str, Task]) -> None:
+        self._local.start({"import": tasks["import"]})
+        self._thread.start()
+
+    def submit(self, job_id: str) -> None:
+        self._wake.set()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._wake.set()
+        self._local.stop()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def _keep_offering(self) -> None:
+        failing = False
+        while not self._stopping.wait(_PAUSE_SECONDS):
+            self._wake.clear()
+            try:
+                self._offer()
+                failing = False
+            except (KombuError, RedisError, *PASSING_TROUBLE) as error:
+                if not failing:
+                    log.warning("Jobs wait, because they cannot be offered to workers: %s", error)
+                failing = True
+            except Exception:
+                log.exception("Offering jobs failed, and goes on")
+            if not self._stopping.is_set():
+                self._wake.wait(_OFFER_SECONDS)
+
+    def _offer(self) -> None:
+        with self._database.read() as connection:
+            waiting = dispatch.for_workers(connection) + dispatch.backlogs(connection)
+        if not (kinds := list({job.kind for job in waiting})):
+            return
+        # Workers receive in turn. In a fixed order, one kind could always go to a busy worker.
+        random.shuffle(kinds)
+        with self._app.connection_for_write(transport_options={"max_retries": 0}) as broker:
+            # Workers take messages at once, so a queue that holds some has no worker.
+            if broker.default_channel.queue_declare(QUEUE).message_count:
+                return
+            for kind in kinds:
+                self._app.send_task(MESSAGE, [kind], connection=broker, retry=False)
