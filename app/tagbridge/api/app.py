@@ -26,6 +26,7 @@ from tagbridge.api.routes import (
 from tagbridge.services.context import build_context
 from tagbridge.services.startup import Background
 from tagbridge.settings import Settings
+from tagbridge.web import pages
 
 _ROUTES = (annotate, collections, images, pictures, documents, transfer, jobs)
 
@@ -53,6 +54,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         summary="Tags pictures and makes them searchable.",
         version=version("tagbridge"),
         lifespan=lifespan,
+        # FastAPI's own pages load scripts from a CDN. `pages` has a reference that does not.
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
         responses=problems.problems(401, 403, 404, 413, 422, 503, 507),
@@ -66,6 +69,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for module in _ROUTES:
         app.include_router(module.router, dependencies=[key] if settings.has_key else [])
     app.include_router(health.router)
+    app.include_router(pages.router)
 
     # Each wraps the ones before it.
     app.add_middleware(LimitsMiddleware, context)

@@ -14,7 +14,13 @@ from tagbridge.db.collections import Collection
 from tagbridge.db.features import Embedding
 from tagbridge.db.items import Item
 from tagbridge.db.tags import MachineTag
-from tagbridge.errors import InvalidInputError, OverloadedError, TagbridgeError, TooLargeError
+from tagbridge.errors import (
+    ConflictError,
+    InvalidInputError,
+    OverloadedError,
+    TagbridgeError,
+    TooLargeError,
+)
 from tagbridge.formats.images import Decoded, encode_preview, encode_thumbnail
 from tagbridge.formats.keywords import Embedded, read_embedded
 from tagbridge.services import analysis, catalogues, checks, edits, files
@@ -37,6 +43,8 @@ class NewImage:
     fingerprint: str | None = None
     origin: Origin | None = None
     """From an import, which has read the file's keywords itself and passes them in `edits`."""
+    replace: bool = True
+    """Whether other bytes under the same id give way."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +126,7 @@ def commit(
                 try:
                     with connection.begin_nested():
                         stored, loose = _write(context, connection, collection, locked, prepared)
-                except (InvalidInputError, TooLargeError) as error:
+                except (ConflictError, InvalidInputError, TooLargeError) as error:
                     results.append(error)
                 else:
                     results.append(stored)
@@ -194,6 +202,10 @@ def _write(
     }
     old = items.find(connection, locked.pk, "image", prepared.id)
     same_bytes = old is not None and old.sha256 == prepared.sha256
+    if old is not None and not same_bytes and not prepared.image.replace:
+        raise ConflictError(
+            f"The id {prepared.id!r} holds another image. Choose another id, or pass replace=true."
+        )
     keep_tags = old is not None and same_bytes and old.status == "ready"
     if not keep_tags:
         tagged = content.tags is not None

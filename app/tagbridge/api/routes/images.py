@@ -36,7 +36,7 @@ class ImagePatch(BaseModel):
     responses={
         200: {"model": Image, "description": "The id existed"},
         202: {"model": Image, "description": "Stored, and waiting to be tagged"},
-        **problems(415),
+        **problems(409, 415),
     },
 )
 def upload_image(
@@ -49,11 +49,14 @@ def upload_image(
     category: Annotated[str | None, Form()] = None,
     metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
     wait: Annotated[bool, Query(description="False answers before the image is tagged.")] = True,
+    replace: Annotated[
+        bool, Query(description="False answers 409 if the id holds other bytes.")
+    ] = True,
 ) -> Image:
     """Store and tag an image. For a known id, human decisions stay and metadata is merged."""
     values = checks.parse_metadata(metadata, context.settings) if metadata else {}
     edit = Edit(tuple(tags or ()), category=category, metadata=values)
-    new = ingest.NewImage(file.file, id, (edit,))
+    new = ingest.NewImage(file.file, id, (edit,), replace=replace)
     stored = ingest.upload(context, presenter.collection, new, wait=wait)
     response.status_code = 202 if not wait else 201 if stored.created else 200
     image = images.show(context, presenter, stored.item)
