@@ -238,6 +238,11 @@ def test_unicode_is_never_taken_for_a_code_page(content, encoding):
     assert decode_text(content.encode(encoding)) == content
 
 
+def test_an_export_without_its_source_column_still_tells_machine_tags():
+    [record] = read("id,tag,confidence,model\na,zoo,1,\na,tiger,0.9,siglip@1\n").records
+    assert [tag.source for tag in record.tags] == ["human", "machine"]
+
+
 VOCABULARY = [
     ["Tag", "Synonyms", "Parent", "Synset", "Description", "URI", "Blocked"],
     ["tiger", "big cat|Panthera", "animal", "tiger.n.02", "striped, large", "urn:x:1", "no"],

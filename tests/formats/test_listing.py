@@ -24,6 +24,7 @@ FILES = {
     "__MACOSX/a.jpg": JPEG,
     "sub/@eaDir/a.jpg/thumb.jpg": JPEG,
     ".hidden/a.jpg": JPEG,
+    "a.jpg_original": JPEG,
     "Thumbs.db": b"",
 }
 

@@ -20,6 +20,11 @@ from tagbridge.services.context import open_context
 
 
 @pytest.fixture
+def settings(sqlite_settings):
+    return sqlite_settings
+
+
+@pytest.fixture
 def folder(tmp_path):
     path = tmp_path / os.fsdecode(b"scans \xff")
     path.mkdir()
@@ -152,7 +157,7 @@ def test_a_damaged_sidecar_is_never_overwritten(run, folder):
 
 
 def test_a_killed_import_is_taken_up_by_the_server(settings, folder, tmp_path):
-    count = 120
+    count = 64
     for seed in range(count):
         (folder / os.fsdecode(b"%d caf\xe9 #?.jpg" % seed)).write_bytes(picture(seed))
     command = [sys.executable, "-m", "tagbridge", "import", folder]

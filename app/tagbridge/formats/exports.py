@@ -50,12 +50,11 @@ def write_csv(records: Iterable[Record]) -> Iterator[bytes]:
 
 
 def is_csv(table: Table) -> bool:
-    """Also after a person has removed columns: without `source` there is no telling tags apart."""
+    """Also after a person has removed columns, as long as one tells machine tags apart."""
     names = {heading(name) for name in table.header}
-    if not names >= {"id", "tag", "source"}:
-        return False
-    sources = {cell.lower() for cell in table.column(table.find(["source"])[0])}
-    return names >= {"confidence", "model"} or bool(sources & {"machine", _REJECTED})
+    sources = {cell.lower() for index in table.find(["source"]) for cell in table.column(index)}
+    marked = names >= {"confidence", "model"} or bool(sources & {"machine", _REJECTED})
+    return names >= {"id", "tag"} and marked
 
 
 def read_csv(table: Table) -> tuple[Record, ...]:

@@ -26,6 +26,8 @@ _CLUTTER = frozenset(
         "desktop.ini",
     }
 )
+# Lightroom's previews, and ExifTool's backups such as `a.jpg_original`.
+_CLUTTER_ENDINGS = (".lrdata", *(f"{suffix}_original" for suffix in (*IMAGE_SUFFIXES, ".xmp")))
 _PIECE_BYTES = 2**20
 _CATALOGUE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".jsonl")
 # Camera raw files start like a TIFF, but only their tiny thumbnail would decode.
@@ -91,7 +93,7 @@ class Listing:
 def is_clutter(name: str) -> bool:
     """Hidden files, and what operating systems, NAS boxes and photo tools leave in folders."""
     lower = name.lower()
-    return lower.startswith((".", "~$")) or lower in _CLUTTER or lower.endswith(".lrdata")
+    return lower.startswith((".", "~$")) or lower in _CLUTTER or lower.endswith(_CLUTTER_ENDINGS)
 
 
 def sort_files(files: Iterable[File], problems: Iterable[tuple[str, str]]) -> Listing:

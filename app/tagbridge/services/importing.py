@@ -32,7 +32,7 @@ from tagbridge.services.importing_images import FILE_FAULTS
 from tagbridge.services.views import Links
 from tagbridge.storage.base import collection_prefix
 
-MAX_CATALOGUE_BYTES = 400_000_000
+MAX_CATALOGUE_BYTES = 200_000_000
 _ROW_NUMBERS_SHOWN = 10
 
 
