@@ -120,7 +120,7 @@ def description_length(fit: Fit, points: Points) -> float:
     """Rissanen's criterion, in nats."""
     parameters = fit.mixture.order * points.monomials.shape[1] - 1
     values = points.count * points.dimension
-    return -points.count * fit.log_likelihood + 0.5 * parameters * float(np.log(values))
+    return float(-points.count * fit.log_likelihood + 0.5 * parameters * np.log(values))
 
 
 def merge_closest(mixture: Mixture) -> Mixture:

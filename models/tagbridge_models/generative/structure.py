@@ -49,13 +49,13 @@ class Betas:
 
     def log_frequencies(self) -> Doubles:
         """(pairs,): the log of the share of borders that have each pair of colours."""
-        return np.log((self.counts + 1) / (self.counts + 1).sum())
+        return np.asarray(np.log((self.counts + 1) / (self.counts + 1).sum()))
 
     def log_density(self, borders: Borders) -> float:
         """Equation 8 as written."""
         ratios = np.clip(borders.ratios, _CLAMP, 1 - _CLAMP).astype(np.float64)
         logs = np.stack([np.log(ratios), np.log1p(-ratios)], axis=1)
-        norms = betaln(*self.shapes.T)
+        norms = betaln(self.shapes[:, 0], self.shapes[:, 1])
         own = ((self.shapes[borders.pairs] - 1) * logs).sum(axis=1) - norms[borders.pairs]
         prior = logs @ (self.shapes[-1] - 1) - norms[-1]
         densities = _blend(np.exp(own), np.exp(prior), self.counts[borders.pairs])
@@ -127,11 +127,11 @@ def match_moments(sums: Doubles) -> Doubles:
 def _blend(own: Doubles, prior: Doubles, counts: Doubles) -> Doubles:
     """The paper's P_sc: the fewer ratios a pair had, the more the category's prior counts."""
     trust = np.where(counts > 1, counts / (counts + 1), 0)
-    return trust * own + (1 - trust) * prior
+    return np.asarray(trust * own + (1 - trust) * prior)
 
 
 def _to_bytes(logs: Doubles, least: float) -> NDArray[np.uint8]:
-    return np.rint(np.minimum(logs.ravel() / least, 1) * 255).astype(np.uint8)
+    return np.asarray(np.rint(np.minimum(logs.ravel() / least, 1) * 255), np.uint8)
 
 
 def _mean_row(table: NDArray[np.uint8], rows: Integers, least: float) -> Floats:

@@ -1,7 +1,6 @@
 """`sc-ct`: the tagger of Datta, Ge, Li and Wang, "Toward bridging the annotation-retrieval gap
 in image search by a generative modeling approach" (2006). This module trains it."""
 
-import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -13,9 +12,10 @@ from tagbridge_models.generative.categoriser import Categoriser, Extractor
 from tagbridge_models.generative.colour_texture import Codebook, ColourTextureModel
 from tagbridge_models.generative.fusion import Fusion, fit_fusion
 from tagbridge_models.generative.structure import Betas
-from tagbridge_models.lexicon import Lexicon, choose_senses
+from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Progress, ignore_progress
 from tagbridge_models.taggers.calibration import fit_calibration
+from tagbridge_models.taggers.common import pixels_of, ticker, vocabulary_of
 from tagbridge_models.taggers.quality import held_out_quality
 from tagbridge_models.taggers.sc_ct_categories import by_category, with_tags
 from tagbridge_models.taggers.sc_ct_fitting import CategoryFit, CategoryFitter, Survey
@@ -26,7 +26,6 @@ from tagbridge_models.taggers.sc_ct_tagger import (
     ScCtTagger,
     calibration_input,
     load,
-    pixels_of,
 )
 from tagbridge_models.taggers.sc_ct_tags import TagModel, tag_shares
 from tagbridge_models.terms import Term
@@ -107,7 +106,7 @@ def train_orders(
     rng = np.random.default_rng(params.seed)
     split = _Split.of(examples, validation, lexicon, rng, params.seed)
     survey = Survey.of([example for group in split.first for example in group], rng)
-    tick = _ticker(progress, len(survey) + split.readings + 2 * len(split.names))
+    tick = ticker(progress, len(survey) + split.readings + 2 * len(split.names))
 
     def read(example: Example) -> Pixels:
         tick()
@@ -122,7 +121,8 @@ def train_orders(
     for index, example in enumerate(split.unseen):
         features = extractor.features(read(example))
         evidence[:, index] = [trial.evidence(features, params.fusion) for trial in trials]
-    vocabulary = _vocabulary(split.everything, terms, lexicon)
+    tag_lists = [example.tags for group in split.everything for example in group]
+    vocabulary = vocabulary_of(lexicon, tag_lists, terms)
     early_tags = _tag_model(split.first, vocabulary, lexicon)
     final_tags = _tag_model(split.everything, vocabulary, lexicon)
     tuned = (
@@ -179,11 +179,6 @@ class _Split:
         return sum(map(len, self.everything)) + len(self.unseen)
 
 
-def _ticker(progress: Progress, total: int) -> Callable[..., None]:
-    steps = itertools.count()
-    return lambda finished=False: progress(total if finished else next(steps), total)
-
-
 def _categorisers(
     fits: Sequence[CategoryFit], codebook: Codebook, params: Params, tick: Callable[[], None]
 ) -> list[Categoriser]:
@@ -199,19 +194,6 @@ def _categorisers(
         Categoriser(structure, ColourTextureModel.of(mixtures, codebook), Fusion.untuned(len(fits)))
         for mixtures in zip(*(fit.mixtures for fit in fits), strict=True)
     ]
-
-
-def _vocabulary(
-    groups: Sequence[Sequence[Example]], terms: Sequence[Term], lexicon: Lexicon
-) -> tuple[Term, ...]:
-    """Every tag of the images, with the user's entry for it or else the sense that fits best."""
-    given = {lexicon.key(term.tag): term for term in terms}
-    fixed = {term.tag: term.synset for term in terms if term.synset}
-    senses = choose_senses(lexicon, [each.tags for group in groups for each in group], fixed)
-    return tuple(
-        replace(given.get(lexicon.key(tag), Term(tag)), tag=tag, synset=sense)
-        for tag, sense in sorted(senses.items())
-    )
 
 
 def _tag_model(
@@ -235,12 +217,15 @@ def _tune(
     truth = np.array([columns.get(each.category or "", -1) for each in split.unseen], np.intp)
     fusion = fit_fusion(evidence[truth >= 0], truth[truth >= 0], params.sigma)
     tagged = [(each.tags, e) for each, e in zip(split.unseen, evidence, strict=True) if each.tags]
-    scores, correct, candidates = [], [], []
+    scores: list[float] = []
+    correct: list[bool] = []
+    candidates = []
     for tags, image in tagged:
         relevance = tag_model.from_evidence(image, fusion, params)
         candidates.append(len(relevance.candidates))
         scores.extend(relevance.scores[relevance.candidates])
         correct.extend(tag_model.terms[index].tag in tags for index in relevance.candidates)
+    chosen = _epsilon([tags for tags, _ in tagged], candidates)
     tagger = ScCtTagger(
         params,
         training_data,
@@ -249,9 +234,7 @@ def _tune(
         replace(categoriser, fusion=fusion),
         tag_model,
         fit_calibration(calibration_input(scores), correct),
-        _epsilon([tags for tags, _ in tagged], candidates)
-        if params.epsilon is None
-        else params.epsilon,
+        chosen if params.epsilon is None else params.epsilon,
         quality={},
     )
     proposed = [[scored.tag for scored in tagger.tags(image)] for _, image in tagged]

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tagbridge_models.errors import TrainingError
-from tagbridge_models.generative.fusion import Method
+from tagbridge_models.generative.fusion import METHODS, Method
+from tagbridge_models.taggers.common import check_values
 
 _RANGES = {
     "working_size": (32, 1024),
@@ -22,7 +23,7 @@ _RANGES = {
 }
 _CHOICES = {
     "beta": ("interval", "density"),
-    "fusion": ("score", "rank", "sc", "ct"),
+    "fusion": METHODS,
     "frequency": ("expected", "count"),
 }
 _WEIGHTS = {"expected": (0.75, 0.07), "count": (0.4, 0.2)}
@@ -53,13 +54,7 @@ class Params:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
-            value = getattr(self, name)
-            if value is not None and not low <= value <= high:
-                raise TrainingError(f"{name} must be between {low} and {high}, not {value}.")
-        for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise TrainingError(f"{name} must be one of {', '.join(choices)}.")
+        check_values(self, _RANGES, _CHOICES)
         a1, a2, a3 = self.tag_weights
         if a3 < -1e-9:
             raise TrainingError(f"a1 ({a1}) and a2 ({a2}) must add up to at most 1.")

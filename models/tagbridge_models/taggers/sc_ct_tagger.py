@@ -1,6 +1,5 @@
 """A trained `sc-ct` tagger, and its stored form."""
 
-import hashlib
 from collections.abc import Container, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
@@ -21,6 +20,7 @@ from tagbridge_models.generative.structure import DensityModel, IntervalModel
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Annotation, Picture, ScoredCategory, ScoredTag, TaggerInfo
 from tagbridge_models.taggers.calibration import Calibration
+from tagbridge_models.taggers.common import pixels_of, version_of
 from tagbridge_models.taggers.sc_ct_params import Params
 from tagbridge_models.taggers.sc_ct_tags import Relevance, TagModel
 from tagbridge_models.terms import Term
@@ -49,15 +49,11 @@ class ScCtTagger:
 
     @cached_property
     def info(self) -> TaggerInfo:
-        file = self.to_file()
-        digest = hashlib.sha256(ModelFile(file.manifest, {}).to_bytes())
-        for _, array in sorted(file.arrays.items()):
-            digest.update(array.tobytes())
         chosen = {"working_size": self.extractor.side, "epsilon": self.epsilon}
         chosen["sigma"] = float(self.categoriser.fusion.sigma)
         return TaggerInfo(
             NAME,
-            digest.hexdigest()[:12],
+            version_of(self.to_file()),
             self.training_data,
             params=asdict(self.params) | chosen,
             quality=self.quality,
@@ -196,9 +192,3 @@ def load(file: ModelFile, lexicon: Lexicon) -> ScCtTagger:
 def calibration_input(scores: ArrayLike) -> Doubles:
     """A tag's log-odds rise about evenly with the logarithm of its score."""
     return np.asarray(np.log(np.maximum(scores, 1e-6)))
-
-
-def pixels_of(picture: Picture) -> Pixels:
-    if picture.pixels is None:
-        raise ValueError(f"{NAME} needs a picture's pixels.")
-    return picture.pixels

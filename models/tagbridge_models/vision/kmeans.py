@@ -7,6 +7,7 @@ from tagbridge_models.arrays import Floats
 from tagbridge_models.vision.compiled import kernel
 
 _TILE = 512
+_LABEL_BITS = 127
 
 
 def nearest(points: Floats, centres: Floats) -> NDArray[np.int32]:
@@ -19,8 +20,14 @@ def assign(points: Floats, centres: Floats) -> tuple[NDArray[np.int32], Floats]:
     labels = np.zeros(len(points), np.int32)
     distances = np.full(len(points), np.finfo(np.float32).max, np.float32)
     planes = np.ascontiguousarray(points.T, np.float32)
-    room = np.empty(_TILE, np.float32)
-    _assign(planes, np.array(centres, np.float32, order="C"), labels, distances, room)
+    centres = np.array(centres, np.float32, order="C")
+    if len(planes) == 3 and len(centres) <= _LABEL_BITS + 1:
+        keys = distances.view(np.int32)
+        _assign_colours(planes, centres, keys)
+        np.bitwise_and(keys, _LABEL_BITS, out=labels)
+        keys -= labels
+    else:
+        _assign(planes, centres, labels, distances, np.empty(_TILE, np.float32))
     return labels, distances
 
 
@@ -71,3 +78,21 @@ def _assign(
             for i in range(len(best)):
                 label[i] = np.int32(centre) if room[i] < best[i] else label[i]
                 best[i] = min(room[i], best[i])
+
+
+@kernel
+def _assign_colours(planes: Floats, centres: Floats, keys: NDArray[np.int32]) -> None:
+    """The same for a palette, which every pixel of every image is compared with.
+
+    Non-negative floats order as their bits do. A key is a squared distance with the centre's
+    index in place of its last bits, so that one integer minimum keeps both.
+    """
+    for start in range(0, len(keys), _TILE):
+        tile = slice(start, start + _TILE)
+        best, xs, ys, zs = keys[tile], planes[0][tile], planes[1][tile], planes[2][tile]
+        for centre in range(len(centres)):
+            x, y, z = centres[centre, 0], centres[centre, 1], centres[centre, 2]
+            for i in range(len(best)):
+                dx, dy, dz = xs[i] - x, ys[i] - y, zs[i] - z
+                bits = np.float32(dx * dx + dy * dy + dz * dz).view(np.int32)
+                best[i] = min(best[i], np.int32((bits & ~_LABEL_BITS) | centre))

@@ -79,7 +79,7 @@ def _match(query: Floats, many: Floats, result: Floats, costs: Floats, shares: F
             least = np.int32(2**31 - 1)
             for cell in range(MAX_REGIONS**2):
                 least = min(least, np.int32((bits[cell] & ~255) | cell))
-            row, column = divmod(least & 255, MAX_REGIONS)
+            row, column = divmod(int(least & 255), MAX_REGIONS)
             if costs[row, column] >= _SPENT:
                 break
             share = min(shares[0, row], shares[1, column])
