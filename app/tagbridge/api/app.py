@@ -21,6 +21,7 @@ from tagbridge.api.routes import (
     images,
     jobs,
     pictures,
+    search,
     transfer,
 )
 from tagbridge.services.context import build_context
@@ -28,7 +29,7 @@ from tagbridge.services.startup import Background
 from tagbridge.settings import Settings
 from tagbridge.web import pages
 
-_ROUTES = (annotate, collections, images, pictures, documents, transfer, jobs)
+_ROUTES = (annotate, collections, images, pictures, documents, search, transfer, jobs)
 
 # Threads that uploads waiting for a core can never take from searches.
 _THREADS_FOR_READING = 16

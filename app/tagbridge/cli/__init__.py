@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagbridge.cli import admin, cluster, serve, tag, train, transfer
+from tagbridge.cli import admin, cluster, search, serve, tag, train, transfer
 from tagbridge.cli.output import explain
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command()(serve.serve)
 app.command()(tag.tag)
 app.command("import")(transfer.import_)
+app.command()(search.search)
 app.command()(train.train)
 app.command()(transfer.export)
 app.command()(cluster.worker)

@@ -61,6 +61,10 @@ def every(connection: Connection) -> list[Collection]:
     return [Collection(**row._mapping) for row in rows]
 
 
+def existing(connection: Connection, pks: Sequence[int]) -> set[int]:
+    return set(connection.scalars(select(t.collections.c.pk).where(t.collections.c.pk.in_(pks))))
+
+
 def create(connection: Connection, name: str, tagger: TaggerName) -> bool:
     """Whether this call made it: another replica may have been quicker."""
     if find(connection, name):

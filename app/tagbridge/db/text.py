@@ -3,17 +3,34 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert
+import numpy as np
+from sqlalchemy import Connection, Text, cast, delete, func, insert, select
 
 from tagbridge.db import tables as t
+from tagbridge.db.changes import Keys
 from tagbridge.db.items import Item
 from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.lexicon.english import split_words
+
+UNSPACED = re.compile(
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+    "\U00020000-\U0003134f]+)"
+)
+"""Runs of the scripts whose words are not set apart by spaces."""
 
 # Long enough to tell values apart, short enough for a PostgreSQL index entry.
 _INDEXED_CHARS = 250
+_URL = re.compile(r"\b(?:[a-z][a-z0-9+]{1,10}://|www\.)\S+", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_JOINERS = re.compile(r"[-'.&]")
+
+_TITLE, _OTHER_FIELD = 1.0, 0.5
+_PLAIN_LENGTH = 8
 
 
 def fold(text: str) -> str:
@@ -21,11 +38,29 @@ def fold(text: str) -> str:
 
 
 def as_number(text: str) -> float | None:
-    try:
-        number = float(text)
-    except ValueError:
-        return None
+    number = float(text) if _NUMBER.fullmatch(text.strip()) else math.inf
     return number if math.isfinite(number) else None
+
+
+def query_tokens(text: str, lexicon: Lexicon) -> list[str]:
+    """What a stored text must hold to hold this one."""
+    tokens = []
+    for word in _words(text):
+        unspaced = UNSPACED.match(word)
+        tokens += (_pairs(word) or [word]) if unspaced else [_token(word, lexicon)]
+    return list(dict.fromkeys(tokens))
+
+
+def stored_tokens(text: str, lexicon: Lexicon) -> Counter[str]:
+    """Words without case, accents and plurals; for Chinese and the like, characters and pairs."""
+    tokens: Counter[str] = Counter()
+    for word, count in Counter(_words(_URL.sub(" ", text))).items():
+        if UNSPACED.match(word):
+            forms = {*word, *_pairs(word)}
+        else:
+            forms = {_token(part, lexicon) for part in {word, *_JOINERS.split(word)}}
+        tokens.update(dict.fromkeys(forms, count))
+    return tokens
 
 
 def reindex(connection: Connection, item: Item, lexicon: Lexicon) -> None:
@@ -36,13 +71,56 @@ def reindex(connection: Connection, item: Item, lexicon: Lexicon) -> None:
         {**owner, "position": at, "key": fold(key), "text": fold(text), "number": as_number(text)}
         for at, (key, text) in enumerate(values)
     ]
-    texts = [item.title or "", item.text or "", *(text for _, text in values)]
-    words = {fold(lexicon.key(word)) for text in texts for word in re.findall(r"\w+", text)}
-    word_rows = [{**owner, "word": word, "weight": 1.0} for word in words]
+    weights = _weights([("title", item.title or ""), ("text", item.text or ""), *values], lexicon)
+    word_rows = [{**owner, "word": word, "weight": weight} for word, weight in weights.items()]
     for table, rows in ((t.metadata_values, value_rows), (t.item_words, word_rows)):
         connection.execute(delete(table).where(table.c.item_pk == item.pk))
         if rows:
             connection.execute(insert(table), rows)
+
+
+def holders(connection: Connection, collection_pk: int, token: str) -> list[tuple[float, Keys]]:
+    """The items whose text has a token, grouped by the weight that it has there."""
+    c = t.item_words.c
+    # A common word has a row for most items, and one string is far quicker to fetch than those.
+    query = select(c.weight, func.aggregate_strings(cast(c.item_pk, Text), " "))
+    query = query.where(c.collection_pk == collection_pk, c.word == token).group_by(c.weight)
+    return [
+        (weight, np.fromstring(pks, np.int64, sep=" ")) for weight, pks in connection.execute(query)
+    ]
+
+
+def _weights(fields: list[tuple[str, str]], lexicon: Lexicon) -> dict[str, float]:
+    """Each token's best field. Any title is above any other field, and a short field is best."""
+    weights: dict[str, float] = {}
+    for key, text in fields:
+        tokens = stored_tokens(text, lexicon)
+        most, total = _TITLE if _is_title(key) else _OTHER_FIELD, tokens.total()
+        for token, count in tokens.items():
+            density = count / (count + (total - count) / _PLAIN_LENGTH)
+            weight = round(most * (0.6 + 0.4 * density), 2)
+            weights[token] = max(weight, weights.get(token, 0))
+    return weights
+
+
+def _is_title(key: str) -> bool:
+    names = {"title", "titles", "titel", "titre", "titolo", "título", "headline", "标题"}
+    return not names.isdisjoint(re.split(r"[\W_]+", fold(key)))
+
+
+def _words(text: str) -> list[str]:
+    parts = (part.strip("-'.&") for word in split_words(text) for part in UNSPACED.split(word))
+    return [part for part in parts if part]
+
+
+def _token(word: str, lexicon: Lexicon) -> str:
+    if not word.isascii():
+        word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
+    return lexicon.key(word)[:_INDEXED_CHARS] if not word.isdigit() else word[:_INDEXED_CHARS]
+
+
+def _pairs(run: str) -> list[str]:
+    return [run[at : at + 2] for at in range(len(run) - 1)]
 
 
 def _flatten(key: str, value: Any) -> Iterator[tuple[str, str]]:

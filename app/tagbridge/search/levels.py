@@ -1,6 +1,9 @@
 """How high a text must score on an image to stand out among a broad field of concepts."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Floats
 
@@ -11,3 +14,8 @@ def levels(vector: Floats, field: Floats) -> Floats:
     """The image's similarity to its best, third best, ... concept. `field` is (concepts, d)."""
     falling: Floats = np.sort(field @ vector)[::-1]
     return falling[np.array(RANKS) - 1]
+
+
+def level(stored: NDArray[Any], rank: int) -> Floats:
+    """One of `RANKS`, out of levels of shape (..., len(RANKS))."""
+    return stored[..., RANKS.index(rank)].astype(np.float32)

@@ -8,13 +8,19 @@ from tagbridge.db import collections
 from tagbridge.db.database import Database
 from tagbridge.errors import InvalidInputError
 from tagbridge.jobs.runner import Runner, ThreadRunner
+from tagbridge.search.indexes import Indexes
+from tagbridge.search.vectors import CodeSearch
+from tagbridge.services.cache import Cache
 from tagbridge.services.capacity import Capacity
 from tagbridge.services.embedder import EmbedderSource
 from tagbridge.services.models import Models
 from tagbridge.settings import Settings
 from tagbridge.storage import open_storage
 from tagbridge.storage.base import Storage
+from tagbridge_models.arrays import Floats
 from tagbridge_models.taggers.base import Progress, ignore_progress
+
+_TEXT_VECTORS = 4_096
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,9 @@ class Context:
     models: Models
     capacity: Capacity
     runner: Runner
+    indexes: Indexes
+    text_vectors: Cache[Floats]
+    """Of recent queries, by embedding model and text."""
 
 
 def build_context(settings: Settings, on_download: Progress = ignore_progress) -> Context:
@@ -36,7 +45,17 @@ def build_context(settings: Settings, on_download: Progress = ignore_progress) -
         collections.create(connection, "default", settings.tagger)
     storage = open_storage(settings)
     models = Models(settings, database, storage, EmbedderSource(settings, on_download))
-    return Context(settings, database, storage, models, Capacity(settings), runner)
+    indexes = Indexes(database, CodeSearch())
+    return Context(
+        settings,
+        database,
+        storage,
+        models,
+        Capacity(settings),
+        runner,
+        indexes,
+        Cache(_TEXT_VECTORS),
+    )
 
 
 @contextmanager

@@ -99,15 +99,16 @@ class Models:
         version = collection.model_version if collection else None
 
         def build() -> Glossary:
-            terms = list(siglip.default_vocabulary())
+            terms: Sequence[Term] = ()
             try:
                 if collection and version:
-                    terms += self._trained(collection, name, version, None).terms
+                    terms = self._trained(collection, name, version, None).terms
                 elif name not in EMBEDDING_TAGGERS:
-                    terms += self.shipped(name).terms
+                    terms = self.shipped(name).terms
             except TaggerUnavailableError:
                 pass  # What is stored stays readable when its model is lost.
-            return Glossary(self.lexicon, self._vocabulary(collection).terms, terms)
+            own = self._vocabulary(collection).terms
+            return Glossary(self.lexicon, own, terms, siglip.default_vocabulary())
 
         return self._glossaries.get((name, version, _wording(collection)), build)
 

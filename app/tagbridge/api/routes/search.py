@@ -1,0 +1,154 @@
+"""Searching, and the words that search knows."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Annotated, Any, BinaryIO
+
+from fastapi import APIRouter, Depends, Path, Query, Request
+from pydantic import ValidationError
+from pydantic_core import from_json
+from starlette.datastructures import UploadFile
+
+from tagbridge.api.bodies import BINARY, media_type
+from tagbridge.api.dependencies import (
+    COLLECTION,
+    AppContext,
+    PathCollection,
+    PathPresenter,
+    QueryCollection,
+)
+from tagbridge.api.problems import invalid, problems
+from tagbridge.errors import InvalidInputError
+from tagbridge.services import completion, concepts, review, search, search_examples
+from tagbridge.services.search_models import SearchReply, SearchRequest
+
+router = APIRouter(tags=["Search"])
+
+Parameters = Annotated[SearchRequest, Query()]
+
+_REPEATABLE = ("like", "tag", "filter")
+_FIELDS = SearchRequest.model_json_schema()
+_EXAMPLE = {
+    "file": BINARY | {"description": "An example picture. It is not stored."},
+    "tags": {"type": "array", "items": {"type": "string"}, "description": "The example's tags."},
+}
+_BODY = {
+    "content": {
+        "application/json": {"schema": _FIELDS},
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": _EXAMPLE | _FIELDS["properties"]}
+        },
+    }
+}
+
+
+@dataclass(frozen=True)
+class _Posted:
+    request: SearchRequest
+    file: BinaryIO | None = None
+    tags: tuple[str, ...] = ()
+
+
+async def _posted(request: Request, parameters: Parameters) -> AsyncIterator[_Posted]:
+    """What the body gives takes the place of the same parameter in the URL."""
+    if media_type(request) not in ("multipart/form-data", "application/x-www-form-urlencoded"):
+        yield _Posted(_merged(parameters, _json_fields(await request.body())))
+        return
+    async with request.form(max_files=1) as form:
+        file, tags = form.get("file") or None, form.getlist("tags")
+        if isinstance(file, str) or any(
+            isinstance(v, UploadFile) and k != "file" for k, v in form.multi_items()
+        ):
+            raise InvalidInputError(
+                "Send the example as the multipart field `file`, as in curl -F file=@x.jpg."
+            )
+        fields: dict[str, Any] = {
+            name: form.getlist(name) if name in _REPEATABLE else form[name]
+            for name in form
+            if name not in _EXAMPLE and form[name] != ""
+        }
+        yield _Posted(
+            _merged(parameters, fields), file.file if file else None, tuple(map(str, tags))
+        )
+
+
+def _json_fields(body: bytes) -> dict[str, Any]:
+    remedy = "Send a JSON object, or a picture as the multipart field `file`."
+    try:
+        fields = from_json(body) if body else {}
+    except ValueError as error:
+        raise InvalidInputError(f"The body is not valid JSON: {error}. {remedy}") from error
+    if not isinstance(fields, dict):
+        raise InvalidInputError(remedy)
+    return {
+        name: [value] if name in _REPEATABLE and isinstance(value, str) else value
+        for name, value in fields.items()
+        if value is not None
+    }
+
+
+def _merged(parameters: SearchRequest, fields: dict[str, Any]) -> SearchRequest:
+    if unknown := [name for name in fields if name not in SearchRequest.model_fields]:
+        raise InvalidInputError(
+            f"Search has no parameter {unknown[0][:80]!r}. "
+            f"It takes {', '.join(SearchRequest.model_fields)}."
+        )
+    try:
+        return SearchRequest.model_validate(dict(parameters) | fields)
+    except ValidationError as error:
+        raise invalid(error.errors()) from error
+
+
+@router.get(f"{COLLECTION}/search", responses=problems(409))
+def search_by_query(
+    context: AppContext, presenter: PathPresenter, parameters: Parameters
+) -> SearchReply:
+    """Find images or documents by words, stored examples, tags and metadata."""
+    return search.search(context, presenter, parameters)
+
+
+@router.post(
+    f"{COLLECTION}/search", responses=problems(409, 415), openapi_extra={"requestBody": _BODY}
+)
+def search_by_body(
+    context: AppContext, presenter: PathPresenter, posted: Annotated[_Posted, Depends(_posted)]
+) -> SearchReply:
+    """The same search, with an uploaded example or with the parameters in the body."""
+    search.check(context, posted.request)
+    example = None
+    if posted.file:
+        example = search_examples.from_file(
+            context, presenter.collection, posted.file, posted.tags, posted.request.ranker
+        )
+    elif any(posted.tags):
+        raise InvalidInputError(
+            "`tags` describes the example in `file`. To require a tag, use `tag`."
+        )
+    return search.search(context, presenter, posted.request, example)
+
+
+@router.get(f"{COLLECTION}/tags")
+def list_tags(
+    context: AppContext,
+    collection: PathCollection,
+    prefix: Annotated[str, Query(max_length=1000)] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+) -> completion.TagList:
+    """The images' tags with their counts, commonest first."""
+    return completion.complete(context, collection, prefix, limit)
+
+
+@router.get(f"{COLLECTION}/review")
+def review_tags(
+    context: AppContext, presenter: PathPresenter, limit: Annotated[int, Query(ge=1, le=1000)] = 20
+) -> review.Review:
+    """Machine tags whose confirmation or rejection would teach the most. Answer with PATCH."""
+    return review.review(context, presenter, limit)
+
+
+@router.get("/v1/concepts/{word:path}")
+def get_concept(
+    context: AppContext, collection: QueryCollection, word: Annotated[str, Path(examples=["tiger"])]
+) -> concepts.Concept:
+    """A word's sense, synonyms and ancestors, and the closest words of the vocabulary."""
+    return concepts.describe(context, collection, word)

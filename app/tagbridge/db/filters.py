@@ -1,0 +1,84 @@
+"""Filtering and sorting by metadata. Text that looks like a number counts as one."""
+
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, or_, select
+
+from tagbridge.db import tables as t
+from tagbridge.db.changes import Keys
+from tagbridge.db.text import as_number, fold
+
+_VALUES = t.metadata_values.c
+_HIGHEST_LETTER = "\U0010ffff"
+_DATE_PATTERN = "____-__%"
+
+
+@dataclass(frozen=True)
+class Condition:
+    key: str
+    operator: Literal["=", ">=", "<="]
+    value: str
+
+
+def has_key(connection: Connection, collection_pk: int, key: str) -> bool:
+    return bool(connection.scalar(select(exists().where(*_of(collection_pk, key)))))
+
+
+def satisfying(connection: Connection, collection_pk: int, condition: Condition) -> Keys:
+    """The items with a value that meets the condition. One may come several times."""
+    joined = func.aggregate_strings(cast(_VALUES.item_pk, Text), " ")
+    found = (
+        connection.scalar(select(joined).where(*_of(collection_pk, condition.key), test))
+        for test in _tests(condition)
+    )
+    return np.fromstring(" ".join(filter(None, found)), np.int64, sep=" ")
+
+
+def ordered(
+    connection: Connection,
+    collection_pk: int,
+    key: str,
+    *,
+    falling: bool,
+    among: Sequence[int] | None,
+) -> Generator[Sequence[tuple[int, float | str]], None, None]:
+    """Items and their values, a part at a time: all numbers in order, then all other text."""
+    for column, kind in (
+        (_VALUES.number, _VALUES.number.is_not(None)),
+        (_VALUES.text, and_(_VALUES.number.is_(None), _VALUES.text != "")),
+    ):
+        query = select(_VALUES.item_pk, column).where(kind)
+        if among is None:
+            query = query.where(*_of(collection_pk, key))
+        else:
+            query = query.where(_VALUES.item_pk.in_(among), _VALUES.key == fold(key))
+        query = query.order_by(column.desc() if falling else column)
+        with connection.execute(query.execution_options(yield_per=5_000)) as result:
+            for part in result.partitions():
+                yield [(pk, value) for pk, value in part]
+
+
+def _tests(condition: Condition) -> list[ColumnElement[bool]]:
+    """Alternatives, each of which can use an index."""
+    text, number = fold(condition.value), as_number(condition.value)
+    if condition.operator == "=":
+        # Long numbers are identifiers, which differ in digits that a float does not have.
+        exact = number is None or abs(number) >= 2**53
+        return [_VALUES.text == text if exact else _VALUES.number == number]
+    above = condition.operator == ">="
+    # With this ending, "<= 2020-05" holds for every day of that month.
+    by_text = _VALUES.text >= text if above else _VALUES.text <= text + _HIGHEST_LETTER
+    if number is None:
+        return [and_(by_text, _VALUES.text != "")]
+    tests = [_VALUES.number >= number if above else _VALUES.number <= number]
+    if len(text) == 4 and text.isdigit():
+        is_date = or_(_VALUES.text.like(_DATE_PATTERN), _VALUES.text.like("____:__:__%"))
+        tests.append(and_(by_text, _VALUES.text.between("0", ":"), is_date))
+    return tests
+
+
+def _of(collection_pk: int, key: str) -> list[ColumnElement[bool]]:
+    return [_VALUES.collection_pk == collection_pk, _VALUES.key == fold(key)]

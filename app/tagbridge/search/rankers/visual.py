@@ -1,0 +1,8 @@
+"""Embeddings alone, except that a person's exact tag or rejection overrules them."""
+
+from tagbridge.search import blend
+from tagbridge.search.query import Query, Ranking
+
+
+def rank(query: Query) -> Ranking:
+    return blend.rank(query, blend.Weights())
