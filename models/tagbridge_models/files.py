@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from tagbridge_models.errors import ModelUnavailableError
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "data"
 _MANIFEST = "manifest.json"
+_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class ModelFile:
                     if entry.endswith(".npy")
                 }
             version = manifest.pop("format_version")
-        except (zipfile.BadZipFile, KeyError, ValueError, EOFError) as error:
+        except _DAMAGE as error:
             raise ModelUnavailableError(
                 f"{name} is damaged or is not a Tagbridge model ({error}). Train it again."
             ) from error

@@ -60,7 +60,9 @@ def apply(
     after = _decide(context, before, edit)
     metadata = _merge(item.metadata, edit)
     category = item.category if edit.category is None else edit.category or None
-    if (after, metadata, category) == (before, item.metadata, item.category):
+    # Compared as text, because Python takes true for 1.
+    new_metadata = repr(metadata) != repr(item.metadata)
+    if after == before and category == item.category and not new_metadata:
         return item
     for rejected in (False, True):
         checks.check_tag_count(sum(d.rejected == rejected for d in after), context.settings)
@@ -69,7 +71,7 @@ def apply(
     if after != before:
         tags.set_decisions(connection, locked, item.pk, after)
     changed = items.change(connection, locked, item.pk, metadata=metadata, category=category)
-    if metadata != item.metadata:
+    if new_metadata:
         text.reindex(connection, changed, context.models.lexicon)
     return changed
 

@@ -1,0 +1,72 @@
+import pytest
+
+from service import C, finished, picture, running, upload
+
+COLOURS = {"ember": (230, 40, 20), "moss": (20, 170, 40), "lagoon": (20, 60, 230)}
+
+
+def fill(client, each=10):
+    for index, (word, colour) in enumerate(COLOURS.items()):
+        for number in range(each):
+            content = picture(100 * index + number, colour=colour)
+            upload(client, content, f"{word}{number}", tags=[word], category=word)
+    upload(client, picture(999, colour=COLOURS["moss"]), "untagged")
+
+
+def best(client):
+    return client.get(f"{C}/images/untagged").json()["tags"][0]
+
+
+def train(client, status="succeeded", **body):
+    reply = client.post(f"{C}/train", json=body)
+    assert reply.status_code == 202, reply.text
+    return finished(client, reply.json(), status)
+
+
+@pytest.mark.parametrize("tagger", ["sc-ct", "bhmmm"])
+def test_training_teaches_new_words_and_can_be_rolled_back(settings, tagger):
+    with running(settings) as client:
+        fill(client)
+        shipped = best(client)
+        result = train(client, tagger=tagger)["result"]
+        assert (best(client)["tag"], best(client)["model"]) == (
+            "moss",
+            f"{tagger}@{result['version']}",
+        )
+        assert result["quality"]["held_out"] > 0
+
+        other = train(client, tagger=tagger, params={"seed": 5}, activate=False)["result"]
+        versions = [(v["version"], v["active"]) for v in client.get(C).json()["versions"]]
+        assert versions == [(other["version"], False), (result["version"], True)]
+
+    with running(settings) as client:
+        finished(
+            client, client.put(C, json={"tagger": "sc-ct", "model_version": None}).json()["job"]
+        )
+        assert best(client) == shipped
+        finished(client, client.put(C, json={"model_version": other["version"]}).json()["job"])
+        assert best(client)["model"] == f"{tagger}@{other['version']}"
+
+
+def test_a_failed_run_leaves_the_old_model(client):
+    fill(client)
+    before = best(client)
+    storage = client.app.state.context.storage
+    for key in list(storage.keys("collections/")):
+        storage.delete(key)
+    assert "missing" in train(client, "failed", tagger="sc-ct")["error"]
+    assert (best(client), client.get(C).json()["versions"]) == (before, [])
+
+
+def test_what_cannot_train_is_refused_at_once(client):
+    upload(client, picture(), tags=["one"])
+    for body, cause in [
+        ({"tagger": "sc-ct"}, "at least"),
+        ({"tagger": "bhmmm"}, "at least"),
+        ({"tagger": "sc-ct", "params": {"colour": 1}}, "seed"),
+        ({"tagger": "sc-ct", "params": {"seed": "many"}}, "integer"),
+        ({"tagger": "siglip"}, "learned"),
+    ]:
+        reply = client.post(f"{C}/train", json=body)
+        assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
+    assert client.get("/v1/jobs").json()["items"] == []

@@ -1,0 +1,45 @@
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tagbridge.services.cache import Cache
+from tagbridge.services.capacity import Capacity
+from tagbridge.settings import Settings
+
+
+def test_work_never_passes_its_cores_or_its_memory():
+    capacity = Capacity(Settings(threads=3, max_decode_bytes=100))
+    active, seen, lock = [], [], threading.Lock()
+
+    def work(memory):
+        with capacity.work(memory):
+            with lock:
+                active.append(memory)
+                seen.append(list(active))
+            time.sleep(0.002)
+            with lock:
+                active.remove(memory)
+
+    with ThreadPoolExecutor(12) as pool:
+        list(pool.map(work, random.Random(0).choices([1, 10, 40, 70, 500], k=200)))
+    assert len(seen) == 200 and max(map(len, seen)) in (2, 3)
+    assert all(sum(together) <= 100 or len(together) == 1 for together in seen)
+
+
+def test_a_value_is_built_once_and_a_failure_is_not_kept():
+    cache, builds = Cache(2), []
+
+    def build():
+        builds.append(time.sleep(0.05))
+        return object()
+
+    with pytest.raises(ZeroDivisionError):
+        cache.get("a", lambda: 1 / 0)
+    with ThreadPoolExecutor(8) as pool:
+        assert len(set(pool.map(lambda _: cache.get("a", build), range(8)))) == len(builds) == 1
+    for key in "bc":
+        cache.get(key, object)
+    assert cache.peek("a") is None and cache.peek("b") is not None
