@@ -156,6 +156,15 @@ def test_damaged_exif_is_not_a_reason_to_refuse(kind, exif):
     assert difference(decode(saved(scene(), kind, exif=exif)).pixels, scene()) < 5
 
 
+@pytest.mark.parametrize("kind", ["AVIF", "HEIF"])
+def test_damaged_exif_in_a_box_is_not_a_reason_either(kind):
+    exif = Image.Exif()
+    exif[0x010F] = "maker"
+    data = saved(scene(), kind, exif=exif.tobytes())
+    assert b"MM\0*" in data
+    assert difference(decode(data.replace(b"MM\0*", b"XXXX")).pixels, scene()) < 5
+
+
 @pytest.mark.parametrize(
     ("dtype", "top"),
     [("<u2", 65535), (">u2", 65535), ("<i2", 32767), ("<u4", 2**32 - 1), ("<f4", 1.0)],

@@ -61,6 +61,16 @@ class _StoredTiff(TiffImagePlugin.TiffImageFile):
             self.getexif()  # Pillow lets go of the file next, and keeps what this has read.
 
 
+def _open_avif(stream: BinaryIO) -> ImageFile.ImageFile:
+    try:
+        return AvifImagePlugin.AvifImageFile(stream)
+    except (RuntimeError, SyntaxError, ValueError):
+        # libavif refuses a whole file for damaged EXIF, but passes over an item of unknown type.
+        stream.seek(0)
+        data = re.sub(rb"(infe.{8,10})Exif", rb"\1skip", stream.read(), count=1, flags=re.DOTALL)
+        return AvifImagePlugin.AvifImageFile(io.BytesIO(data))
+
+
 def _open_heif(stream: BinaryIO) -> ImageFile.ImageFile:
     try:
         from pillow_heif import HeifImageFile
@@ -89,7 +99,7 @@ CONTAINERS = (
         "AVIF",
         "image/avif",
         rb"....ftyp(m[is]f1(....)+?)?avi[fs]",
-        AvifImagePlugin.AvifImageFile,
+        _open_avif,
     ),
     Container("GIF", "image/gif", rb"GIF8[79]a", GifImagePlugin.GifImageFile),
     Container("BMP", "image/bmp", rb"BM.{13}\0\0\0", BmpImagePlugin.BmpImageFile),
