@@ -25,6 +25,8 @@ _NEEDED = (
 )
 _LEXICOGRAPHER_FILES = 45
 _NOUN_IN_SENSE_KEY = "1"
+# NLTK names only some faults of a file. A line that ends early surfaces as a RuntimeError.
+_PARSING_ERRORS = (WordNetError, OSError, ValueError, LookupError, AttributeError, RuntimeError)
 
 
 class _Reader(WordNetCorpusReader):  # type: ignore[misc]
@@ -74,8 +76,10 @@ def compile_wordnet(directory: Path) -> ModelFile:
                 **_inflection_arrays(reader, words),
             }
             return ModelFile({"name": "lexicon", "wordnet": reader.get_version()}, arrays)
-    except (WordNetError, OSError, ValueError, LookupError, AttributeError) as error:
-        raise ModelError(f"The WordNet in {directory} cannot be read: {error}") from error
+    except _PARSING_ERRORS as error:
+        raise ModelError(
+            f"The WordNet in {directory} cannot be read ({error}). Install it again."
+        ) from error
 
 
 def _sense_arrays(synsets: Sequence[Any], words: Sequence[str]) -> dict[str, NDArray[Any]]:

@@ -1,19 +1,28 @@
 """The bag of words that stands for a text."""
 
 import math
+import re
 from collections import Counter
+from itertools import pairwise
 
-from tagbridge_models.lexicon.english import STOP_WORDS
+from tagbridge_models.lexicon.english import FILLERS, LONGEST_NOUN, STOP_WORDS
 from tagbridge_models.lexicon.lexicon import Lexicon
 
 _LEAST_NOUN_SHARE = 0.15
 _FOREIGN_WEIGHT = 1.5
+"""For a word outside WordNet: less than a thing, more than an abstraction."""
+_YEAR = re.compile(r"[12]\d{3}")
 
 
 def telling_nouns(lexicon: Lexicon, text: str, limit: int) -> list[str]:
     """The keys of the nouns that say most about what a text shows, best first."""
     counts: Counter[str] = Counter()
-    for phrase, count in Counter(lexicon.phrases(text)).items():
+    phrases = Counter(
+        phrase
+        for phrase, following in pairwise([*lexicon.phrases(text), ""])
+        if following != "of" or phrase.removesuffix("s") not in FILLERS
+    )
+    for phrase, count in phrases.items():
         if _may_be_noun(lexicon, phrase):
             counts[lexicon.key(phrase)] += count
     scores = {word: (1 + math.log(n)) * _weight(lexicon, word) for word, n in counts.items()}
@@ -21,10 +30,16 @@ def telling_nouns(lexicon: Lexicon, text: str, limit: int) -> list[str]:
 
 
 def _may_be_noun(lexicon: Lexicon, word: str) -> bool:
-    if word in STOP_WORDS or (word.isascii() and sum(map(str.isalpha, word)) < 2 and len(word) < 3):
+    shortest = 2 if word.isascii() else 1
+    if word in STOP_WORDS or not shortest <= len(word) <= LONGEST_NOUN:
         return False
+    if not any(map(str.isalpha, word)):
+        return bool(_YEAR.fullmatch(word))
     share = lexicon.noun_share(word)
-    return "'" not in word if share is None else share >= _LEAST_NOUN_SHARE
+    if share is None:
+        return "'" not in word
+    # In prose at large "bear" and "rose" are mostly verbs, but not in texts about pictures.
+    return share >= _LEAST_NOUN_SHARE or any(first.living for first in lexicon.meanings(word)[:1])
 
 
 def _weight(lexicon: Lexicon, word: str) -> float:

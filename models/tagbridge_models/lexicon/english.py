@@ -3,6 +3,9 @@
 import re
 import unicodedata
 
+LONGEST_NOUN = 100
+"""In characters. Anything longer is a sentence, or no word at all."""
+
 _STOP_WORDS = """
     a about above across after again against all along also am among an and another any are around
     as at be because been before behind being below beneath beside between both but by can could
@@ -16,6 +19,10 @@ _STOP_WORDS = """
     yours
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
+
+_FILLERS = "bunch couple front group kind lot middle number pair part piece side sort top type"
+FILLERS = frozenset(_FILLERS.split())
+"""Nouns that before "of" only lead to the next noun: "in front of", "a number of"."""
 
 _NOT_PLURALS = """
     aids arms bellows blinds blues boxers braces briefs checkers cola crying customs darts draughts
@@ -39,6 +46,8 @@ _TYPOGRAPHY = str.maketrans(
 
 def normalise(text: str) -> str:
     """The text without differences of case, Unicode form, spacing or typography."""
+    if text.isascii():
+        return " ".join(text.lower().replace("_", " ").split())
     folded = unicodedata.normalize("NFKC", text).casefold().translate(_TYPOGRAPHY)
     return " ".join(unicodedata.normalize("NFKC", folded).split())
 

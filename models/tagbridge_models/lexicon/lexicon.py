@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import SHIPPED, ModelFile
 from tagbridge_models.lexicon.english import (
+    LONGEST_NOUN,
     NOT_PLURALS,
     STOP_WORDS,
     normalise,
@@ -41,6 +42,7 @@ class Lexicon:
         self._other_words = WordTable(arrays["other_words"])
         self._taxonomy = Taxonomy(RowTable(arrays, "parents"), arrays["depths"])
         self._singular = lru_cache(_CACHED)(self._find_singular)
+        self._opens_compound = lru_cache(_CACHED)(self._find_opening)
         self._number = lru_cache(_CACHED)(self._find_number)
         self._name = lru_cache(_CACHED)(self._find_name)
 
@@ -60,6 +62,8 @@ class Lexicon:
         Keys are stored, so a change to this function needs a migration.
         """
         forms = [normalise(text)]
+        if len(forms[0]) > LONGEST_NOUN:
+            return forms[0]
         while (singular := self._singular(forms[-1])) not in forms:
             forms.append(singular)
         return min(forms[forms.index(singular) :])
@@ -117,6 +121,8 @@ class Lexicon:
         start = 0
         while start < len(words):
             run = words[start : start + _LONGEST_COMPOUND]
+            if len(run) > 1 and not self._opens_compound(run[0][:LONGEST_NOUN], run[1][0]):
+                del run[1:]
             while len(run) > 1 and not self._is_compound(run):
                 run.pop()
             phrases.append(" ".join(run))
@@ -133,6 +139,11 @@ class Lexicon:
             return uses / (uses + int(self._arrays["other_uses"][nouns].max()))
         forms = (written, *regular_stems(written))
         return 0.0 if any(self._other_words.find(form) is not None for form in forms) else None
+
+    def _find_opening(self, word: str, next_letter: str) -> bool:
+        """Whether any compound starts so. Few do, and this test is far quicker than the next."""
+        starts = (form + gap + next_letter for form in {word, self.key(word)} for gap in " -")
+        return any(self._words.first_with_prefix(start) is not None for start in starts)
 
     def _is_compound(self, words: Sequence[str]) -> bool:
         if words[0] in STOP_WORDS or words[-1] in STOP_WORDS:

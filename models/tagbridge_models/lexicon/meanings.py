@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
+_ANIMALS, _PLANTS = 5, 20
 # Keyed by the number of WordNet's lexicographer file. The files left out hold abstractions.
 _PICTURABILITY = {
     3: 2.5,  # the most general nouns: animal, plant, person, food
     4: 0.5,  # acts
-    5: 3.0,  # animals
+    _ANIMALS: 3.0,
     6: 2.5,  # artifacts
     8: 1.5,  # parts of the body
     11: 0.5,  # events
@@ -17,7 +18,7 @@ _PICTURABILITY = {
     17: 3.0,  # natural objects
     18: 1.5,  # people
     19: 2.0,  # natural phenomena
-    20: 3.0,  # plants
+    _PLANTS: 3.0,
     25: 1.0,  # shapes
     27: 2.0,  # substances
 }
@@ -42,6 +43,10 @@ class Meaning:
     """Whether the sense belongs to another form of the word, as timber does to "woods"."""
     colour: bool
     """Whether it is the colour that a word means which is mostly an adjective, such as "black"."""
+
+    @property
+    def living(self) -> bool:
+        return self.kind in (_ANIMALS, _PLANTS)
 
     @property
     def picturability(self) -> float:

@@ -1,11 +1,13 @@
 """Read-only tables that are used as they lie in the file, so that loading builds nothing."""
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+_PAGE = 16
 
 
 def pack_words(words: Sequence[str]) -> NDArray[np.uint8]:
@@ -14,12 +16,13 @@ def pack_words(words: Sequence[str]) -> NDArray[np.uint8]:
 
 
 class WordTable:
-    """Sorted words, found by bisection. WordNet's underscores read as spaces."""
+    """Sorted words, in pages that are found by bisection. Underscores read as spaces."""
 
     def __init__(self, packed: NDArray[np.uint8]) -> None:
-        self._text = packed.tobytes()
-        ends = np.flatnonzero(packed == ord("\n"))
-        self._starts = np.concatenate([[0], ends + 1]).astype(np.int32).data
+        self._text = b"\n" + packed.tobytes()
+        ends = np.flatnonzero(np.frombuffer(self._text, np.uint8) == ord("\n"))
+        self._starts = (ends + 1).astype(np.int32).data
+        self._page_heads = [self._line(number) for number in range(0, len(self), _PAGE)]
 
     def __len__(self) -> int:
         return len(self._starts) - 1
@@ -28,9 +31,16 @@ class WordTable:
         return self._line(number).decode().replace("_", " ")
 
     def find(self, word: str) -> int | None:
-        wanted = word.replace(" ", "_").encode(errors="replace")
-        number = bisect_left(range(len(self)), wanted, key=self._line)
-        return number if number < len(self) and self._line(number) == wanted else None
+        return None if "\n" in word else self.first_with_prefix(f"{word}\n")
+
+    def first_with_prefix(self, prefix: str) -> int | None:
+        wanted = prefix.replace(" ", "_").encode(errors="replace")
+        first = max(0, bisect_right(self._page_heads, wanted) - 1) * _PAGE
+        start, end = self._starts[first], self._starts[min(first + _PAGE + 1, len(self))]
+        place = self._text.find(b"\n" + wanted, start - 1, end)
+        if not 0 <= place < end - 1:
+            return None
+        return first + self._text.count(b"\n", start, place + 1)
 
     def _line(self, number: int) -> bytes:
         return self._text[self._starts[number] : self._starts[number + 1] - 1]

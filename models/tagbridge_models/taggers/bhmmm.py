@@ -11,7 +11,7 @@ from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Progress, ignore_progress
-from tagbridge_models.taggers.bhmmm_tagger import NAME, BhmmmTagger, load
+from tagbridge_models.taggers.bhmmm_tagger import NAME, BhmmmTagger, calibration_input, load
 from tagbridge_models.taggers.bhmmm_words import PAPER, Params, WordModel, fit_words
 from tagbridge_models.taggers.calibration import Calibration, fit_calibration
 from tagbridge_models.taggers.common import pixels_of, ticker
@@ -120,6 +120,6 @@ def _calibrate(
     for image, tags in zip(counts, truth, strict=True):
         row = words.scores(image[None])[0]
         best = np.argsort(-row, kind="stable")[:_CALIBRATED_TAGS]
-        scores.extend(row[best])
+        scores.extend(calibration_input(row[best]))
         correct.extend(words.terms[word].tag in tags for word in best)
     return fit_calibration(scores, correct)

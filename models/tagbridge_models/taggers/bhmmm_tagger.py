@@ -25,6 +25,8 @@ from tagbridge_models.vision.blobs import count_blobs, patch_features
 NAME = "bhmmm"
 _MOST_TAGS = 5
 _LEAST_CONFIDENCE = 0.1
+_LEAST_SHARE_OF_BEST = 0.2
+"""Calibrated on a few images, even a plainly wrong tag keeps some confidence."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,11 @@ class BhmmmTagger:
         """Without a `limit`, the paper's five tags, less the unlikely ones after the first."""
         likelihoods = self.words.log_likelihoods(counts[None])[0]
         scores = comparable(likelihoods)
-        confidences = self.calibration.confidence(scores)
+        confidences = self.calibration.confidence(calibration_input(scores))
         order = np.argsort(-scores, kind="stable")
         if limit is None:
-            likely = np.count_nonzero(confidences >= _LEAST_CONFIDENCE)
+            least = max(_LEAST_CONFIDENCE, _LEAST_SHARE_OF_BEST * confidences.max())
+            likely = np.count_nonzero(confidences >= least)
             order, limit = order[: max(1, likely)], _MOST_TAGS
         allowed = (word for word in order if self.terms[word].tag not in blocked)
         return tuple(
@@ -102,6 +105,11 @@ class BhmmmTagger:
             "starts": mixtures.starts,
         }
         return ModelFile(manifest, arrays)
+
+
+def calibration_input(scores: Floats) -> Floats:
+    """A tag's log-odds rise steeply as its score nears 0, and hardly differ far below."""
+    return -np.log1p(-scores)
 
 
 def load(file: ModelFile, lexicon: Lexicon) -> BhmmmTagger:
