@@ -4,6 +4,7 @@ import ctypes
 import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, Literal, TypeAlias, TypeVar
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 Precision: TypeAlias = Literal["auto", "float32"]
 _T = TypeVar("_T")
 
+_REMEMBERED_TEXTS = 12_000
 _SAMPLE_TEXTS = ("a photo of a tiger", "two women reading by a window, oil on canvas", "雪山")
 
 
@@ -35,6 +37,8 @@ class Embedder:
         self._reader = _Once(lambda: TextReader(checkpoint))
         self._image_tower = _Once(lambda: self._load("image", self._sample_images))
         self._text_tower = _Once(lambda: self._load("text", self._sample_texts))
+        # Each training asks for the whole vocabulary again.
+        self._text_vector = lru_cache(_REMEMBERED_TEXTS)(self._embed_tokens)
         self.dimension = checkpoint.shape("text_model.head.bias")[0]
         self.identity = checkpoint.identity()
 
@@ -68,11 +72,14 @@ class Embedder:
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         """One unit row per text."""
-        return self._rows(self._text_tower()(self._reader().text_input(text)) for text in texts)
+        return self._rows(self._text_vector(self._reader().token_ids(text)) for text in texts)
 
     def truncates(self, text: str) -> bool:
         """Whether the model would miss the end of `text`."""
         return self._reader().truncates(text)
+
+    def _embed_tokens(self, token_ids: tuple[int, ...]) -> Floats:
+        return self._text_tower()(self._reader().text_input(token_ids))
 
     def _rows(self, vectors: Iterable[Floats]) -> Floats:
         return np.array(list(vectors), np.float32).reshape(-1, self.dimension)
@@ -81,7 +88,8 @@ class Embedder:
         return [image_input(self._checkpoint, sample_picture(seed)) for seed in range(3)]
 
     def _sample_texts(self) -> list[Floats]:
-        return [self._reader().text_input(text) for text in _SAMPLE_TEXTS]
+        reader = self._reader()
+        return [reader.text_input(reader.token_ids(text)) for text in _SAMPLE_TEXTS]
 
     def _load(self, tower: str, samples: Callable[[], Sequence[Floats]]) -> "Tower":
         # Importing OpenVINO takes a second, which work on stored vectors should not pay.

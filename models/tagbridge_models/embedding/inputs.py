@@ -1,5 +1,7 @@
 """Pictures and texts as the towers take them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from PIL import Image
 from tokenizers import Tokenizer
@@ -56,14 +58,14 @@ class TextReader:
     def truncates(self, text: str) -> bool:
         return len(self._tokens(text)) >= self._positions
 
-    def token_ids(self, text: str) -> list[int]:
+    def token_ids(self, text: str) -> tuple[int, ...]:
         tokens = [*self._tokens(text)[: self._positions - 1], self._end]
-        return tokens + [_PAD] * (self._positions - len(tokens))
+        return (*tokens, *[_PAD] * (self._positions - len(tokens)))
 
-    def text_input(self, text: str) -> Floats:
+    def text_input(self, token_ids: Sequence[int]) -> Floats:
         """The table is half of the checkpoint, so it is mapped only while rows are gathered."""
         table = self._checkpoint["text_model.embeddings.token_embedding.weight"]
-        return table[self.token_ids(text)][None]
+        return table[list(token_ids)][None]
 
     def _tokens(self, text: str) -> list[int]:
         start = text[: self._positions * _LONGEST_TOKEN].lower()

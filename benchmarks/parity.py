@@ -1,0 +1,62 @@
+"""Compare both SigLIP 2 towers with transformers, and fail if they disagree.
+
+python benchmarks/parity.py --peer-python PEERS/bin/python [IMAGE ...]
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from siglip_peers import peers
+
+from tagbridge.formats.images import decode
+from tagbridge.settings import Settings
+from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
+from tagbridge_models.embedding.checkpoint import locate
+from tagbridge_models.embedding.inputs import sample_picture
+from tagbridge_models.taggers.base import ignore_progress
+
+TEXTS = [
+    "A Tiger in the grass",
+    "Nature morte aux pommes, été 1890",
+    "富士山と桜 🌸",
+    "",
+    "a very long description of a harbour at dawn, " * 20,
+]
+LEAST_COSINE = {"float32": 0.99999, "auto": 0.995}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("images", nargs="*", type=Path, help="added to two generated pictures")
+    parser.add_argument("--peer-python", required=True)
+    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--threads", type=int, default=2)
+    args = parser.parse_args()
+
+    images = [sample_picture(10), sample_picture(11)[:150, :90]]
+    images += [decode(path).pixels for path in args.images]
+    with peers(args.peer_python, locate(args.model, ignore_progress), images, args.threads) as ask:
+        expected = {"image": ask("transformers", batch=1)[0], "text": ask("texts", texts=TEXTS)[0]}
+
+    agrees = True
+    for precision, least in LEAST_COSINE.items():
+        embedder = Embedder.open(
+            args.model, Settings().cache_dir, precision=precision, threads=args.threads
+        )
+        found = {"image": embedder.embed_images(images), "text": embedder.embed_texts(TEXTS)}
+        for tower, vectors in found.items():
+            cosines = np.sum(vectors * expected[tower], axis=1)
+            agrees &= bool(cosines.min() >= least)
+            print(
+                f"{tower:5} {precision:7} ({embedder.precisions()[tower]}): {len(cosines)} inputs, "
+                f"cosine mean {cosines.mean():.6f}, least {cosines.min():.6f}, needed {least}"
+            )
+    # The tests' reference vectors are these.
+    for tower, vectors in expected.items():
+        print(f"transformers, start of the first {tower}:", vectors[0, :8].round(4).tolist())
+    raise SystemExit(0 if agrees else "The towers disagree with transformers.")
+
+
+if __name__ == "__main__":
+    main()
