@@ -66,4 +66,4 @@ def _first_groups(counts: Floats, components: int, rng: np.random.Generator) -> 
         chances = np.maximum(gaps, 0).astype(np.float64)
         similarities.append(roots @ roots[rng.choice(len(roots), p=chances / chances.sum())])
         gaps = np.minimum(gaps, 1 - similarities[-1])
-    return np.eye(len(similarities), dtype=np.float32)[np.argmax(similarities, axis=0)]
+    return np.eye(len(similarities), dtype=np.float32).take(np.argmax(similarities, axis=0), 0)

@@ -116,7 +116,8 @@ def learn_blobs(
 def _calibrate(
     words: WordModel, counts: NDArray[np.uint16], truth: Sequence[Sequence[str]]
 ) -> Calibration:
-    scores, correct = [], []
+    scores: list[float] = []
+    correct: list[bool] = []
     for image, tags in zip(counts, truth, strict=True):
         row = words.scores(image[None])[0]
         best = np.argsort(-row, kind="stable")[:_CALIBRATED_TAGS]

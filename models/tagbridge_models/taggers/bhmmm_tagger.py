@@ -98,7 +98,7 @@ class BhmmmTagger:
             "quality": self.quality,
         }
         mixtures = self.words.mixtures
-        arrays = {
+        arrays: dict[str, NDArray[Any]] = {
             "centres": self.centres,
             "log_weights": mixtures.components.log_weights,
             "log_theta": mixtures.components.log_theta.astype(np.float16),
