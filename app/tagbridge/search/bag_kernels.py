@@ -1,8 +1,11 @@
 """The loops over packed bags. Indexes are unsigned, which spares numba a test for each."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tagbridge.search.columns import Mask, Rows
@@ -13,6 +16,8 @@ from tagbridge_models.vision.compiled import kernel
 _U16: TypeAlias = NDArray[np.uint16]
 _U32: TypeAlias = NDArray[np.uint32]
 _U64: TypeAlias = NDArray[np.uint64]
+
+_ONE_IN_EACH_BYTE = np.uint64(0x0101_0101_0101_0101)
 
 
 def sharing_bits(signatures: _U64, signature: np.uint64, allowed: Mask) -> Rows:
@@ -84,10 +89,29 @@ def bag_distances(
     low: int,
     high: int,
 ) -> Doubles:
+    """Equation 12. Only entries with a strength from `low` to `high` are in a bag.
+
+    Each word's distances to eight query words lie in one integer, so that one SIMD minimum
+    serves all eight. A last, extra word stands in for the entries that are left out.
+    """
+    m, words = edges.shape
+    padded = np.zeros((words + 1, -(-m // 8) * 8), np.uint8)
+    padded[:-1, :m], padded[-1, :m] = edges.T, MAX_DISTANCE
+    lanes = np.ascontiguousarray(padded.view(np.uint64).T)
+    back = np.append(edges.min(axis=0).astype(np.uint64) + (1 << 32), np.uint64(0))
     result = np.empty(len(rows))
-    table = np.ascontiguousarray(np.vstack([edges, edges.min(axis=0)]).T)
-    _bag_distances(entries, starts, lengths, rows, table, low, high, result, table[:1].copy())
+    _bag_distances(entries, starts, lengths, rows, lanes, back, m, low, high, result)
     return result
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _bytewise_minimum(_: Any, first: Any, second: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        a, b = (builder.bitcast(value, ir.VectorType(ir.IntType(8), 8)) for value in arguments)
+        least = builder.select(builder.icmp_unsigned("<", a, b), a, b)
+        return builder.bitcast(least, ir.IntType(64))
+
+    return types.uint64(types.uint64, types.uint64), generate
 
 
 @kernel
@@ -96,24 +120,37 @@ def _bag_distances(
     starts: _U32,
     lengths: _U16,
     rows: Rows,
-    table: NDArray[np.uint8],
+    lanes: _U64,
+    back: _U64,
+    m: int,
     low: int,
     high: int,
     result: Doubles,
-    least: NDArray[np.uint8],
 ) -> None:
-    m = table.shape[1] - 1
-    for place in range(len(rows)):
-        row = np.uint64(rows[place])
-        n = back = forth = 0
-        for k in range(m):
-            nearest = MAX_DISTANCE
-            for at in range(starts[row], starts[row] + lengths[row]):
-                entry = entries[np.uint64(at)]
-                if low <= entry & 255 <= high:
-                    nearest = min(nearest, table[np.uint32(entry >> 8), k])
-                    if k == 0:
-                        n += 1
-                        back += table[np.uint32(entry >> 8), m]
-            forth += nearest
-        result[place] = (forth * n + back * m) / (2 * m * n) if n else MAX_DISTANCE
+    """`back` has each word's distance to the query's nearest, and above it a 1 for counting."""
+    nothing = np.uint64(len(back) - 1)
+    for group in range(len(lanes)):
+        lane, is_last = lanes[group], group == len(lanes) - 1
+        for place in range(len(rows)):
+            row = np.uint64(rows[place])
+            nearest, sums = lane[nothing], np.uint64(0)
+            at = np.uint64(starts[row])
+            end = at + np.uint64(lengths[row])
+            while at < end:
+                entry = entries[at]
+                in_bag = np.uint8(entry - low) <= np.uint8(high - low)
+                word = np.uint64(entry >> 8) if in_bag else nothing
+                nearest = _bytewise_minimum(nearest, lane[word])
+                sums += back[word]
+                at += np.uint64(1)
+            # The product adds up the eight bytes in its highest one.
+            forth = np.int64((nearest * _ONE_IN_EACH_BYTE) >> np.uint64(56))
+            total = forth + (np.int64(result[place]) if group else 0)
+            n, backwards = np.int64(sums) >> 32, np.int64(sums) & 0xFFFF_FFFF
+            if not is_last:
+                result[place] = total
+            elif n:
+                # One division, so that equal distances are equal to the last bit.
+                result[place] = (total * n + backwards * m) / (2 * m * n)
+            else:
+                result[place] = MAX_DISTANCE

@@ -120,5 +120,14 @@ class Bags:
         return self.entries.values, self.starts.values, self.lengths.values
 
 
+def compile_kernels() -> None:
+    """Run each once, on one bag."""
+    rows, strengths = np.zeros(1, np.intp), confidences("both")
+    bags = Bags.empty().put(rows, rows, np.array([HUMAN], np.uint32), (Word("", "", None),))
+    bags.holding(np.ones(1, np.bool_), rows, strengths)
+    bags.counts(rows, strengths)
+    bags.distances(rows, np.zeros((1, 1), np.uint8), "both")
+
+
 def _bits(words: NDArray[np.integer]) -> NDArray[np.uint64]:
     return np.uint64(1) << (words % 64).astype(np.uint64)

@@ -70,7 +70,7 @@ def _phrase(query: Query, weights: Weights, text: str, terms: Sequence[Term]) ->
         exact = (evidence.exactly_tagged(query, word) for word in words)
         human = tagged = [Hits(rows, np.ones(len(rows), np.float32)) for rows in exact]
         in_text = []
-    look = looks.of_text(query, text, known_present=False)
+    look = looks.of_text(query, text)
     by_tags = evidence.mask_of(query, (hits.rows for hits in tagged))
     by_text = evidence.mask_of(query, (hits.rows for hits in in_text))
 

@@ -84,11 +84,22 @@ class Codes:
         """At least `size` allowed rows, those whose bits promise most. Without a sketch, all."""
         if self.sketch is None or np.count_nonzero(allowed) <= max(2 * size, SKETCH_FROM):
             return np.flatnonzero(allowed)
-        signs, planes = _query_planes(self.sketch.readout @ query)
-        misses = np.empty(len(allowed), np.uint16)
-        _disagreements(self.sketch.bits.values, signs, planes, misses)
-        limit = _smallest_limit(misses, allowed, size)
-        return np.flatnonzero((misses <= limit) & allowed)
+        return _promising(self.sketch.bits.values, self.sketch.readout @ query, allowed, size)
+
+
+def compile_kernels() -> None:
+    """Run each once, on one vector."""
+    rows, vector = np.zeros(1, np.intp), np.ones(64, np.float32)
+    codes = Codes.empty(len(vector), 1).put(rows, vector[None].astype(np.float16))
+    codes.similarities(vector, rows)
+    bits = _bits(codes.bytes.values, codes.scales.values, vector)
+    _promising(bits, vector, np.ones(1, np.bool_), 1)
+
+
+def _promising(bits: NDArray[np.uint64], weights: Floats, allowed: Mask, size: int) -> Rows:
+    misses = np.empty(len(allowed), np.uint16)
+    _disagreements(bits, *_query_planes(weights), misses)
+    return np.flatnonzero((misses <= _smallest_limit(misses, allowed, size)) & allowed)
 
 
 def _fit(sample: Floats) -> tuple[Floats, Floats]:

@@ -10,10 +10,10 @@ from tagbridge_models.arrays import Floats
 RANKS = (1, 3, 10, 30, 100, 300)
 
 
-def levels(vector: Floats, field: Floats) -> Floats:
-    """The image's similarity to its best, third best, ... concept. `field` is (concepts, d)."""
-    falling: Floats = np.sort(field @ vector)[::-1]
-    return falling[np.array(RANKS) - 1]
+def levels(vectors: Floats, field: Floats) -> Floats:
+    """Each vector's similarity to its best, third best, ... concept. `field` is (concepts, d)."""
+    rising: Floats = np.sort(vectors @ field.T, axis=-1)
+    return rising[..., -np.array(RANKS)]
 
 
 def level(stored: NDArray[Any], rank: int) -> Floats:

@@ -1,11 +1,14 @@
-"""What embeddings say: how well each item fits a text or the examples, and whether it matches."""
+"""What embeddings say: how well each item fits a text or the examples, and whether it matches.
+
+The constants were chosen for SigLIP 2 on corel5k's training split. docs/search.md explains them.
+"""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tagbridge.search.columns import Mask, Rows
+from tagbridge.search.columns import Mask
 from tagbridge.search.index import EMBEDDED
 from tagbridge.search.levels import level
 from tagbridge.search.parsing import Parsed
@@ -14,13 +17,19 @@ from tagbridge.search.vectors import Neighbours
 from tagbridge_models.arrays import Floats
 
 DEPTH = 20_000
-"""How many neighbours are asked for at first."""
+"""How many neighbours are compared by look, at least."""
+BASELINE_RANK = 300
 _MOST_PHRASES = 6
+_LONGEST_LISTED = 4
 
-# Cosines between a text and images spread by about this much, and between images by this much.
+# A change of cosine that makes a match about e times as likely.
 _TEXT_SPREAD, _IMAGE_SPREAD = 0.012, 0.05
-_RELATED_IMAGES = 0.65
-_KEEP_RANK, _EXCLUDE_RANK = 100, 30
+_SHARE_OF_PEAK, _HIGHEST_BAR = 0.45, 0.045
+_CLOSE_IMAGES, _CLOSE_SHARE = (0.6, 0.72), 0.2
+
+_PEAK = 3
+_GATE_AT_500, _GATE_PER_DECADE, _GATE_SIZES = 0.0044, 0.016, (100, 20_000)
+_RIVALS, _ODDNESS, _UNKNOWN_WORDS, _OUTSTANDING = 0.6, 0.05, 0.03, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,96 +49,100 @@ def texts(words: Parsed) -> list[str]:
 def phrase_texts(words: Parsed) -> list[str]:
     """Each phrase, unless the commas are more likely a sentence's than a list's."""
     phrases = [phrase.text for phrase in words.phrases]
-    is_list = len(phrases) <= _MOST_PHRASES and all(len(text.split()) <= 4 for text in phrases)
-    return phrases if is_list else [", ".join(phrases)]
+    short = all(len(text.split()) <= _LONGEST_LISTED for text in phrases)
+    return phrases if short and len(phrases) <= _MOST_PHRASES else [", ".join(phrases)]
 
 
-def of_text(query: Query, text: str, *, known_present: bool) -> Look:
-    """A text competes on each item with the default vocabulary, whose best scores are stored."""
-    vector = query.text_vectors[text]
-    found = _reach(query, vector, query.allowed, DEPTH)
-    present = known_present or _is_present(query, vector, found)
-    if present and _runs_on(query, found):
-        found = _reach(query, vector, query.allowed, len(query.allowed))
-        if _runs_on(query, found):
-            _warn_of_depth(query, found)
-    fit = (found.similarities - _baseline(query, found.rows)) / _TEXT_SPREAD
-    return _look(query, found, fit, present & _stands_out(query, found, _KEEP_RANK))
+def of_text(query: Query, text: str, depth: int = DEPTH) -> Look:
+    """On each item the text competes with the default vocabulary, whose levels are stored."""
+    found, everywhere = _reach(query, query.text_vectors[text].vector, depth)
+    peak = _peak(_margins(query, everywhere))
+    bar = min(_SHARE_OF_PEAK * max(peak, 0), _HIGHEST_BAR)
+    fit = (_margins(query, found) - bar) / _TEXT_SPREAD
+    return _look(query, found, fit, (fit >= 0) & _is_present(query, text, everywhere))
 
 
 def of_examples(query: Query) -> Look:
     embeddings = [example.embedding for example in query.examples if example.embedding]
-    total = np.sum([embedding.vector for embedding in embeddings], axis=0)
-    found = _reach(query, total / np.linalg.norm(total), query.allowed, DEPTH)
-    # The mean of the cosines with each example.
-    cosines = found.similarities * np.float32(np.linalg.norm(total) / len(embeddings))
+    mean = np.mean([embedding.vector for embedding in embeddings], axis=0)
+    length = np.linalg.norm(mean)
+    found, everywhere = _reach(query, mean / length, DEPTH)
+    cosines = found.similarities * length  # The mean of those with each example.
     if query.wants_documents:
-        bar = np.mean([level(embedding.levels, _KEEP_RANK) for embedding in embeddings])
+        bar = np.mean([level(embedding.levels, 100) for embedding in embeddings])
         fit = (cosines - bar) / _TEXT_SPREAD
     else:
-        fit = (cosines - _RELATED_IMAGES) / _IMAGE_SPREAD
-    if _is_partial(query, found) and np.mean(fit > 0) > 0.5:
-        _warn_of_depth(query, found)
-    return _look(query, found, fit, fit > 0)
+        # Scans of one archive all resemble each other more than photos from anywhere do.
+        usual = np.quantile(np.append(everywhere.similarities * length, 0), 1 - _CLOSE_SHARE)
+        fit = (cosines - np.float32(np.clip(usual, *_CLOSE_IMAGES))) / _IMAGE_SPREAD
+    return _look(query, found, fit, fit >= 0)
 
 
-def showing(query: Query, text: str, among: Mask) -> Rows:
-    """The rows in which what the text names is clearly visible."""
+def showing(query: Query, text: str, among: Mask) -> Mask:
+    """The rows that a search for the text would find by look."""
     if text not in query.text_vectors:
-        return np.empty(0, np.intp)
-    found = _reach(query, query.text_vectors[text], among, len(among))
-    return found.rows[_stands_out(query, found, _EXCLUDE_RANK)]
+        return np.zeros_like(among)
+    return of_text(replace(query, allowed=among, cutoff=True), text, len(among)).matches
 
 
-def _reach(query: Query, vector: Floats, among: Mask, depth: int) -> Neighbours:
-    allowed = among & query.index.flagged(EMBEDDED)
+def _reach(query: Query, vector: Floats, depth: int) -> tuple[Neighbours, Neighbours]:
+    """The neighbours among the allowed rows, and among all.
+
+    Cut-offs are set from the second, so that a filter only ever removes results.
+    """
+    embedded = query.index.flagged(query.kind | EMBEDDED)
+    found = _nearest(query, vector, embedded & query.allowed, depth)
+    others = _nearest(query, vector, embedded & ~query.allowed, DEPTH)
+    rows = np.concatenate([found.rows, others.rows])
+    return found, Neighbours(rows, np.concatenate([found.similarities, others.similarities]))
+
+
+def _nearest(query: Query, vector: Floats, allowed: Mask, depth: int) -> Neighbours:
     count = int(np.count_nonzero(allowed))
     if not count:
         return Neighbours(np.empty(0, np.intp), np.empty(0, np.float32))
     return query.vectors.nearest(query.connection, query.index, vector, allowed, min(depth, count))
 
 
-def _baseline(query: Query, rows: Rows) -> Floats:
-    return level(query.index.levels.values[rows], 30)
+def _level(query: Query, found: Neighbours, rank: int) -> Floats:
+    return level(query.index.levels.values.take(found.rows, axis=0), rank)
 
 
-def _stands_out(query: Query, found: Neighbours, rank: int) -> Mask:
-    return found.similarities >= level(query.index.levels.values[found.rows], rank)
+def _margins(query: Query, found: Neighbours) -> Floats:
+    return found.similarities - _level(query, found, BASELINE_RANK)
 
 
-def _is_present(query: Query, vector: Floats, found: Neighbours) -> bool:
-    """Decided on the whole collection, so that a filter only ever removes results."""
-    if _passes_gate(query, found):
-        return True
-    others = query.index.flagged(query.kind) & ~query.allowed
-    return _passes_gate(query, _reach(query, vector, others, DEPTH))
+def _peak(values: Floats) -> float:
+    """The mean of the best few: one image scores high by chance more often than three do."""
+    best = np.partition(values, -_PEAK)[-_PEAK:] if len(values) > _PEAK else values
+    return float(best.mean()) if len(best) else -math.inf
 
 
-def _passes_gate(query: Query, found: Neighbours) -> bool:
-    """The more items there are, the higher some will score by chance."""
-    margins = found.similarities - level(query.index.levels.values[found.rows], 10)
-    return bool(np.any(margins >= 0.003 * math.log10(max(query.population, 1) / 500)))
+def _is_present(query: Query, text: str, found: Neighbours) -> bool:
+    """Whether the collection shows it at all. The larger it is, the higher chance scores get."""
+    scores = found.similarities - _RIVALS * _level(query, found, 10)
+    best = max(_peak(scores), float(scores.max(initial=-1)) - _OUTSTANDING)
+    # Strings that mean nothing have odd vectors, which some picture always fits well.
+    best -= _ODDNESS * query.text_vectors[text].oddness + _UNKNOWN_WORDS * _is_unknown(query, text)
+    size = np.clip(query.population, *_GATE_SIZES)
+    return best >= _GATE_AT_500 + _GATE_PER_DECADE * math.log10(size / 500)
 
 
-def _is_partial(query: Query, found: Neighbours) -> bool:
-    return len(found.rows) < np.count_nonzero(query.allowed & query.index.flagged(EMBEDDED))
-
-
-def _runs_on(query: Query, found: Neighbours) -> bool:
-    """Whether so many of the neighbours match that more must lie beyond them."""
-    return _is_partial(query, found) and np.mean(_stands_out(query, found, _KEEP_RANK)) > 0.25
-
-
-def _warn_of_depth(query: Query, found: Neighbours) -> None:
-    query.warnings.append(
-        f"Only the {len(found.rows):,} closest items were compared by look, so more may match. "
-        "Narrow the search with a tag or a filter."
-    )
+def _is_unknown(query: Query, text: str) -> bool:
+    """Plain letters and digits in which neither WordNet nor the collection knows a word."""
+    lexicon = query.meanings.glossary.lexicon
+    if not text.isascii() or query.meanings.is_tag(text) or query.meanings.glossary.term(text):
+        return False
+    return all(lexicon.noun_share(word) is None for word in lexicon.phrases(text))
 
 
 def _look(query: Query, found: Neighbours, fit: Floats, matches: Mask) -> Look:
-    if not query.cutoff and _is_partial(query, found):
-        _warn_of_depth(query, found)
+    reachable = np.count_nonzero(query.allowed & query.index.flagged(EMBEDDED))
+    if len(found.rows) < reachable and (not query.cutoff or matches.sum() > len(matches) / 10):
+        query.warnings.append(
+            f"Only the {len(found.rows):,} closest items were compared by look, so more may "
+            "match. Narrow the search with a tag or a filter."
+        )
     every = np.full(len(query.allowed), fit.min(initial=0) - 1, np.float32)
     every[found.rows] = fit
     return Look(every, query.index.mask(found.rows[matches]))

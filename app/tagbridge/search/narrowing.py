@@ -55,7 +55,7 @@ def narrowed(query: Query, tags: Sequence[str], conditions: Sequence[Condition])
 def without_visible(query: Query, ranking: Ranking) -> Ranking:
     """Drop results that show an excluded thing, though nothing written says so."""
     for text in query.words.excluded:
-        showing = query.index.mask(looks.showing(query, text, query.index.mask(ranking.rows)))
+        showing = looks.showing(query, text, query.index.mask(ranking.rows))
         showing[evidence.rejecting(query, query.meanings.query_word(text))] = False
         ranking = ranking.where(~showing[ranking.rows])
     return ranking

@@ -31,6 +31,13 @@ class Example:
 
 
 @dataclass(frozen=True, eq=False)
+class TextVector:
+    vector: Floats
+    oddness: float
+    """Its distance from the mean of the default vocabulary's vectors."""
+
+
+@dataclass(frozen=True, eq=False)
 class Query:
     """One search, inside its transaction."""
 
@@ -39,7 +46,7 @@ class Query:
     meanings: Meanings
     vectors: VectorSearch
     words: Parsed
-    text_vectors: Mapping[str, Floats]
+    text_vectors: Mapping[str, TextVector]
     """For a ranker that uses embeddings: each of `looks.texts(words)`."""
     examples: Sequence[Example]
     kind: int

@@ -116,6 +116,7 @@ def delete(context: Context, collection: Collection) -> None:
         collections.remove(connection, collection.pk)
         note = garbage.note(connection, collection.pk, None)
         collections.create(connection, "default", context.settings.tagger)
+    context.indexes.drop_deleted()
     files.sweep(context, [note])
 
 

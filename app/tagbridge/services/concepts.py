@@ -4,7 +4,6 @@ import numpy as np
 from pydantic import Field
 
 from tagbridge.db.collections import Collection
-from tagbridge.errors import NotFoundError
 from tagbridge.search.glossary import Glossary
 from tagbridge.services import checks
 from tagbridge.services.context import Context
@@ -31,15 +30,11 @@ class Concept(View):
 
 
 def describe(context: Context, collection: Collection | None, word: str) -> Concept:
+    """A word outside WordNet and the vocabulary has no sense and no relatives."""
     word = checks.check_tag(word, context.settings, "word")
     glossary = context.models.glossary(collection)
     lexicon, term, sense = glossary.lexicon, glossary.term(word), glossary.sense(word)
     parents = glossary.parents(word)
-    if term is None and sense is None:
-        raise NotFoundError(
-            f"{word!r} is neither a WordNet noun nor in the vocabulary. "
-            "As a tag it matches only itself."
-        )
     synonyms = [term.tag, *term.synonyms] if term else []
     if sense and not glossary.borrows_sense(word):
         synonyms += lexicon.lemmas(sense)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
@@ -16,7 +15,7 @@ from tagbridge.search import bags, looks, narrowing, ordering, parsing, summarie
 from tagbridge.search.columns import Rows
 from tagbridge.search.glossary import Glossary
 from tagbridge.search.index import DOCUMENT, EMBEDDED, IMAGE
-from tagbridge.search.query import Example, Query, Ranker, Ranking
+from tagbridge.search.query import Example, Query, Ranker, Ranking, TextVector
 from tagbridge.services import checks, search_examples, search_indexes
 from tagbridge.services.context import Context
 from tagbridge.services.models import REQUEST_PATIENCE
@@ -30,7 +29,6 @@ from tagbridge.services.search_models import (
 )
 from tagbridge.services.search_models import SearchRequest as SearchRequest
 from tagbridge.services.views import Presenter
-from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers import siglip
 from tagbridge_models.terms import Term
@@ -157,12 +155,14 @@ def _embedder(context: Context) -> Embedder:
         raise TaggerUnavailableError(f"{error} So does search with ranker=words or irm.") from error
 
 
-def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) -> Floats:
+def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) -> TextVector:
     """A word of the collection's own vocabulary means what its description says."""
     term = glossary.own_term(text) or Term(text)
     prompt = siglip.prompt(term.tag, term.description)
-    embed = partial(siglip.embed_terms, embedder, [term])
-    return context.text_vectors.get((embedder.identity, prompt), lambda: embed()[0])
+    cached, model = context.text_vectors.get, embedder.identity
+    vector = cached((model, prompt), lambda: siglip.embed_terms(embedder, [term])[0])
+    centre = cached((model, None), lambda: context.models.field(embedder).mean(axis=0))
+    return TextVector(vector, float(np.linalg.norm(vector - centre)))
 
 
 def _warn(query: Query, ranker: Ranker, embedder: Embedder | None) -> None:

@@ -1,8 +1,14 @@
 """Which ranker and which index serve a collection."""
 
-from tagbridge.db import changes
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from tagbridge.db import changes, collections
 from tagbridge.db.collections import Collection
-from tagbridge.errors import ConflictError
+from tagbridge.errors import ConflictError, NotFoundError
+from tagbridge.search import bags, codes
 from tagbridge.search.index import Index, Space
 from tagbridge.search.meanings import Meanings
 from tagbridge.search.query import Ranker
@@ -10,6 +16,7 @@ from tagbridge.search.rankers import RANKERS
 from tagbridge.services.context import Context
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+from tagbridge_models.vision import regions
 
 
 def choose_ranker(context: Context, collection: Collection, name: str | None) -> tuple[str, Ranker]:
@@ -35,3 +42,21 @@ def current(
         embedder = embedder or context.models.embedder.loaded()
     space = embedder and Space(embedder.identity, embedder.dimension)
     return context.indexes.current(collection.pk, context.models.glossary(collection), space)
+
+
+def warm(context: Context, stopping: Callable[[], bool]) -> None:
+    """Compile the kernels and load every index, so that no request pays for that."""
+    compile_kernels()
+    with context.database.read() as connection:
+        every = collections.every(connection)
+    for collection in every:
+        if not stopping():
+            with suppress(NotFoundError):
+                current(context, collection)
+
+
+def compile_kernels() -> None:
+    bags.compile_kernels()
+    codes.compile_kernels()
+    flat = np.zeros(regions.SHAPE, np.float32)
+    regions.distances(flat, flat[None])

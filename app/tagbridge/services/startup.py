@@ -7,7 +7,7 @@ import numpy as np
 
 from tagbridge.db import collections, features, items, jobs
 from tagbridge.errors import TagbridgeError
-from tagbridge.services import files, training
+from tagbridge.services import files, search_indexes, training
 from tagbridge.services.context import Context
 from tagbridge.services.tasks import tasks
 from tagbridge.settings import TaggerName
@@ -26,7 +26,7 @@ _PATIENCE_AT_EXIT = 20
 class Background:
     def __init__(self, context: Context) -> None:
         self.warmed = threading.Event()
-        """Set once the default tagger has answered or failed."""
+        """Set once the default tagger has answered or failed, and the indexes are loaded."""
         self._context = context
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._prepare, name="startup", daemon=True)
@@ -48,6 +48,7 @@ class Background:
     def _prepare(self) -> None:
         default = self._context.settings.tagger
         self._warm(default)
+        self._load_indexes()
         self.warmed.set()
         for name in ("sc-ct", "bhmmm"):
             if name != default and not self._stopping.is_set():
@@ -55,6 +56,12 @@ class Background:
         files.sweep(self._context)
         while not self._stopping.is_set() and not self._recover():
             self._stopping.wait(_RETRY_SECONDS)
+
+    def _load_indexes(self) -> None:
+        try:
+            search_indexes.warm(self._context, self._stopping.is_set)
+        except TagbridgeError as error:
+            log.warning("The search indexes cannot be loaded yet. %s", error)
 
     def _load(self, name: TaggerName) -> None:
         try:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from tagbridge.db import changes
-from tagbridge.db.database import chunks
 from tagbridge.search import bags, evidence
 from tagbridge.search.columns import Rows
 from tagbridge.search.index import outline
@@ -17,7 +16,8 @@ DEPTH = 5_000
 """How many images have their regions read and matched. The others are judged by outline."""
 _EXAMPLES_PER_WORD = 3
 _MOST_EXAMPLES = 12
-_UNRELATED = 40.0
+_CLOSE = 30.0
+"""Two thirds of the unrelated pairs in corel5k's training split lie further apart."""
 
 
 def rank(query: Query) -> Ranking:
@@ -28,12 +28,12 @@ def rank(query: Query) -> Ranking:
     rejected = evidence.mask_of(query, (evidence.rejecting(query, w) for w in query.typed_words))
     rows = np.flatnonzero(query.allowed)
     if examples:
-        distances = _distances(query, examples, rows)
+        distances, close = _distances(query, examples, rows)
     else:
         query.warnings.append("No image carries these words, so irm has nothing to compare with.")
-        distances = np.full(len(rows), np.inf)
-    by_look = query.index.mask(rows[distances < _UNRELATED]) & ~rejected
-    scores = 1 / (1 + distances / _UNRELATED) - rejected[rows]
+        distances, close = np.full(len(rows), np.inf), rows[:0]
+    by_look = query.index.mask(close) & ~rejected
+    scores = 1 / (1 + distances / _CLOSE) - rejected[rows]
     for tagged in exact:
         scores[np.searchsorted(rows, tagged)] += 1
     ranking = Ranking(rows, scores, by_look=by_look)
@@ -53,26 +53,21 @@ def _standing_for_words(query: Query) -> Rows:
     return np.unique(np.array(chosen[:_MOST_EXAMPLES], np.intp))
 
 
-def _distances(query: Query, examples: list[Floats], rows: Rows) -> Doubles:
-    distances = np.full(len(rows), np.inf)
-    near = np.arange(len(rows))
+def _distances(query: Query, examples: list[Floats], rows: Rows) -> tuple[Doubles, Rows]:
+    """Each row's mean distance to the examples, and the rows that are close to any of them."""
+    near, bounds = rows, np.zeros(len(rows), np.float32)
     if len(rows) > DEPTH:
-        outlines = query.index.outlines.values[rows].astype(np.float32)
-        outlines -= outline(np.array(examples)).mean(axis=0)
-        bounds = np.sqrt(np.einsum("nf,nf->n", outlines, outlines))
-        near = np.sort(np.argpartition(bounds, DEPTH)[:DEPTH])
+        offsets = query.index.outlines.values[rows] - outline(np.array(examples)).mean(axis=0)
+        bounds = np.sqrt(np.einsum("nf,nf->n", offsets, offsets))
+        near = np.sort(rows[np.argpartition(bounds, DEPTH)[:DEPTH]])
         query.warnings.append(
             f"Only the {DEPTH:,} images closest in mean colour and texture were matched by region."
         )
-    for part in chunks(rows[near].tolist()):
-        found, stored = _regions(query, np.array(part, np.intp))
-        each = [regions.distances(example, stored) for example in examples]
-        distances[np.searchsorted(rows, found)] = np.mean(each, axis=0)
-    if len(rows) > DEPTH:
-        matched = np.isfinite(distances)
-        beyond = distances.max(where=matched, initial=_UNRELATED) + bounds
-        return np.where(matched, distances, beyond)
-    return distances
+    found, stored = _regions(query, near)
+    each = np.array([regions.distances(example, stored) for example in examples])
+    distances = bounds.astype(np.float64) + each.max(initial=_CLOSE)
+    distances[np.searchsorted(rows, found)] = each.mean(axis=0)
+    return distances, found[each.min(axis=0) < _CLOSE]
 
 
 def _regions(query: Query, rows: Rows) -> tuple[Rows, Floats]:

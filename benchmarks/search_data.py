@@ -1,0 +1,98 @@
+"""A large collection made from corel5k, for benchmarks/search.py.
+
+Each image is a blend of two real ones. Its vector is the real mean, plus each source's offset from
+that mean at a random weight, plus Gaussian noise with the real covariance; the noise carries a
+third of the variance, so that no image is a near-copy of another. Its machine tags are both
+sources' keywords, and its regions are the first source's, with noise. It has no stored picture.
+"""
+
+import numpy as np
+from sqlalchemy import insert
+
+from tagbridge.db import collections
+from tagbridge.db import tables as t
+from tagbridge.db.types import now
+from tagbridge.evaluation.datasets import read_labels
+from tagbridge.formats.images import decode
+from tagbridge.search.levels import levels
+from tagbridge_models.vision import regions
+
+HELD_OUT = 100
+BATCH = 5_000
+
+
+class Blends:
+    """`held_out` are real vectors that no blend is made from. Every call gives the same blends."""
+
+    def __init__(self, folder, cache, embedder):
+        labelled = {entry.path.name: entry for entry in read_labels(folder)}
+        if not cache.exists():
+            vectors = [embedder.embed_images([decode(e.path).pixels])[0] for e in labelled.values()]
+            np.savez(cache, names=list(labelled), vectors=vectors)
+        stored = np.load(cache)
+        order = np.random.default_rng(0).permutation(len(stored["names"]))
+        vectors = stored["vectors"].astype(np.float32)[order]
+        self.held_out, self.real = vectors[:HELD_OUT], vectors[HELD_OUT:]
+        self.entries = [labelled[name] for name in stored["names"][order[HELD_OUT:]]]
+        self.mean = self.real.mean(axis=0)
+        _, sizes, axes = np.linalg.svd(self.real - self.mean, full_matrices=False)
+        self.spread = sizes[:, None] * axes / np.float32(np.sqrt(len(self.real)))
+
+    def batches(self, count):
+        """The sources (n, 2) and the vectors (n, d) of `count` images."""
+        for start in range(0, count, BATCH):
+            size = min(BATCH, count - start)
+            random = np.random.default_rng([1, start])
+            sources = random.integers(0, len(self.real), (size, 2))
+            angles = random.uniform(0, np.pi / 4, (size, 1)).astype(np.float32)
+            first, second = (self.real[column] - self.mean for column in sources.T)
+            noise = random.standard_normal((size, len(self.spread)), np.float32) @ self.spread
+            blend = np.cos(angles) * first + np.sin(angles) * second
+            vectors = self.mean + (2 / 3) ** 0.5 * blend + (1 / 3) ** 0.5 * noise
+            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+            yield sources, vectors.astype(np.float16).astype(np.float32)
+
+    def tags(self, pair):
+        return list(dict.fromkeys(tag for source in pair for tag in self.entries[source].tags))
+
+
+def image_id(number):
+    return f"{number:08d}.jpg"
+
+
+def fill(context, collection, blends, count):
+    """Write the images straight into an empty installation's tables."""
+    embedder = context.models.embedder.get(None)
+    field, key = context.models.field(embedder), context.models.glossary(collection).key
+    keys = {tag: key(tag) for entry in blends.entries for tag in entry.tags}
+    described = np.array([regions.describe(decode(entry.path).pixels) for entry in blends.entries])
+    random, done = np.random.default_rng(2), 0
+    for sources, vectors in blends.batches(count):
+        pks = range(done + 1, done + 1 + len(vectors))
+        features = described[sources[:, 0]]
+        features[..., 1:] += random.normal(0, 2, features[..., 1:].shape)
+        with context.database.write() as connection:
+            locked = collections.lock(connection, collection.pk)
+            item = {"collection_pk": locked.pk, "kind": "image", "status": "ready", "metadata": {}}
+            item |= {"generation": locked.generation, "revision": locked.revision}
+            item |= {"created_at": now(), "updated_at": now(), "width": 192, "height": 128}
+            embedding = {"collection_pk": locked.pk, "model": embedder.identity}
+            tag_row = {"confidence": 0.5, "model": "benchmark", "position": 0}
+            rows = {
+                t.items: [item | {"pk": pk, "id": image_id(pk - 1)} for pk in pks],
+                t.embeddings: [
+                    embedding | {"item_pk": pk, "vector": vector, "levels": level}
+                    for pk, vector, level in zip(pks, vectors, levels(vectors, field), strict=True)
+                ],
+                t.regions: [
+                    {"item_pk": pk, "features": one} for pk, one in zip(pks, features, strict=True)
+                ],
+                t.machine_tags: [
+                    tag_row | {"item_pk": pk, "key": word, "tag": tag}
+                    for pk, pair in zip(pks, sources, strict=True)
+                    for word, tag in {keys[tag]: tag for tag in blends.tags(pair)}.items()
+                ],
+            }
+            for table, values in rows.items():
+                connection.execute(insert(table), values)
+        done += len(vectors)
