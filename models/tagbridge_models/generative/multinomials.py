@@ -66,4 +66,5 @@ def _first_groups(counts: Floats, components: int, rng: np.random.Generator) -> 
         chances = np.maximum(gaps, 0).astype(np.float64)
         similarities.append(roots @ roots[rng.choice(len(roots), p=chances / chances.sum())])
         gaps = np.minimum(gaps, 1 - similarities[-1])
-    return np.eye(len(similarities), dtype=np.float32).take(np.argmax(similarities, axis=0), 0)
+    nearest = np.argmax(similarities, axis=0)
+    return np.asarray(nearest[:, None] == np.arange(len(similarities)), np.float32)
