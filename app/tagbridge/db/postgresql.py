@@ -8,7 +8,8 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
 from tagbridge.errors import DatabaseUnavailableError, InvalidInputError
 
 # Advisory locks. The negative keys are items'.
-_MIGRATION_LOCK = 0x7461_6762
+MIGRATION_LOCK = 0x7461_6762
+INDEXING_LOCK = MIGRATION_LOCK + 1
 
 _OLDEST_PGVECTOR = (0, 8)
 
@@ -46,7 +47,7 @@ def engine(url: URL) -> Engine:
 
 def begin_migration(connection: Connection) -> None:
     """Wait for any other migration to commit, and make sure of pgvector."""
-    connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _MIGRATION_LOCK})
+    connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
     remedy = "Install pgvector 0.8 or later, and run CREATE EXTENSION vector as a superuser."
     try:
         connection.execute(text("CREATE EXTENSION IF NOT EXISTS vector"))

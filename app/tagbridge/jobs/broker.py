@@ -38,6 +38,8 @@ def celery_app(broker_url: str) -> Celery:
         broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5},
         task_default_queue=QUEUE,
         task_ignore_result=True,
+        # Affects none of our tasks. Left unset, it draws a warning whenever Redis is lost.
+        worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=0,
     )

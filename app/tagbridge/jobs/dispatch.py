@@ -11,7 +11,7 @@ from tagbridge.db.jobs import Job
 
 # These tasks reserve their items, so any number of workers can run one job together.
 _SHARED_KINDS = ("tag", "retag")
-_WORTH_SHARING = 64
+_WORTH_SHARING = 32
 _MOST_RUNNING = 1000
 
 

@@ -9,6 +9,7 @@ from tagbridge.db.database import Database
 from tagbridge.errors import InvalidInputError
 from tagbridge.jobs.runner import Runner, ThreadRunner
 from tagbridge.search.indexes import Indexes
+from tagbridge.search.pgvector import PgvectorSearch
 from tagbridge.search.vectors import CodeSearch
 from tagbridge.services.cache import Cache
 from tagbridge.services.capacity import Capacity
@@ -18,6 +19,7 @@ from tagbridge.settings import Settings
 from tagbridge.storage import open_storage
 from tagbridge.storage.base import Storage
 from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers.base import Progress, ignore_progress
 
 _TEXT_VECTORS = 4_096
@@ -36,7 +38,9 @@ class Context:
     """Of recent queries, by embedding model and text."""
 
 
-def build_context(settings: Settings, on_download: Progress = ignore_progress) -> Context:
+def build_context(
+    settings: Settings, on_download: Progress = ignore_progress, embedder: type[Embedder] = Embedder
+) -> Context:
     """Migrates the database and makes sure of the `default` collection. Starts no thread."""
     database = Database(settings)
     runner = _runner(settings, database)
@@ -44,8 +48,8 @@ def build_context(settings: Settings, on_download: Progress = ignore_progress) -
     with database.write() as connection:
         collections.create(connection, "default", settings.tagger)
     storage = open_storage(settings)
-    models = Models(settings, database, storage, EmbedderSource(settings, on_download))
-    indexes = Indexes(database, CodeSearch())
+    models = Models(settings, database, storage, EmbedderSource(settings, on_download, embedder))
+    indexes = Indexes(database, CodeSearch() if database.is_sqlite else PgvectorSearch(database))
     return Context(
         settings,
         database,
