@@ -9,7 +9,7 @@ from tagbridge.services.cache import Cache
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelUnavailableError
-from tagbridge_models.taggers.base import Progress, ignore_progress
+from tagbridge_models.taggers.base import Progress
 
 _RETRY_SECONDS = 30
 
@@ -23,7 +23,8 @@ class LoadState:
 
 
 class EmbedderSource:
-    def __init__(self, settings: Settings, on_download: Progress = ignore_progress) -> None:
+    def __init__(self, settings: Settings, on_download: Progress, kind: type[Embedder]) -> None:
+        self._kind = kind
         self.state = LoadState()
         self._settings = settings
         self._on_download = on_download
@@ -49,7 +50,7 @@ class EmbedderSource:
         settings = self._settings
         self.state = LoadState("loading", "The embedding model is loading. Try again shortly.")
         try:
-            embedder = Embedder.open(
+            embedder = self._kind.open(
                 settings.embedding_model,
                 settings.cache_dir,
                 precision=settings.embedding_precision,

@@ -58,7 +58,7 @@ def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:
         raise InvalidInputError(str(error)) from error
 
 
-def with_one_spelling(examples: Sequence[Example], lexicon: Lexicon) -> list[Example]:
+def _with_one_spelling(examples: Sequence[Example], lexicon: Lexicon) -> list[Example]:
     """Spell equal tags alike: as most people did."""
     used = Counter(tag for example in examples for tag in (*example.tags, *example.rejected))
     spelling: dict[str, str] = {}
@@ -100,10 +100,29 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
         collection = collections.get(connection, run.job.collection_pk)
     embedder = context.models.embedder.get(None) if request.tagger in EMBEDDING_TAGGERS else None
     tagger = _fit(context, run, collection, request, embedder)
-    info = tagger.info
-    context.storage.put(model_key(collection.pk, info.version), tagger.to_file().to_bytes())
     run.report()
     run.check()
+    model = keep(context, collection, request, tagger, embedder)
+    retagged = retagging.retag(context, run)["updated"] if request.activate else 0
+    return {
+        "tagger": model.tagger,
+        "version": model.version,
+        "activated": request.activate,
+        "retagged": retagged,
+        "quality": model.quality,
+    }
+
+
+def keep(
+    context: Context,
+    collection: Collection,
+    request: TrainingRequest,
+    tagger: StorableTagger,
+    embedder: Embedder | None,
+) -> TrainedModel:
+    """Store a trained tagger as a version of the collection's, and switch to it if asked."""
+    info = tagger.info
+    context.storage.put(model_key(collection.pk, info.version), tagger.to_file().to_bytes())
     model = TrainedModel(
         collection_pk=collection.pk,
         version=info.version,
@@ -122,14 +141,7 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
             collections.outdate(
                 connection, collection.pk, tagger=model.tagger, model_version=model.version
             )
-    retagged = retagging.retag(context, run)["updated"] if request.activate else 0
-    return {
-        "tagger": model.tagger,
-        "version": model.version,
-        "activated": request.activate,
-        "retagged": retagged,
-        "quality": model.quality,
-    }
+    return model
 
 
 def _fit(
@@ -176,7 +188,7 @@ def _examples(
         Example(partial(load, pk), words(pk, False), category, words(pk, True))
         for pk, category in labelled.items()
     ]
-    return dict(zip(labelled, with_one_spelling(examples, lexicon), strict=True))
+    return dict(zip(labelled, _with_one_spelling(examples, lexicon), strict=True))
 
 
 def _embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[int]) -> None:
