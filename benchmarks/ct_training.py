@@ -68,7 +68,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--order", type=int, default=Params.max_order)
     parser.add_argument("--samples", type=int, default=Params.samples)
-    parser.add_argument("--categories", type=int, default=5)
+    parser.add_argument("--categories", type=int, default=3)
     options = parser.parse_args()
     order, totals = options.order, np.zeros(3)
     print("category     peer s  likelihood   ours s  likelihood   with order search s")

@@ -12,7 +12,7 @@ from tagbridge_models.vision.colour import to_luv, to_rgb
 from tagbridge_models.vision.resize import to_working_size
 from tagbridge_models.vision.segments import Borders, border_ratios, quantise
 
-SHORTLIST = 16
+SHORTLIST = 10
 SCREEN_ABOVE = 64
 """With no more categories than this, all are scored exactly."""
 
@@ -60,7 +60,7 @@ class Categoriser:
         evidence = np.vstack([estimates, self.structure.scores(features.borders)])
         shortlist = np.argsort(-self.fusion.logits(evidence, method))[:SHORTLIST]
         exact = self.colour_texture.scores(features.blocks, shortlist)
-        # Estimates are off by an amount that depends mostly on the image.
+        # A sample's error is in part the same for all categories.
         evidence[0] += np.median(exact - estimates[shortlist])
         evidence[0, shortlist] = exact
         return evidence

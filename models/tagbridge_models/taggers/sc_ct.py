@@ -9,7 +9,7 @@ import numpy as np
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.generative.categoriser import Categoriser, Extractor
-from tagbridge_models.generative.colour_texture import Codebook, ColourTextureModel
+from tagbridge_models.generative.colour_texture import ColourTextureModel
 from tagbridge_models.generative.fusion import Fusion, fit_fusion
 from tagbridge_models.generative.structure import Betas
 from tagbridge_models.lexicon import Lexicon
@@ -112,11 +112,11 @@ def train_orders(
         tick()
         return pixels_of(example.load())
 
-    extractor, codebook = survey.fit(params, read, rng)
+    extractor = survey.fit(params, read, rng)
     fitter = CategoryFitter(extractor, params.samples, orders, read, params.seed)
     early, final = zip(*map(fitter.fit, split.first, split.later), strict=True)
-    trials = _categorisers(early, codebook, params, tick)
-    finals = _categorisers(final, codebook, params, tick) if any(split.later) else trials
+    trials = _categorisers(early, params, tick)
+    finals = _categorisers(final, params, tick) if any(split.later) else trials
     evidence = np.empty((len(trials), len(split.unseen), 3, len(split.names)), np.float32)
     for index, example in enumerate(split.unseen):
         features = extractor.features(read(example))
@@ -180,7 +180,7 @@ class _Split:
 
 
 def _categorisers(
-    fits: Sequence[CategoryFit], codebook: Codebook, params: Params, tick: Callable[[], None]
+    fits: Sequence[CategoryFit], params: Params, tick: Callable[[], None]
 ) -> list[Categoriser]:
     """One for each maximum order."""
 
@@ -191,7 +191,7 @@ def _categorisers(
 
     structure = STRUCTURES[params.beta].of(betas())
     return [
-        Categoriser(structure, ColourTextureModel.of(mixtures, codebook), Fusion.untuned(len(fits)))
+        Categoriser(structure, ColourTextureModel.of(mixtures), Fusion.untuned(len(fits)))
         for mixtures in zip(*(fit.mixtures for fit in fits), strict=True)
     ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.generative.categoriser import Extractor
-from tagbridge_models.generative.colour_texture import VARIANCE_FLOOR, Codebook, centred_blocks
+from tagbridge_models.generative.colour_texture import VARIANCE_FLOOR
 from tagbridge_models.generative.gaussians import Mixture, Points, fit_mixture, run_em
 from tagbridge_models.generative.structure import Betas, ratio_sums
 from tagbridge_models.taggers.base import Example
@@ -19,14 +19,14 @@ from tagbridge_models.vision.resize import to_working_size
 _DEFAULT_SIDE, _SMALLEST_SIDE = 384, 32
 _SIZE_SAMPLE = 15
 _SURVEY_IMAGES = 200
-_SURVEY_PIXELS, _SURVEY_BLOCKS = 40_000, 16_384
+_SURVEY_PIXELS = 40_000
 _BLOCKS_PER_COMPONENT = 256
 """With fewer, the description length would only merge the extra components away, slowly."""
 
 
 @dataclass(frozen=True)
 class Survey:
-    """A random sample of all the training images, from which the shared parts are learned."""
+    """A random sample of all the training images, which gives the working size and the palette."""
 
     for_size: Sequence[Example]
     for_colours: Sequence[Example]
@@ -41,17 +41,15 @@ class Survey:
 
     def fit(
         self, params: Params, read: Callable[[Example], Pixels], rng: np.random.Generator
-    ) -> tuple[Extractor, Codebook]:
+    ) -> Extractor:
         typical = np.median([max(read(example).shape[:2]) for example in self.for_size])
         side = params.working_size or int(np.clip(typical, _SMALLEST_SIDE, _DEFAULT_SIDE))
-        colours, blocks, images = [], [], len(self.for_colours)
+        colours, images = [], len(self.for_colours)
         for example in self.for_colours:
             luv = to_luv(to_working_size(read(example), side))
             colours.append(_sample(luv.reshape(-1, 3), _SURVEY_PIXELS // images, rng))
-            blocks.append(_sample(centred_blocks(luv), _SURVEY_BLOCKS // images, rng))
         palette = kmeans(np.concatenate(colours), params.palette_size, rng)
-        codebook = Codebook.fit(np.concatenate(blocks), rng)
-        return Extractor(side, palette, params.min_perimeter), codebook
+        return Extractor(side, palette, params.min_perimeter)
 
 
 @dataclass(frozen=True)
