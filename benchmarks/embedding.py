@@ -100,9 +100,10 @@ def report(runs, operations):
     for name, (vectors, wall, _) in best.items():
         cosines = np.sum(vectors * reference, axis=1)
         seconds, cpu = wall / len(vectors), min(run[2] for run in runs[name]) / len(vectors)
+        rate, ratio = operations / seconds / 1e9, wall / best["tagbridge auto"][1]
         print(
-            f"| {name} | {1000 * seconds:.0f} | {1000 * cpu:.0f} | {operations / seconds / 1e9:.0f} "
-            f"| {wall / best['tagbridge auto'][1]:.2f} | {cosines.mean():.4f} | {cosines.min():.4f} |"
+            f"| {name} | {1000 * seconds:.0f} | {1000 * cpu:.0f} | {rate:.0f} | {ratio:.2f} "
+            f"| {cosines.mean():.4f} | {cosines.min():.4f} |"
         )
 
 

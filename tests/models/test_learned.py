@@ -101,6 +101,10 @@ def test_quality_is_measured_on_images_left_out(tagger, train):
     tags = np.random.default_rng(0).choice(CODES, 200).tolist()
     noise = [replace(e, tags=(tag,)) for e, tag in zip(catalogue(50), tags, strict=True)]
     assert train(noise).info.quality["precision"] < 0.4
+    # Nor can a word's only example.
+    terms = siglip.default_vocabulary()[:40]
+    unique = [replace(e, tags=(t.tag,)) for e, t in zip(catalogue(10), terms, strict=True)]
+    assert train(unique).info.quality["recall"] < 0.2
 
 
 def test_a_term_without_examples_keeps_its_zero_shot_score(train, embedder, lexicon):
@@ -160,7 +164,7 @@ def test_only_the_commonest_tags_are_learned(train):
 
 
 def test_many_images_need_neither_a_larger_model_nor_all_embeddings_at_once(train):
-    examples = catalogue(50) * 150
+    examples = catalogue(50) * 150 + examples_of(pictures(7, 3), "dog")
     tracemalloc.start()
     tagger = train(examples, learned.Params(landmarks=60))
     peak = tracemalloc.get_traced_memory()[1]
@@ -168,6 +172,7 @@ def test_many_images_need_neither_a_larger_model_nor_all_embeddings_at_once(trai
     assert peak < len(examples) * 768 * 4
     assert tagger.regression.landmarks.shape == (60, 768)
     assert tagger.annotate(pictures(3, 1, seed=1)[0]).tags[0].tag == CODES[3]
+    assert tagger.annotate(pictures(7, 1, seed=1)[0]).tags[0].tag == "dog"
 
 
 def test_progress_ends_complete_and_can_stop_training(train):
@@ -193,9 +198,9 @@ def test_regression_and_leaving_out_agree_with_scikit_learn(landmarks):
     images = np.tile(unit(rng.normal(size=(20, 16)) + 0.5), (2, 1))
     targets = rng.choice([0, 0, 1, -1], (40, 3)).astype(np.float32)
     model, left_out = fit_regression(
-        lambda start, stop: images[start:stop],
+        lambda numbers: images[list(numbers)],
         csr_array(targets),
-        landmarks=landmarks,
+        landmarks=range(landmarks),
         held_out=5,
         sharpness=2,
         ridge=0.2,

@@ -1,8 +1,8 @@
-"""`learned`: SigLIP embeddings with a collection's own tags and rejections. This module trains it."""
+"""`learned`: embeddings with a collection's own tags and rejections. This module trains it."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -18,7 +18,12 @@ from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Progress, ignore_progress
 from tagbridge_models.taggers.common import check_values, ticker, vocabulary_of
 from tagbridge_models.taggers.learned_blend import Evidence, fit_weights
-from tagbridge_models.taggers.learned_regression import ROWS_AT_ONCE, Targets, fit_regression
+from tagbridge_models.taggers.learned_regression import (
+    ROWS_AT_ONCE,
+    Targets,
+    choose_landmarks,
+    fit_regression,
+)
 from tagbridge_models.taggers.learned_tagger import NAME, LearnedTagger, embedding_of, load, trusted
 from tagbridge_models.taggers.quality import held_out_quality
 from tagbridge_models.taggers.siglip_scoring import ZeroShot
@@ -95,14 +100,14 @@ def train(
     limits = (params.landmarks, _MOST_WEIGHTS // words, int(math.sqrt(_MOST_WORK / images)))
     tick = ticker(progress, images // ROWS_AT_ONCE + 4)
 
-    def rows(start: int, stop: int) -> Floats:
-        return np.stack([embedding_of(example.load()) for example in examples[start:stop]])
+    def rows(numbers: Iterable[int]) -> Floats:
+        return np.stack([embedding_of(examples[number].load()) for number in numbers])
 
     targets = _targets(examples, vocabulary, lexicon.key, params.rejection)
     regression, left_out = fit_regression(
         rows,
         targets,
-        landmarks=min(images, *limits),
+        landmarks=choose_landmarks(targets, min(limits), rng),
         held_out=held_out,
         sharpness=params.sharpness,
         ridge=params.ridge,
@@ -111,9 +116,10 @@ def train(
     tick()
     counts = np.asarray((targets > 0).sum(axis=0), np.float32)
     tagged = targets[:held_out].toarray() > 0
-    logits = zero_shot.logits(rows(0, held_out), vectors.astype(np.float32))
+    logits = zero_shot.logits(rows(range(held_out)), vectors.astype(np.float32))
     expected_share = np.maximum(expit(logits).mean(axis=0), np.float32(1e-6))
-    evidence = Evidence(left_out, logits, counts - tagged, expected_share, images)
+    # One example fewer for every image: a count that fell only for tagged images would reveal them.
+    evidence = Evidence(left_out, logits, np.maximum(counts - 1, 0), expected_share, images)
     weights = fit_weights(evidence, tagged, rng)
     tick()
     threshold, quality = _judge(evidence.logits(weights), tagged, vocabulary)

@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from tagbridge_models.arrays import Doubles, Floats
 
-PRIOR_WEIGHTS = (-3.5, 1.1, 11.2, 1.0, 0.65, 0.0, -0.5, -0.76)
+PRIOR_WEIGHTS = (-3.5, 1.3, 12.5, 1.0, 0.85, 0.0, -1.0, -1.0)
 """In the order of `Evidence.features`. Fitted on parts of corel5k's training split."""
 _PRIOR_PRECISION = 3.0
 _HALF_TRUST = 0.5
@@ -28,7 +28,7 @@ class Evidence:
     zero_shot: Floats
     """Log-odds."""
     examples: Floats
-    """The number of other images that carry the word."""
+    """The number of images that carry the word."""
     expected_share: Floats
     """The word's mean zero-shot confidence over the collection."""
     images: int

@@ -4,7 +4,7 @@ The prior mean is zero and so is the target of a missing tag. A missing tag ther
 what similar images' tags suggest, and never speaks against a word by itself.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -17,8 +17,8 @@ from scipy.sparse import csr_array
 
 from tagbridge_models.arrays import Floats
 
-Rows: TypeAlias = Callable[[int, int], Floats]
-"""The embeddings of the training images from a start to a stop."""
+Rows: TypeAlias = Callable[[Iterable[int]], Floats]
+"""The embeddings of the training images with these numbers."""
 Targets: TypeAlias = "csr_array[np.float32]"
 
 ROWS_AT_ONCE = 1000
@@ -53,11 +53,22 @@ def kernel(images: Floats, landmarks: Floats, gamma: float) -> Floats:
     return np.exp(values, out=values)
 
 
+def choose_landmarks(targets: Targets, count: int, rng: np.random.Generator) -> list[int]:
+    """A weighted sample, in which each word's tags weigh the same, and so do its rejections.
+
+    A uniform sample would hold none of the few images that teach a rare word.
+    """
+    weights = np.full(targets.shape[0], 1 / targets.shape[0])
+    for decisions in (targets > 0, targets < 0):
+        weights += decisions @ (1 / np.maximum(decisions.sum(axis=0), 1))
+    return [int(i) for i in np.argsort(rng.exponential(size=len(weights)) / weights)[:count]]
+
+
 def fit_regression(
     rows: Rows,
     targets: Targets,
     *,
-    landmarks: int,
+    landmarks: Iterable[int],
     held_out: int,
     sharpness: float,
     ridge: float,
@@ -65,21 +76,21 @@ def fit_regression(
 ) -> tuple[Regression, Floats]:
     """The model, and what it would predict for each of the first `held_out` images without it.
 
-    The first images are the landmarks too, so the order must be random. With no more images than
-    landmarks the solution is exact. Otherwise it is Nyström's, in memory that ignores their number.
+    If every image is a landmark, the solution is exact. Otherwise it is Nyström's, in memory that
+    does not grow with the number of images.
     """
     # Rounded as in a file, so that the weights fit the landmarks that are stored.
-    points = rows(0, landmarks).astype(np.float16).astype(np.float32)
+    points = rows(sorted(landmarks)).astype(np.float16).astype(np.float32)
     mean_distance = 1 - float(np.sum(points.mean(axis=0) ** 2))
     gamma = sharpness / max(mean_distance, _LEAST_SPREAD)
     gram = kernel(points, points, gamma)
     tick()
-    if landmarks == targets.shape[0]:
+    if len(points) == targets.shape[0]:
         weights, left_out = _exact(gram, targets, ridge, held_out)
     else:
         whitening = _inverse_factor(gram, _JITTER)
         weights, left_out = _nystrom(
-            lambda start, stop: kernel(rows(start, stop), points, gamma),
+            lambda numbers: kernel(rows(numbers), points, gamma),
             whitening,
             targets,
             ridge,
@@ -97,7 +108,7 @@ def _inverse_factor(matrix: Floats, ridge: float) -> Floats:
 
 
 def _exact(gram: Floats, targets: Targets, ridge: float, held_out: int) -> tuple[Floats, Floats]:
-    """With A = (K + ridge I)^-1, the weights are A y, and leaving out i gives y - (A y)_i / A_ii."""
+    """With A = (K + ridge I)^-1, the weights are A y. Leaving out i gives y - (A y)_i / A_ii."""
     root = _inverse_factor(gram, ridge)
     dense = targets.toarray()
     weights = root.T @ (root @ dense)
@@ -115,12 +126,13 @@ def _nystrom(
 ) -> tuple[Floats, Floats]:
     """Ridge regression on whitened similarities to the landmarks, which is stable in float32."""
 
+    count, words = targets.shape
+
     def features(start: int, stop: int) -> Floats:
         """Of shape (landmarks, images)."""
-        values = similarities(start, stop).T
+        values = similarities(range(start, min(stop, count))).T
         return np.asarray(strmm(1, whitening, values, lower=1, overwrite_b=1), np.float32)
 
-    count, words = targets.shape
     normal = np.asfortranarray(np.eye(len(whitening), dtype=np.float32) * np.float32(ridge))
     moments = np.zeros((words, len(whitening)), np.float32)
     for start in range(0, count, ROWS_AT_ONCE):
