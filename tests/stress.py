@@ -156,21 +156,30 @@ def over_limit(settings, log):
         )
 
     most = settings.max_image_bytes
+    large_metadata = {"metadata": json.dumps({"a": "x" * 70_000})}
     cases = {
         "image bytes, declared": ("POST", "/v1/annotate", {"content": bytes(most + 1)}),
         "image bytes, chunked": ("POST", "/v1/annotate", {"content": endless(most)}),
-        "image bytes, chunked form": ("POST", images, {"content": file_part(most), "headers": form}),
+        "image bytes, chunked form": (
+            "POST",
+            images,
+            {"content": file_part(most), "headers": form},
+        ),
         "image pixels": ("POST", images, {"files": {"file": huge_png_header(16_000)}}),
         "query": ("GET", f"{C}/search", {"params": {"q": "x" * 2001}}),
-        "query, chunked JSON": ("POST", f"{C}/search", {"content": endless(most), "headers": as_json}),
+        "query, chunked JSON": (
+            "POST",
+            f"{C}/search",
+            {"content": endless(most), "headers": as_json},
+        ),
         "tags": ("POST", images, {"files": good, "data": {"tags": list(map(str, range(501)))}}),
         "one tag": ("POST", images, {"files": good, "data": {"tags": "x" * 201}}),
-        "metadata size": ("POST", images, {"files": good, "data": {"metadata": json.dumps({"a": "x" * 70_000})}}),
+        "metadata size": ("POST", images, {"files": good, "data": large_metadata}),
         "metadata depth": ("POST", images, {"files": good, "data": {"metadata": "[" * 60_000}}),
         "document": ("PUT", f"{C}/documents/a", {"json": {"text": "x" * (MB + 1)}}),
         "archive entries": ("POST", f"{C}/imports", {"files": {"file": many_entries(settings)}}),
         "archive unpacked": ("POST", f"{C}/imports", {"files": {"file": overstated(settings)}}),
-    }  # fmt: skip
+    }
     report = {}
     with serving(settings, log) as client:
         client.post("/v1/annotate", files=good)

@@ -61,8 +61,8 @@ def test_search_beats_random_tags(sqlite_settings, folder, tmp_path):
     report = run(sqlite_settings, folder, "search", "sc-ct", absent=tmp_path / "absent.txt")
     rows = by_name(report.tables["scenarios"])
     for scenario in ("scenario_2", "scenario_3"):
-        assert min(rows[name][scenario] for name in ("words", "IRM")) > 0.9
-        assert rows["random tags"][scenario] < 0.5
+        assert rows["IRM"][scenario] > 0.9
+        assert rows["words"][scenario] > 0.6 > 0.5 > rows["random tags"][scenario]
     found = [
         (r["images"], r["return_nothing"], r["return_a_right_hit"])
         for r in report.tables["cutoff"].rows

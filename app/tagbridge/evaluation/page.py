@@ -72,7 +72,8 @@ def _plot(plot: Plot) -> str:
     return (
         f"<figure><figcaption>{escape(plot.title)}</figcaption>"
         f'<svg role="img" aria-label="{escape(plot.title)}" viewBox="0 0 {_WIDTH} {_HEIGHT}">'
-        f"{''.join(_drawing(plot))}</svg><div>{legend if len(plot.series) > 1 else ''}</div></figure>"
+        f"{''.join(_drawing(plot))}</svg>"
+        f"<div>{legend if len(plot.series) > 1 else ''}</div></figure>"
     )
 
 
@@ -98,7 +99,8 @@ def _drawing(plot: Plot) -> Iterator[str]:
     for tick in ticks:
         yield f'<text x="{at(tick, 0)[0]}" y="{floor + 16}" text-anchor="middle">{tick:g}</text>'
     middle = 'text-anchor="middle"'
-    yield f'<text x="{(_LEFT + right) / 2}" y="{_HEIGHT - 6}" {middle}>{escape(plot.x_label)}</text>'
+    below = f'x="{(_LEFT + right) / 2}" y="{_HEIGHT - 6}"'
+    yield f"<text {below} {middle}>{escape(plot.x_label)}</text>"
     turned = f'transform="translate(14 {floor / 2}) rotate(-90)"'
     yield f"<text {turned} {middle}>{escape(plot.y_label)}</text>"
     for series, colour in zip(plot.series.values(), _COLOURS, strict=False):

@@ -97,6 +97,6 @@ def _read_blobs(path: Path, entries: Sequence[Labelled]) -> NDArray[np.uint16]:
             row[:] = np.bincount(blobs, minlength=_MOST_BLOBS)
         except (KeyError, ValueError) as error:
             raise InvalidInputError(
-                f"{path} needs a row for {entry.id!r} with numbers below {_MOST_BLOBS}, joined by |."
+                f"{path} needs a row for {entry.id!r} of numbers below {_MOST_BLOBS}, joined by |."
             ) from error
     return counts[:, : np.flatnonzero(counts.any(axis=0)).max(initial=0) + 1]

@@ -53,7 +53,7 @@ class Trial:
         tuned = options.params or options.train_images or options.examples_per_word
         if tuned and not self.trains:
             raise InvalidInputError(
-                "Nothing is trained with siglip or --builtin. Drop the training options."
+                "siglip and --builtin train nothing. Drop the training options."
             )
         self.params: Any = (
             training.parse_params(options.tagger, options.params) if self.trains else None
