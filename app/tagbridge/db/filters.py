@@ -76,7 +76,7 @@ def _tests(condition: Condition) -> list[ColumnElement[bool]]:
     tests = [_VALUES.number >= number if above else _VALUES.number <= number]
     if len(text) == 4 and text.isdigit():
         is_date = or_(_VALUES.text.like(_DATE_PATTERN), _VALUES.text.like("____:__:__%"))
-        tests.append(and_(by_text, _VALUES.text.between("0", ":"), is_date))
+        tests.append(and_(by_text, _VALUES.text >= "0", _VALUES.text < ":", is_date))
     return tests
 
 
