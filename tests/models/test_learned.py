@@ -76,11 +76,11 @@ def tagger(train):
     return train(catalogue(10))
 
 
-def test_learns_words_that_zero_shot_cannot_know(tagger):
+def test_learns_words_that_zero_shot_cannot_know(tagger, lexicon):
     for kind, code in enumerate(CODES):
         (tag,) = tagger.annotate(pictures(kind, 1, seed=1)[0]).tags
         assert tag.tag == code
-        assert tag.synset.startswith(f"{code}.n.")
+        assert tag.synset in lexicon.senses(code)
         assert tag.confidence > 0.7
 
 
@@ -108,7 +108,7 @@ def test_quality_is_measured_on_images_left_out(tagger, train):
 
 
 def test_a_term_without_examples_keeps_its_zero_shot_score(train, embedder, lexicon):
-    terms = [Term("tiger", uri="urn:tiger"), Term("Hammers", "hammer.n.02")]
+    terms = [Term("tiger", uri="urn:tiger"), Term("Hammer", "hammer.n.02")]
     tagger = train(catalogue(10), terms=terms)
     assert [term.tag for term in tagger.terms] == sorted([*CODES, "tiger"])
     assert (tagger.terms[1].synset, tagger.terms[3].uri) == ("hammer.n.02", "urn:tiger")
