@@ -103,7 +103,7 @@ def _batches_without_copies(
     sizes = Counter(picture.file.size for picture in pictures)
     seen = set()
     for chunk in chunks(pictures, size):
-        batch = []
+        batch: list[Picture] = []
         for picture in chunk:
             digest = _digest(context, picture.file) if sizes[picture.file.size] > 1 else None
             (copies if digest and digest in seen else batch).append(picture)
