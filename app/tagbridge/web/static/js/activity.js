@@ -20,6 +20,7 @@ export class Activity extends EventTarget {
     super();
     this.api = api;
     this.element = element;
+    document.addEventListener("visibilitychange", () => this.collection && this.refresh());
   }
 
   watch(collection) {
@@ -34,6 +35,7 @@ export class Activity extends EventTarget {
 
   /** Looks at once. Call it after starting a job. */
   async refresh() {
+    if (document.hidden) return;
     const { collection } = this;
     let busy = false;
     try {

@@ -63,6 +63,7 @@ async function render({ returning }) {
   const params = currentParams();
   const collection = api.collection(params.get("collection") ?? "default");
   const context = { ...app, params, collection, signal };
+  const focused = document.activeElement.id;
   document.body.classList.add("loading");
   let view;
   try {
@@ -74,7 +75,7 @@ async function render({ returning }) {
     if (!(error instanceof Problem)) throw error;
     view = problemView(error);
   }
-  if (!signal.aborted) present(view);
+  if (!signal.aborted) present(view, focused);
 }
 
 function open(context, returning) {
@@ -93,9 +94,8 @@ function open(context, returning) {
   return searches.get(address);
 }
 
-function present(view) {
+function present(view, focused) {
   const previous = shown;
-  const focused = document.activeElement.id;
   if (previous) previous.scrollY = scrollY;
   shown = view;
   document.body.classList.remove("loading");
@@ -103,8 +103,7 @@ function present(view) {
   // The focus goes to the view, where its keys work, unless the control in use is there again.
   view.element.tabIndex = -1;
   fill(document.getElementById("view"), view.element);
-  const again = focused && view.element.querySelector(`#${CSS.escape(focused)}`);
-  (again || view.element).focus({ preventScroll: true });
+  (document.getElementById(focused) ?? view.element).focus({ preventScroll: true });
   scrollTo(0, view.scrollY ?? 0);
   if (previous?.search === view) view.reveal(previous.imageId);
 }

@@ -22,7 +22,7 @@ export class Masthead {
   }
 
   async show(name, view) {
-    document.getElementById("home").href = linkTo();
+    document.querySelector(".brand").href = linkTo();
     fill(
       document.getElementById("sections"),
       Object.entries(SECTIONS).map(([label, views]) => {
@@ -69,7 +69,7 @@ export class Masthead {
     };
     return h(
       "select",
-      { "aria-label": "Collection", onchange },
+      { id: "collection", "aria-label": "Collection", onchange },
       !this.#names.includes(name) && h("option", { selected: true, disabled: true }, "Choose…"),
       this.#names.map((other) => h("option", { selected: other === name }, other)),
       h("option", { value: "" }, "New collection…"),

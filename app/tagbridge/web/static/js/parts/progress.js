@@ -40,6 +40,20 @@ export class Progress {
   }
 }
 
+/** Each item that a job could not handle, with the cause. */
+export function jobErrors({ failed, errors }, { open = false } = {}) {
+  if (!failed) return null;
+  const lines = errors.map(({ item, cause }) => h("li", h("strong", item), " ", cause));
+  const more =
+    failed > errors.length && h("li.muted", `and ${number(failed - errors.length)} more`);
+  return h(
+    "details",
+    { open },
+    h("summary.error", `${number(failed)} failed`),
+    h("ul.errors", lines, more),
+  );
+}
+
 export function meter(share) {
   return h("span.meter", h("span.track", { "--share": share }), percent(share));
 }

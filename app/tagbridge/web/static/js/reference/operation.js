@@ -11,11 +11,19 @@ export function operationSection(operation, schemas, http) {
   const replies = Object.entries(operation.responses);
   const json = replies.find(([status]) => status < 300)?.[1].content?.["application/json"];
   const part = (title, content) => content && h("div", h("h4.label", title), content);
-  const body = ([type, { schema }]) =>
-    part(
+
+  function body([type, media]) {
+    const all = schemas.properties(media.schema);
+    const own = schemas.bodyFields(operation, media);
+    return part(
       ["Body ", h("code", type)],
-      schemas.fields(schemas.properties(schema)) || h("p.muted", "The file itself."),
+      [
+        schemas.fields(own),
+        own.length < all.length && h("p.muted", "Any of the query's parameters."),
+        !all.length && h("p.muted", "The file itself."),
+      ],
     );
+  }
 
   return h(
     "article.operation",

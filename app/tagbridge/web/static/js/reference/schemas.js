@@ -41,6 +41,12 @@ export class Schemas {
     }));
   }
 
+  /** The properties of one kind of body, less those that repeat the operation's parameters. */
+  bodyFields({ parameters = [] }, { schema }) {
+    const inQuery = parameters.filter((one) => one.in === "query").map(({ name }) => name);
+    return this.properties(schema).filter(({ name }) => !inQuery.includes(name));
+  }
+
   fields(parameters) {
     const field = ({ name, schema, required, description = schema.description }) => [
       h(
@@ -95,7 +101,7 @@ export class Schemas {
       schema.default !== undefined && typeof schema.default !== "object" && schema.default !== "";
     return [
       hasDefault && `Default: \`${schema.default}\`.`,
-      limits.length > 0 && `(${limits.join(", ")})`,
+      limits.length > 0 && `Range: ${limits.join(", ")}.`,
     ];
   }
 }

@@ -40,10 +40,13 @@ export class Trial {
   }
 
   #bodyInputs() {
-    const [type, media] = Object.entries(this.operation.requestBody?.content ?? {})[0] ?? [];
-    if (!type) return [];
-    if (type !== "application/json")
-      return this.schemas.properties(media.schema).map((one) => this.#input(one, "form"));
+    const content = this.operation.requestBody?.content ?? {};
+    const media = content["application/json"];
+    if (!media || !this.schemas.bodyFields(this.operation, media).length) {
+      const form = content["multipart/form-data"];
+      const fields = form ? this.schemas.bodyFields(this.operation, form) : [];
+      return fields.map((field) => this.#input(field, "form"));
+    }
     const example = JSON.stringify(media.example ?? this.schemas.example(media.schema), null, 2);
     const control = h(
       "textarea.code",
@@ -115,7 +118,7 @@ export class Trial {
   async #send() {
     const { method } = this.operation;
     const path = this.#path();
-    if (method === "DELETE" && !(await confirmDeletion(path))) return;
+    if (["PUT", "PATCH", "DELETE"].includes(method) && !(await confirmChange(method, path))) return;
     const body = this.#json() ? new Blob([this.#json()], { type: "application/json" }) : undefined;
     const send = () =>
       this.http.send(method, path, {
@@ -130,8 +133,8 @@ export class Trial {
   }
 }
 
-function confirmDeletion(path) {
-  const body = h("p", "This acts on your real data: ", h("code", `DELETE /${path}`));
+function confirmChange(method, path) {
+  const body = h("p", "This acts on your real data: ", h("code", `${method} /${path}`));
   return formDialog({ title: "Send this request?", body, action: "Send", danger: true });
 }
 

@@ -3,8 +3,9 @@
 import { fill, h } from "../dom.js";
 import { count, megabytes, number } from "../format.js";
 import { chooseFiles } from "../parts/files.js";
+import { icon } from "../parts/icons.js";
 import { picture } from "../parts/picture.js";
-import { Progress } from "../parts/progress.js";
+import { Progress, jobErrors } from "../parts/progress.js";
 import { linkTo } from "../router.js";
 import { isOpen, isPicture } from "../uploads.js";
 
@@ -146,7 +147,7 @@ class Report {
     const line = (...content) => h("div", h("strong", name), content);
     if (state === "failed") return h("li.failed", h("span.thumb", "!"), line(this.#failure(entry)));
     if (state === "sending") return h("li", h("span.thumb"), line(progress.element));
-    if (job) return h("li", h("span.thumb", "✓"), line(importResult(job)));
+    if (job) return h("li", h("span.thumb", icon("check")), line(importResult(job)));
     const tags =
       image.status === "pending"
         ? "Stored, and waiting to be tagged"
@@ -179,7 +180,8 @@ class Report {
   }
 }
 
-function importResult({ result: { images, rows, catalogues }, errors, failed }) {
+function importResult(job) {
+  const { images, rows, catalogues } = job.result;
   const facts = [
     images.added && `${count(images.added, "picture")} added`,
     images.updated && `${number(images.updated)} updated`,
@@ -190,15 +192,6 @@ function importResult({ result: { images, rows, catalogues }, errors, failed }) 
   ];
   return [
     h("p.muted", facts.filter(Boolean).join(" · ") || "Nothing was added"),
-    failed > 0 &&
-      h(
-        "details",
-        { open: true },
-        h("summary.error", `${number(failed)} failed`),
-        h(
-          "ul.errors",
-          errors.map(({ item, cause }) => h("li", h("strong", item), " ", cause)),
-        ),
-      ),
+    jobErrors(job, { open: true }),
   ];
 }

@@ -1,10 +1,12 @@
 // A collection at a glance, its export, and the way to other collections.
 
 import { download, fill, h, oneAtATime, submitting } from "../dom.js";
-import { TAGGERS, number } from "../format.js";
+import { TAGGERS, date, number } from "../format.js";
 import { figures, select } from "../parts/forms.js";
+import { jobErrors, jobName } from "../parts/progress.js";
 import { linkTo } from "../router.js";
 
+const JOBS_SHOWN = 8;
 const FORMATS = {
   csv: "CSV, for a spreadsheet",
   jsonl: "JSON Lines, for a program",
@@ -15,7 +17,7 @@ const SOURCES = { both: "Human and machine", human: "Human only", machine: "Mach
 const CONFIDENCES = { "": "All", 0.5: "At least 50% sure", 0.8: "At least 80% sure" };
 
 export async function collectionView({ collection, keys, masthead }) {
-  const { counts, tagger } = await collection.describe();
+  const [{ counts, tagger }, jobs] = await Promise.all([collection.describe(), collection.jobs()]);
   const forgetKey = () => {
     keys.forget();
     location.reload();
@@ -39,6 +41,7 @@ export async function collectionView({ collection, keys, masthead }) {
       Documents: number(counts.documents),
     }),
     exportForm(collection),
+    jobs.length > 0 && recentWork(jobs.slice(0, JOBS_SHOWN)),
     h(
       "div.actions",
       h("button", { onclick: () => masthead.createCollection() }, "New collection…"),
@@ -47,6 +50,19 @@ export async function collectionView({ collection, keys, masthead }) {
     ),
   );
   return { title: collection.name, element };
+}
+
+function recentWork(jobs) {
+  const rows = jobs.map((job) =>
+    h(
+      "li",
+      h("strong", jobName(job)),
+      h("span.muted", ` ${job.status} · ${date(job.created_at)}`),
+      h("p.error", job.error),
+      jobErrors(job),
+    ),
+  );
+  return h("section", h("h2.label", "Recent work"), h("ul.jobs", rows));
 }
 
 function exportForm(collection) {

@@ -7,7 +7,7 @@ import { announce } from "../parts/notices.js";
 import { meter } from "../parts/progress.js";
 import { linkTo } from "../router.js";
 
-const ANCESTORS_SHOWN = 4;
+const ANCESTORS_SHOWN = 3;
 const NO_SUGGESTIONS = { ready: "No suggestions.", pending: "It is waiting to be tagged." };
 
 export class TagEditor {
@@ -117,10 +117,10 @@ export class TagEditor {
       );
     }
     this.#concepts.get(tag).then(({ ancestors }) => {
-      line.title = ancestors.join(" › ");
+      line.title = ancestors.join(" · ");
       fill(
         line,
-        ancestors.slice(0, ANCESTORS_SHOWN).map((word, index) => [index > 0 && " › ", link(word)]),
+        ancestors.slice(0, ANCESTORS_SHOWN).map((word, index) => [index > 0 && " · ", link(word)]),
       );
     });
     return h("span.name", link(tag), line);

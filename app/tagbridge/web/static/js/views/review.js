@@ -8,7 +8,7 @@ import { linkTo } from "../router.js";
 import { teachPage } from "./teach.js";
 
 const BATCH = 30;
-const MOST_ASKED = 200;
+const MOST_ASKED = 1000;
 
 export async function reviewView({ collection }) {
   const queue = new Queue(collection);
@@ -72,22 +72,15 @@ export async function reviewView({ collection }) {
     );
     fill(
       tally,
-      queue.answered > 0 && [
-        `${count(queue.answered, "answer")} so far. `,
-        h("a", { href: linkTo({ view: "train" }) }, "Train on them"),
-      ],
+      `${count(queue.answered, "answer")} so far. `,
+      queue.answered > 0 && h("a", { href: linkTo({ view: "train" }) }, "Train on them"),
     );
     announce(`Does ${tag.tag} fit ${title(image)}?`);
     if (document.activeElement === document.body) view.element.focus({ preventScroll: true });
     if (following) picture(collection, following.image, "preview"); // Loads it ahead of time.
   }
 
-  const view = teachPage(
-    "review",
-    "The suggestions whose answer teaches the most come first.",
-    card,
-    finished,
-  );
+  const view = teachPage("review", "The most instructive suggestions come first.", card, finished);
   view.element.addEventListener("keydown", shortcuts(actions));
   show();
   return view;

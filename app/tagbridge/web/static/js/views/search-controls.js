@@ -12,7 +12,7 @@ const OPTIONS = {
   scope: [
     "Show",
     {
-      "": "All pictures",
+      "": "All",
       tagged: "Tagged by people",
       untagged: "Not yet tagged",
       documents: "Documents",

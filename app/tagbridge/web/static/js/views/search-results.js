@@ -17,7 +17,7 @@ const RANKERS = { hybrid: "words and look", words: "words", visual: "look", irm:
 
 export class Results {
   status = h("p.muted", { role: "status" }, "Searching…");
-  defaultRanker = h("option", { value: "" }, "Default");
+  defaultRanker = h("option", { value: "" }, "Auto");
   collectionIsEmpty = false;
 
   #facets = h("ul.chips.facets", { "aria-label": "Narrow by tag" });
@@ -101,7 +101,8 @@ export class Results {
     const counts = reply.total ? null : (await this.collection.describe()).counts;
     this.collectionIsEmpty = counts?.images === 0 && counts.documents === 0;
     this.element.classList.toggle("welcome", this.collectionIsEmpty);
-    if (!params.has("ranker")) fill(this.defaultRanker, `Default (${RANKERS[reply.ranker]})`);
+    if (!params.has("ranker"))
+      fill(this.defaultRanker, `Auto: ${RANKERS[reply.ranker] ?? reply.ranker}`);
     fill(this.status, count(reply.total, noun));
     fill(this.#facets, facets(params, reply.facets.tags));
     fill(

@@ -16,7 +16,7 @@ export async function trainView({ api, collection, activity, signal }) {
   let info = await collection.describe();
   const results = h("div.stack");
   const error = h("p.error", { role: "alert" });
-  const choices = Object.fromEntries(TRAINABLE.map((name) => [name, `${TAGGERS[name]} (${name})`]));
+  const choices = Object.fromEntries(TRAINABLE.map((name) => [name, TAGGERS[name]]));
   const tagger = select({}, choices, TRAINABLE.includes(info.tagger) ? info.tagger : "learned");
   const button = h("button.primary", "Train");
 
@@ -132,7 +132,7 @@ function models(info, use) {
     row(tagger, version, date(made), quality.held_out ? percent(quality.f1) : "");
   const rows = [
     ...info.versions.map(trained),
-    ...BUILT_IN.map((name) => row(name, null, "Built in", "")),
+    ...BUILT_IN.map((name) => row(name, null, "Built\u00a0in", "")),
   ];
   return h(
     "section.stack",

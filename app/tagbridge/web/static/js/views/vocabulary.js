@@ -13,7 +13,7 @@ import { teachPage } from "./teach.js";
 const ROWS_SHOWN = 50;
 const COLUMNS = {
   tag: "Term",
-  synonyms: "Synonyms, with ; between",
+  synonyms: "Synonyms (a; b)",
   parent: "Broader term",
   description: "What it looks like",
   synset: "WordNet sense",
@@ -30,6 +30,7 @@ export async function vocabularyView({ collection, activity, vocabularyDrafts: d
     placeholder: "Find a term",
     "aria-label": "Find a term",
     oninput: showRows,
+    onkeydown: (event) => event.key === "Enter" && event.preventDefault(), // It would save.
   });
 
   function touch() {

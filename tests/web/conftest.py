@@ -1,0 +1,59 @@
+"""A real server with a key, real Chromium, and a page that fails its test on a console error."""
+
+import re
+import shutil
+from collections import Counter
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from service import serving
+from support import require
+from tagbridge.settings import Settings
+from web.browsing import KEY, PATIENCE_MS, READ_KEY
+
+_QUIET = ["--disable-gpu", "--disable-quic"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(chromium, "needs chromium on the PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
+
+
+@pytest.fixture(scope="module")
+def server(browser, tmp_path_factory):
+    """It has no embedding model, so that it starts quickly and `siglip` is really unavailable."""
+    folder = tmp_path_factory.mktemp("web")
+    settings = Settings(
+        data_dir=folder / "data",
+        tagger="sc-ct",
+        embedding_model=str(folder / "no-model"),
+        api_key=KEY,
+        read_api_key=READ_KEY,
+    )
+    with serving(settings, folder / "server.log") as client:
+        client.headers["Authorization"] = f"Bearer {KEY}"
+        yield client
+
+
+@pytest.fixture
+def page(browser, server):
+    """A test lists in `page.refusals` each error status that it means to provoke."""
+    context = browser.new_context(base_url=str(server.base_url), reduced_motion="reduce")
+    context.set_default_timeout(PATIENCE_MS)
+    page = context.new_page()
+    page.refusals = set()
+    errors, hosts = [], Counter()
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.on("console", lambda line: errors.append(line.text) if line.type == "error" else None)
+    page.on("request", lambda sent: hosts.update(re.findall(r"^https?://([^:/]+)", sent.url)))
+    yield page
+    context.close()
+    # Chromium logs every error status by itself.
+    meant = tuple(f"responded with a status of {status}" for status in page.refusals)
+    assert [error for error in errors if not any(text in error for text in meant)] == []
+    assert set(hosts) == {"127.0.0.1"}
