@@ -52,9 +52,7 @@ class Trial:
             raise InvalidInputError("learned has no built-in model. Drop --builtin.")
         tuned = options.params or options.train_images or options.examples_per_word
         if tuned and not self.trains:
-            raise InvalidInputError(
-                "siglip and --builtin train nothing. Drop the training options."
-            )
+            raise InvalidInputError("siglip and --builtin train nothing. Drop such options.")
         self.params: Any = (
             training.parse_params(options.tagger, options.params) if self.trains else None
         )

@@ -1,0 +1,100 @@
+"""Whole requests to a real server, idle and during an import, with its start time and memory.
+
+    python benchmarks/search.py DATA/corel5k --images 100000 --keep DIR
+    python benchmarks/http_latency.py DATA DIR
+
+Requests go one at a time, with facets and the cut-off on. Each search asks for another common
+corel5k word or another stored example. The import goes into the searched collection, so DIR gains
+a few images. The peer is `GET /healthz`, the cost of a request that does nothing.
+"""
+
+import argparse
+import csv
+import io
+import sys
+import time
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from service import C, eventually, serving
+from stress import resident
+from tagbridge.settings import Settings
+
+
+def measure(client, requests):
+    times = []
+    for method, url, options in requests:
+        started = time.perf_counter()
+        client.request(method, url, **options).raise_for_status()
+        times.append(1000 * (time.perf_counter() - started))
+    return f"{np.median(times):7.0f} {np.percentile(times, 99):7.0f}"
+
+
+def workloads(data, ids, count):
+    with (data / "corel5k" / "labels.csv").open() as labels:
+        uses = Counter(tag for row in csv.DictReader(labels) for tag in row["tags"].split("|"))
+    words = [word for word, _ in uses.most_common(count)]
+    photos = sorted((data / "coco" / "images").iterdir())[: max(3, count // 4)]
+    loads = {"healthz": [("GET", "/healthz", {})] * count}
+    for tagger in ("siglip", "sc-ct"):
+        url = f"/v1/annotate?tagger={tagger}"
+        loads[f"annotate {tagger}"] = [("POST", url, {"content": p.read_bytes()}) for p in photos]
+    for ranker, name in [
+        (r, n) for r in ("words", "visual", "hybrid", "irm") for n in ("q", "like")
+    ]:
+        values = words if name == "q" else ids[:count]
+        options = [{"params": {"ranker": ranker, name: value}} for value in values]
+        loads[f"{ranker} {name}"] = [("GET", f"{C}/search", each) for each in options]
+    return loads
+
+
+def start_import(client, folder):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as photos:
+        for path in sorted(folder.iterdir()):
+            # Trailing bytes make each run's files new, so that they are embedded.
+            photos.writestr(f"{time.time_ns()}.jpg", path.read_bytes() + b"%d" % time.time_ns())
+    job = client.post(f"{C}/imports", files={"file": archive.getvalue()}).json()
+    url = f"/v1/jobs/{job['id']}"
+    eventually(lambda: client.get(url).json()["done"], "the import")
+    return url
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder of corel5k, corel1k and coco")
+    parser.add_argument("installation", type=Path, help="a data folder; a new one is empty")
+    parser.add_argument("--requests", type=int, default=100, help="of each kind")
+    options = parser.parse_args()
+    options.installation.mkdir(exist_ok=True)
+    started = time.perf_counter()
+    settings = Settings(data_dir=options.installation)
+    with serving(settings, options.installation / "server.log") as client:
+        print(
+            f"ready in {time.perf_counter() - started:.1f} s, {resident(client):,.0f} MB resident"
+        )
+        page = client.get(f"{C}/images", params={"limit": options.requests}).json()
+        print(f"{page['total']:,} images")
+        if not page["total"]:
+            return
+        loads = workloads(options.data, [image["id"] for image in page["items"]], options.requests)
+        for requests in loads.values():
+            measure(client, requests[:1])
+        idle = {name: measure(client, requests) for name, requests in loads.items()}
+        print(f"{resident(client):,.0f} MB resident after the idle requests")
+        job = start_import(client, options.data / "corel1k" / "images")
+        print(f"{'ms':16} idle: median, p99  importing: median, p99")
+        for name, requests in loads.items():
+            print(f"{name:18} {idle[name]}      {measure(client, requests)}", flush=True)
+        if client.delete(job).json()["status"] != "cancelled":
+            raise SystemExit("The import ended too early. Ask for fewer requests.")
+        print(f"{resident(client):,.0f} MB resident after the import")
+
+
+if __name__ == "__main__":
+    main()
