@@ -103,7 +103,7 @@ function quality({ quality: { held_out: heldOut, precision, recall, f1, words } 
       heading,
       h(
         "p.muted",
-        `Measured on ${count(heldOut, "picture")} held out from training. A word with few pictures has a rough figure.`,
+        `Measured on ${count(heldOut, "picture")}, each unseen by the model that tagged it. A word with few pictures has a rough figure.`,
       ),
     ),
     figures({
