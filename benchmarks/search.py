@@ -8,7 +8,7 @@ A million images take 4 GB of disk, and faiss takes 3 GB of memory.
 
 Tagbridge is timed from a request to the ids of its first ten results, which includes the check
 for new writes, parsing, the cut-off and the SQL. The peers get arrays and give row numbers.
-No time includes embedding the query.
+No time includes embedding the query, or finding its words' distances to the vocabulary.
 """
 
 import argparse
@@ -27,8 +27,7 @@ from threadpoolctl import threadpool_limits
 from tagbridge.api import create_app
 from tagbridge.db import items
 from tagbridge.db.features import Embedding
-from tagbridge.search.levels import level, levels
-from tagbridge.search.looks import BASELINE_RANK
+from tagbridge.search.levels import BASELINE_RANK, level, levels
 from tagbridge.search.query import Example
 from tagbridge.services import collections, search_indexes
 from tagbridge.services.search import SearchRequest, ranked_ids
@@ -105,6 +104,8 @@ class NumpyWords:
 
 def words(clock, ask, peer, meanings, pairs):
     tables = [peer.edges(pair) for pair in pairs]
+    for pair in pairs:
+        meanings.edges([meanings.query_word(word) for word in pair])
     for cutoff in ("auto", "off"):
         requests = [
             SearchRequest(q=", ".join(pair), ranker="words", cutoff=cutoff, limit=TOP)
@@ -206,7 +207,8 @@ def run(arguments, folder):
     context, count = app.state.context, arguments.images
     collection = collections.get(context, "default")
     embedder = context.models.embedder.get(None)
-    blends = Blends(arguments.data, arguments.embeddings or folder / "real.npz", embedder)
+    real = arguments.embeddings or folder / "real.npz"
+    blends = Blends(arguments.data, real, embedder, context.models.lexicon)
     with context.database.read() as connection:
         held = items.count(connection, collection.pk, "image")
     if held not in (0, count):

@@ -12,9 +12,9 @@ from sqlalchemy import insert
 from tagbridge.db import collections
 from tagbridge.db import tables as t
 from tagbridge.db.types import now
-from tagbridge.evaluation.datasets import read_labels
 from tagbridge.formats.images import decode
 from tagbridge.search.levels import levels
+from tagbridge.services.labelled import read_labels
 from tagbridge_models.vision import regions
 
 HELD_OUT = 100
@@ -24,8 +24,8 @@ BATCH = 5_000
 class Blends:
     """`held_out` are real vectors that no blend is made from. Every call gives the same blends."""
 
-    def __init__(self, folder, cache, embedder):
-        labelled = {entry.path.name: entry for entry in read_labels(folder)}
+    def __init__(self, folder, cache, embedder, lexicon):
+        labelled = {entry.path.name: entry for entry in read_labels(folder, lexicon)}
         if not cache.exists():
             vectors = [embedder.embed_images([decode(e.path).pixels])[0] for e in labelled.values()]
             np.savez(cache, names=list(labelled), vectors=vectors)

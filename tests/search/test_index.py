@@ -29,6 +29,7 @@ def current(shelf, indexes=None, space=None):
 def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch):
     monkeypatch.setattr(states, "_TOLERATED_WASTE", 5)
     monkeypatch.setattr(states, "_BATCH", 4)
+    monkeypatch.setattr("tagbridge.search.bags._FEW_CHANGES", 8)
     draw, stored, largest = random.Random(0), {}, np.zeros(3)
     indexes = Indexes(shelf.context.database, CodeSearch())
     for step in range(70):

@@ -25,6 +25,9 @@ def packed():
         owners = np.repeat(np.arange(len(rows)), [len(plain[row]) for row in rows])
         entries = [word << 8 | strength for row in rows for word, strength in plain[row]]
         packed = packed.put(rows, owners, np.array(entries, np.uint32), words)
+        if len(rows) == 200:
+            packed = packed.put(rows, owners, np.array(entries, np.uint32), words).posted()
+            assert len(packed.postings.entries) == len(entries)
     return packed, [plain[row] for row in range(200)]
 
 

@@ -7,11 +7,19 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import (
+    BigInteger,
     ColumnElement,
     Connection,
     LargeBinary,
     Select,
+    Table,
+    Text,
+    bindparam,
+    case,
+    cast,
     exists,
+    func,
+    null,
     select,
     type_coerce,
 )
@@ -20,6 +28,10 @@ from tagbridge.db import tables as t
 
 Keys: TypeAlias = NDArray[np.int64]
 """Items' row keys."""
+
+_PER_ITEM = 1024
+# Every search runs this, and building a statement takes longer than running it.
+_IDS = select(t.items.c.pk, t.items.c.id).where(t.items.c.pk.in_(bindparam("pks", expanding=True)))
 
 
 class Word(NamedTuple):
@@ -32,10 +44,12 @@ class Word(NamedTuple):
 
 @dataclass(frozen=True)
 class TagRows:
-    """People's decisions, and the machine tags that none hides. All fields are equally long."""
+    """People's decisions, and the machine tags that none hides, grouped by word."""
 
+    words: list[Word]
+    uses: NDArray[np.intp]
+    """For each of `words`, how many places it takes in the arrays below."""
     pks: Keys
-    words: list[tuple[str, str, str | None]]
     confidences: NDArray[np.float64]
     human: NDArray[np.bool_]
     rejected: NDArray[np.bool_]
@@ -86,8 +100,7 @@ def predecessors(connection: Connection, pks: Keys) -> list[tuple[int, int | Non
 
 def ids(connection: Connection, pks: Sequence[int]) -> list[str]:
     """In the order asked for, without those that are gone."""
-    c = t.items.c
-    found = {row.pk: row.id for row in connection.execute(select(c.pk, c.id).where(c.pk.in_(pks)))}
+    found = {row.pk: row.id for row in connection.execute(_IDS, {"pks": pks})}
     return [found[pk] for pk in pks if pk in found]
 
 
@@ -97,30 +110,51 @@ def has_embeddings(connection: Connection, collection_pk: int) -> bool:
 
 
 def tags(connection: Connection, pks: Keys) -> TagRows:
+    """One row for each word comes back, which is far quicker than one for each use."""
     h, m = t.human_tags.c, t.machine_tags.c
-    decided = connection.execute(
-        select(h.item_pk, h.key, h.tag, h.rejected).where(_among(h.item_pk, pks))
-    ).all()
-    query = select(m.item_pk, m.key, m.tag, m.synset, m.confidence).where(_among(m.item_pk, pks))
-    if decided:
-        query = query.where(~exists().where(h.item_pk == m.item_pk, h.key == m.key))
-    human = _columns(decided, 4)
-    machine = _columns(connection.execute(query).all(), 5)
-    count = len(decided)
-    return TagRows(
-        np.array(human[0] + machine[0], np.int64),
-        list(
-            zip(
-                human[1] + machine[1],
-                human[2] + machine[2],
-                (None,) * count + machine[3],
-                strict=True,
-            )
-        ),
-        np.array((1.0,) * count + machine[4], np.float64),
-        np.arange(count + len(machine[0])) < count,
-        np.array(human[3] + (False,) * len(machine[0]), np.bool_),
+    human = _uses(
+        connection, t.human_tags, null(), case((h.rejected, 0), else_=1), _among(h.item_pk, pks)
     )
+    conditions = [_among(m.item_pk, pks)]
+    if human:
+        conditions.append(~exists().where(h.item_pk == m.item_pk, h.key == m.key))
+    machine = _uses(connection, t.machine_tags, m.synset, m.confidence, *conditions)
+    uses = [numbers for _, numbers in (*human, *machine)]
+    owners, thousandths = np.divmod(np.concatenate([pks[:0], *uses]), _PER_ITEM)
+    is_human = np.arange(len(owners)) < sum(len(numbers) for _, numbers in human)
+    return TagRows(
+        [word for word, _ in (*human, *machine)],
+        np.array([len(numbers) for numbers in uses], np.intp),
+        owners,
+        thousandths / 1000,
+        is_human,
+        is_human & (thousandths == 0),
+    )
+
+
+def joined(numbers: ColumnElement[Any]) -> ColumnElement[str]:
+    """Aggregates whole numbers into one string, for `split`."""
+    return func.aggregate_strings(cast(numbers, Text), " ")
+
+
+def split(numbers: str | None) -> Keys:
+    return np.fromstring(numbers or "", np.int64, sep=" ")
+
+
+def _uses(
+    connection: Connection,
+    table: Table,
+    synset: ColumnElement[Any],
+    confidence: ColumnElement[Any],
+    *conditions: ColumnElement[bool],
+) -> list[tuple[Word, Keys]]:
+    """Each word with a number for each use, which holds the item and the confidence."""
+    c = table.c
+    number = c.item_pk * _PER_ITEM + cast(func.round(confidence * 1000), BigInteger)
+    groups = [c.key, c.tag, *([synset] if "synset" in c else [])]
+    query = select(c.key, c.tag, synset, joined(number)).where(*conditions).group_by(*groups)
+    rows = connection.execute(query.order_by(c.key))
+    return [(Word(key, tag, sense), split(numbers)) for key, tag, sense, numbers in rows]
 
 
 def levels(connection: Connection, pks: Keys, model: str) -> tuple[Keys, NDArray[np.float32]]:
@@ -163,7 +197,7 @@ def _among(column: ColumnElement[int], pks: Keys) -> ColumnElement[bool]:
     """For a few thousand ascending keys. A run without gaps is far quicker to read as a range."""
     if len(pks) and pks[-1] - pks[0] + 1 == len(pks):
         return column.between(int(pks[0]), int(pks[-1]))
-    return column.in_(pks.tolist())
+    return column.in_(bindparam(None, pks.tolist(), expanding=True))
 
 
 def _since(collection_pk: int, revision: int) -> list[ColumnElement[bool]]:

@@ -14,6 +14,8 @@ from tagbridge.errors import NotFoundError
 from tagbridge.settings import TaggerName
 from tagbridge_models.terms import Term
 
+_REVISIONS = select(t.collections.c.pk, t.collections.c.revision)
+
 
 @dataclass(frozen=True)
 class Collection:
@@ -61,8 +63,8 @@ def every(connection: Connection) -> list[Collection]:
     return [Collection(**row._mapping) for row in rows]
 
 
-def existing(connection: Connection, pks: Sequence[int]) -> set[int]:
-    return set(connection.scalars(select(t.collections.c.pk).where(t.collections.c.pk.in_(pks))))
+def revisions(connection: Connection) -> dict[int, int]:
+    return {row.pk: row.revision for row in connection.execute(_REVISIONS)}
 
 
 def create(connection: Connection, name: str, tagger: TaggerName) -> bool:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, Text, and_, cast, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
 from tagbridge.db import tables as t
-from tagbridge.db.changes import Keys
+from tagbridge.db.changes import Keys, joined, split
 from tagbridge.db.text import as_number, fold
 
 _VALUES = t.metadata_values.c
@@ -29,12 +29,10 @@ def has_key(connection: Connection, collection_pk: int, key: str) -> bool:
 
 def satisfying(connection: Connection, collection_pk: int, condition: Condition) -> Keys:
     """The items with a value that meets the condition. One may come several times."""
-    joined = func.aggregate_strings(cast(_VALUES.item_pk, Text), " ")
-    found = (
-        connection.scalar(select(joined).where(*_of(collection_pk, condition.key), test))
-        for test in _tests(condition)
+    query = select(joined(_VALUES.item_pk)).where(*_of(collection_pk, condition.key))
+    return np.concatenate(
+        [split(connection.scalar(query.where(test))) for test in _tests(condition)]
     )
-    return np.fromstring(" ".join(filter(None, found)), np.int64, sep=" ")
 
 
 def ordered(

@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-from sqlalchemy import Connection, Text, cast, delete, func, insert, select
+from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from tagbridge.db import tables as t
-from tagbridge.db.changes import Keys
+from tagbridge.db.changes import Keys, joined, split
 from tagbridge.db.items import Item
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.lexicon.english import split_words
@@ -31,6 +30,14 @@ _JOINERS = re.compile(r"[-'.&]")
 
 _TITLE, _OTHER_FIELD = 1.0, 0.5
 _PLAIN_LENGTH = 8
+
+# A common word has a row for most items, and one string is far quicker to fetch than those.
+_HOLDERS = (
+    select(t.item_words.c.weight, joined(t.item_words.c.item_pk))
+    .where(t.item_words.c.collection_pk == bindparam("collection"))
+    .where(t.item_words.c.word == bindparam("token"))
+    .group_by(t.item_words.c.weight)
+)
 
 
 def fold(text: str) -> str:
@@ -81,13 +88,8 @@ def reindex(connection: Connection, item: Item, lexicon: Lexicon) -> None:
 
 def holders(connection: Connection, collection_pk: int, token: str) -> list[tuple[float, Keys]]:
     """The items whose text has a token, grouped by the weight that it has there."""
-    c = t.item_words.c
-    # A common word has a row for most items, and one string is far quicker to fetch than those.
-    query = select(c.weight, func.aggregate_strings(cast(c.item_pk, Text), " "))
-    query = query.where(c.collection_pk == collection_pk, c.word == token).group_by(c.weight)
-    return [
-        (weight, np.fromstring(pks, np.int64, sep=" ")) for weight, pks in connection.execute(query)
-    ]
+    rows = connection.execute(_HOLDERS, {"collection": collection_pk, "token": token})
+    return [(weight, split(pks)) for weight, pks in rows]
 
 
 def _weights(fields: list[tuple[str, str]], lexicon: Lexicon) -> dict[str, float]:

@@ -20,18 +20,40 @@ _U64: TypeAlias = NDArray[np.uint64]
 _ONE_IN_EACH_BYTE = np.uint64(0x0101_0101_0101_0101)
 
 
-def sharing_bits(signatures: _U64, signature: np.uint64, allowed: Mask) -> Rows:
-    rows = np.empty(len(signatures) + 1, np.intp)
-    return rows[: _sharing_bits(signatures, signature, allowed, rows)]
+def invert(
+    entries: _U32, starts: _U32, lengths: _U16, words: int
+) -> tuple[_U32, NDArray[np.int64]]:
+    """The entries grouped by word, each with its row for its word, and the groups' bounds."""
+    every = np.ones(256, np.float32)
+    sizes = counts(entries, starts, lengths, np.arange(len(starts)), every, words)
+    bounds = np.concatenate([[0], np.cumsum(sizes)])
+    postings = np.empty(bounds[-1], np.uint32)
+    _invert(entries, starts, lengths, bounds.copy(), postings)
+    return postings, bounds
 
 
 @kernel
-def _sharing_bits(signatures: _U64, signature: np.uint64, allowed: Mask, rows: Rows) -> int:
-    found = 0
-    for row in range(len(signatures)):
-        rows[np.uint64(found)] = row
-        found += allowed[row] & (signatures[row] & signature != 0)
-    return found
+def _invert(
+    entries: _U32, starts: _U32, lengths: _U16, ends: NDArray[np.int64], postings: _U32
+) -> None:
+    for row in range(len(starts)):
+        for at in range(starts[row], starts[row] + lengths[row]):
+            word = entries[at] >> 8
+            postings[ends[word]] = row << 8 | entries[at] & 255
+            ends[word] += 1
+
+
+@kernel
+def mark(postings: _U32, bounds: NDArray[np.int64], words: Rows, counted: Mask, marks: Mask) -> int:
+    """Mark the rows that have one of `words` at a counted strength, and count the marks made."""
+    made = 0
+    for word in words:
+        for at in range(bounds[word], bounds[word + 1]):
+            posting = postings[np.uint64(at)]
+            if counted[np.uint8(posting)]:
+                marks[np.uint32(posting >> 8)] = True
+                made += 1
+    return made
 
 
 def strongest(

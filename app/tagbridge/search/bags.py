@@ -20,6 +20,7 @@ Entries: TypeAlias = NDArray[np.uint32]
 
 REJECTED, HUMAN = 0, 255
 _STEPS = HUMAN - 1
+_FEW_CHANGES = 200
 
 
 def pack(words: NDArray[np.intp], confidences: Doubles, human: Mask, rejected: Mask) -> Entries:
@@ -42,6 +43,15 @@ def only(strength: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
+class Postings:
+    """The rows of each word as they once were, and the rows that have changed since."""
+
+    entries: Entries
+    bounds: NDArray[np.int64]
+    changed: tuple[Rows, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Bags:
     """A changed bag is written anew at the end of `entries`, and `taken` drops the old ones."""
 
@@ -49,29 +59,35 @@ class Bags:
     entries: Column
     starts: Column
     lengths: Column
-    signatures: Column
-    """Bit (word mod 64) is set for each word of the row, so that most rows need no visit."""
+    postings: Postings
 
     @classmethod
     def empty(cls) -> "Bags":
-        dtypes = np.uint32, np.uint32, np.uint16, np.uint64
-        return cls((), *(Column.empty(dtype) for dtype in dtypes))
+        postings = Postings(np.empty(0, np.uint32), np.zeros(1, np.int64))
+        columns = Column.empty(np.uint32), Column.empty(np.uint32), Column.empty(np.uint16)
+        return cls((), *columns, postings)
 
     def put(self, rows: Rows, owners: Rows, entries: Entries, words: tuple[Word, ...]) -> "Bags":
         """Replace the bags of `rows`. `owners` has each entry's position in `rows`."""
         lengths = np.bincount(owners, minlength=len(rows))
-        signatures = np.zeros(len(rows), np.uint64)
-        np.bitwise_or.at(signatures, owners, _bits(entries >> 8))
         return Bags(
             words,
             self.entries.extended(entries[np.argsort(owners, kind="stable")]),
             self.starts.put(rows, self.entries.size + np.cumsum(lengths) - lengths),
             self.lengths.put(rows, lengths),
-            self.signatures.put(rows, signatures),
+            replace(self.postings, changed=(*self.postings.changed, rows)),
         )
 
     def emptied(self, rows: Rows) -> "Bags":
-        return replace(self, lengths=self.lengths.put(rows, 0))
+        return self.put(rows, rows[:0], np.empty(0, np.uint32), self.words)
+
+    def posted(self) -> "Bags":
+        """Ready for searching: with new postings if so many rows have changed that it pays."""
+        changed = np.concatenate([np.empty(0, np.intp), *self.postings.changed])
+        if len(changed) > max(self.starts.size // 32, _FEW_CHANGES):
+            postings = Postings(*bag_kernels.invert(*self._arrays(), len(self.words)))
+            return replace(self, postings=postings)
+        return replace(self, postings=replace(self.postings, changed=(changed,)))
 
     @property
     def waste(self) -> int:
@@ -95,13 +111,15 @@ class Bags:
 
     def holding(self, allowed: Mask, words: Rows, strengths: Floats) -> Rows:
         """The allowed rows that have one of `words` at a strength whose weight is above 0."""
-        if not len(words):
-            return np.empty(0, np.intp)
-        signature = np.bitwise_or.reduce(_bits(words))
-        likely = bag_kernels.sharing_bits(self.signatures.values, signature, allowed)
+        postings, marks = self.postings, np.zeros(len(allowed), np.bool_)
+        posted = words[words < len(postings.bounds) - 1]
+        made = bag_kernels.mark(postings.entries, postings.bounds, posted, strengths > 0, marks)
         weights = np.zeros(len(self.words), np.float32)
         weights[words] = 1
-        return likely[self.strongest(likely, weights, strengths) > 0]
+        for rows in postings.changed if len(words) else ():
+            marks[rows] = holds = self.strongest(rows, weights, strengths) > 0
+            made += int(holds.sum())
+        return np.flatnonzero(marks & allowed) if made else np.empty(0, np.intp)
 
     def strongest(self, rows: Rows, weights: Floats, strengths: Floats) -> Floats:
         """Each row's highest product of a word's weight and its strength's."""
@@ -125,9 +143,5 @@ def compile_kernels() -> None:
     rows, strengths = np.zeros(1, np.intp), confidences("both")
     bags = Bags.empty().put(rows, rows, np.array([HUMAN], np.uint32), (Word("", "", None),))
     bags.holding(np.ones(1, np.bool_), rows, strengths)
-    bags.counts(rows, strengths)
+    bag_kernels.invert(*bags._arrays(), 1)
     bags.distances(rows, np.zeros((1, 1), np.uint8), "both")
-
-
-def _bits(words: NDArray[np.integer]) -> NDArray[np.uint64]:
-    return np.uint64(1) << (words % 64).astype(np.uint64)

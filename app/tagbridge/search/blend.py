@@ -1,29 +1,24 @@
-"""Adds what is written about items to how they look. Two rankers differ only in its weights."""
+"""Adds what is written about items to how they look. `visual` and `hybrid` share it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tagbridge.search import bags, evidence, looks
 from tagbridge.search.columns import Mask
 from tagbridge.search.evidence import Hits
-from tagbridge.search.meanings import QueryWord
+from tagbridge.search.looks import Look
 from tagbridge.search.parsing import Term
 from tagbridge.search.query import Query, Ranking
 from tagbridge_models.arrays import Floats
 
-_HUMAN = 10.0
-_REJECTED = 20.0
-
-
-@dataclass(frozen=True)
-class Weights:
-    """In units of `Look.fit`. Without any, only people's exact tags and rejections count."""
-
-    machine_tags: float = 0
-    text: float = 0
-    shared_tags: float = 0
+# In units of `Look.fit`.
+_HUMAN, _TEXT, _MACHINE, _SHARED, _REJECTED = 24.0, 16.0, 1.0, 6.0, 40.0
+_LENDERS = 3
+"""How many of its closest images lend their tags to an untagged example."""
+_SURELY_SHARED, _SHARED_WITH_DOCUMENT = 0.8, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,73 +31,114 @@ class _Part:
     by_look: Mask
 
 
-def rank(query: Query, weights: Weights) -> Ranking:
-    """With both words and examples, the words decide what matches, and both decide the order."""
+def rank(query: Query, *, with_words: bool) -> Ranking:
+    """Without words, only people's exact tags and rejections are added to the looks.
+
+    Given both a text and examples, the text decides what matches, and both decide the order.
+    """
     texts = looks.phrase_texts(query.words)
     groups: list[Sequence[Term]] = [phrase.terms for phrase in query.words.phrases]
     if len(texts) < len(groups):
         groups = [query.words.terms]
-    phrases = [_phrase(query, weights, *pair) for pair in zip(texts, groups, strict=True)]
-    example = _examples(query, weights) if query.examples else None
-    deciding = phrases or ([example] if example else [])
-    by_tags, by_text, by_look = (
-        np.logical_or.reduce([getattr(part, name) for part in deciding])
-        for name in ("by_tags", "by_text", "by_look")
-    )
+    of_phrase = _hybrid_phrase if with_words else _visual_phrase
+    phrases = [of_phrase(query, *pair) for pair in zip(texts, groups, strict=True)]
+    examples = [_examples(query, with_words)] if query.examples else []
+
+    by_tags, by_text, by_look = np.zeros((3, len(query.allowed)), np.bool_)
+    for part in phrases or examples:
+        by_tags |= part.by_tags
+        by_text |= part.by_text
+        by_look |= part.by_look
     rows = np.flatnonzero(by_tags | by_text | by_look if query.cutoff else query.allowed)
-    # The log of the chance that no phrase matches: both first, then either.
-    scores = np.zeros(len(rows))
-    for part in phrases:
-        scores += np.logaddexp(0, part.fit[rows], dtype=np.float64)
-    if example:
-        scores += example.fit[rows]
-    return Ranking(rows, scores, by_text=by_text, by_look=by_look)
+
+    def fit(part: _Part) -> Floats:
+        return part.fit if len(rows) == len(part.fit) else part.fit[rows]
+
+    # Summed, this is minus the log of the chance that no phrase matches: all first, then any.
+    parts = [np.logaddexp(0, fit(part)) if len(phrases) > 1 else fit(part) for part in phrases]
+    first, *others = (*parts, *map(fit, examples))
+    return Ranking(rows, sum(others, first), by_text=by_text, by_look=by_look)
 
 
-def _phrase(query: Query, weights: Weights, text: str, terms: Sequence[Term]) -> _Part:
+def _visual_phrase(query: Query, text: str, terms: Sequence[Term]) -> _Part:
     words = [query.meanings.query_word(term.text) for term in terms]
+    exact = [evidence.exactly_tagged(query, word) for word in words]
+    human = [Hits(rows, np.ones(len(rows), np.float32)) for rows in exact]
     rejected = evidence.mask_of(query, (evidence.rejecting(query, word) for word in words))
-    if weights.machine_tags:
-        found = [evidence.gather(query, term) for term in terms]
-        tagged, in_text = [part.tagged for part in found], [part.text for part in found]
-        human = [_human(query, part.tagged, word) for part, word in zip(found, words, strict=True)]
-    else:
-        exact = (evidence.exactly_tagged(query, word) for word in words)
-        human = tagged = [Hits(rows, np.ones(len(rows), np.float32)) for rows in exact]
-        in_text = []
-    look = looks.of_text(query, text)
-    by_tags = evidence.mask_of(query, (hits.rows for hits in tagged))
-    by_text = evidence.mask_of(query, (hits.rows for hits in in_text))
+    return _blended(query, looks.of_text(query, text), human, [], [], rejected)
 
-    fit, rows = look.fit, np.flatnonzero(by_tags | by_text)
-    people, machines, written = (
+
+def _hybrid_phrase(query: Query, text: str, terms: Sequence[Term]) -> _Part:
+    look = looks.of_text(query, text)
+    found = [evidence.gather(query, term) for term in terms]
+    human = [evidence.by_people(query, *pair) for pair in zip(terms, found, strict=True)]
+    tagged = [part.tagged for part in found]
+    rejected = evidence.mask_of(query, (part.rejected for part in found))
+    part = _blended(query, look, human, tagged, [part.text for part in found], rejected)
+    if look.present or _trusts_tagger(query, terms):
+        return replace(part, by_tags=evidence.mask_of(query, (hits.rows for hits in tagged)))
+    return part
+
+
+def _blended(
+    query: Query,
+    look: Look,
+    human: Sequence[Hits],
+    tagged: Sequence[Hits],
+    in_text: Sequence[Hits],
+    rejected: Mask,
+) -> _Part:
+    fit = look.fit
+    rows = np.flatnonzero(evidence.mask_of(query, (h.rows for h in (*human, *tagged, *in_text))))
+    people, anyone, written = (
         evidence.mean_of(query, hits)[rows] for hits in (human, tagged, in_text)
     )
-    # What a person wrote stands, however little the model sees of it.
-    vouched = np.minimum(people + 2 * written, 1) ** 2
+    # One word of a sentence counts for little. All of a phrase stands, whatever the model sees.
+    covered = evidence.mean_of(query, [Hits(h.rows, np.sign(h.values)) for h in in_text])[rows]
+    vouched = np.maximum(people, covered) ** 2
     fit[rows] -= 0.9 * vouched * np.minimum(fit[rows], 0)
-    fit[rows] += _HUMAN * people**2 + weights.machine_tags * machines + weights.text * written
+    fit[rows] += _HUMAN * people**2 + _MACHINE * anyone + _TEXT * written * covered
     fit[rejected] -= _REJECTED
-    return _Part(fit, by_tags, by_text, look.matches & ~rejected)
+    by_people, by_text = (evidence.mask_of(query, (h.rows for h in of)) for of in (human, in_text))
+    return _Part(fit, by_people, by_text, look.matches & ~rejected)
 
 
-def _human(query: Query, tagged: Hits, word: QueryWord) -> Hits:
-    related = evidence.relatedness(query, word)
-    values = query.index.bags.strongest(tagged.rows, related, evidence.human_strengths(query))
-    return Hits(tagged.rows[values > 0], values[values > 0])
+def _trusts_tagger(query: Query, terms: Sequence[Term]) -> bool:
+    """Whether machine tags match although the phrase as a whole is not seen in the collection.
+
+    Of thousands of default words, many absent ones get onto some image of a large collection.
+    """
+    if not query.meanings.glossary.is_default or query.wants_documents:
+        return True
+    needed = min(0.25 * math.log10(max(query.population, 1) / 10), 0.8)
+    everywhere = replace(query, allowed=query.index.images)
+    words = (query.meanings.query_word(term.text) for term in terms)
+    return all(evidence.surest(everywhere, word) > max(needed, 0) for word in words)
 
 
-def _examples(query: Query, weights: Weights) -> _Part:
+def _examples(query: Query, with_words: bool) -> _Part:
     look = looks.of_examples(query)
     nothing = np.zeros(len(query.allowed), np.bool_)
-    if not weights.shared_tags or not query.example_words:
+    if not with_words or not query.example_words:
         return _Part(look.fit, nothing, nothing, look.matches)
-    related = np.max(
+    wanted = np.max(
         [word.weight * evidence.relatedness(query, word) for word in query.example_words], axis=0
     )
+    if not query.wants_documents and not all(example.tagged for example in query.examples):
+        wanted = (wanted + _lent_tags(query, look)) / 2
     strengths = bags.confidences(query.bag)
-    rows = query.index.bags.holding(query.allowed, np.flatnonzero(related), strengths)
-    shared = query.index.bags.strongest(rows, related, strengths)
+    rows = query.index.bags.holding(query.allowed, np.flatnonzero(wanted), strengths)
+    shared = query.index.bags.strongest(rows, wanted, strengths)
     fit = look.fit
-    fit[rows] += weights.shared_tags * shared
-    return _Part(fit, query.index.mask(rows[shared > 0.3]), nothing, look.matches)
+    fit[rows] += _SHARED * shared
+    enough = _SHARED_WITH_DOCUMENT if query.wants_documents else _SURELY_SHARED
+    return _Part(fit, query.index.mask(rows[shared >= enough]), nothing, look.matches)
+
+
+def _lent_tags(query: Query, look: Look) -> Floats:
+    """For each word, its mean confidence on the images that are most like the examples."""
+    close = np.flatnonzero(look.matches)
+    closest = close[np.argsort(-look.fit[close], kind="stable")[:_LENDERS]]
+    _, words, strengths = query.index.bags.unpack(closest)
+    lent = np.bincount(words, bags.confidences(query.bag)[strengths], len(query.index.bags.words))
+    return (lent / _LENDERS).astype(np.float32)

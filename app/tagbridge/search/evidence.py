@@ -19,6 +19,7 @@ _DESCENDANT = 0.8
 _PART_OF_TAG = 0.75
 """As text, a word inside a human tag stands between a title and another field."""
 _SHARE_OF_RUN = 0.3
+_MOST_TOKENS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,7 @@ def gather(query: Query, term: Term) -> Evidence:
     word = query.meanings.query_word(term.text)
     rejected = rejecting(query, word)
     found = tagged(query, word, bags.confidences(query.bag)), in_text(query, term)
-    by_tags, by_text = (_without(hits, rejected) for hits in found)
+    by_tags, by_text = (without(hits, rejected) for hits in found)
     return Evidence(by_tags, by_text, rejected)
 
 
@@ -51,6 +52,13 @@ def tagged(query: Query, word: QueryWord, strengths: Floats) -> Hits:
     weights = relatedness(query, word)
     rows = query.index.bags.holding(query.allowed, np.flatnonzero(weights), strengths)
     return Hits(rows, query.index.bags.strongest(rows, weights, strengths))
+
+
+def carrying(query: Query, word: QueryWord, rejected: Rows) -> Rows:
+    """The rows of `tagged`, less those that have rejected the word."""
+    meeting = np.array(list(query.meanings.meeting(word)), np.intp)
+    rows = query.index.bags.holding(query.allowed, meeting, bags.confidences(query.bag))
+    return np.setdiff1d(rows, rejected, assume_unique=True) if len(rejected) else rows
 
 
 def relatedness(query: Query, word: QueryWord) -> Floats:
@@ -77,39 +85,58 @@ def rejecting(query: Query, word: QueryWord) -> Rows:
     return np.setdiff1d(rows, exactly_tagged(query, word)) if len(rows) else rows
 
 
+def by_people(query: Query, term: Term, found: Evidence) -> Hits:
+    """The part of `found.tagged` that human tags account for."""
+    related = relatedness(query, query.meanings.query_word(term.text))
+    values = query.index.bags.strongest(found.tagged.rows, related, human_strengths(query))
+    return Hits(found.tagged.rows[values > 0], values[values > 0])
+
+
+def surest(query: Query, word: QueryWord) -> float:
+    """The highest confidence of any tag that meets the word."""
+    meets, strengths = np.sign(relatedness(query, word)), bags.confidences(query.bag)
+    rows = query.index.bags.holding(query.allowed, np.flatnonzero(meets), strengths)
+    return float(query.index.bags.strongest(rows, meets, strengths).max(initial=0))
+
+
 def in_text(query: Query, term: Term) -> Hits:
-    """Rows whose text holds the term. Titles and rare terms count most."""
-    index = query.index
-    tokens = text.query_tokens(term.text, query.meanings.glossary.lexicon)[:64]
-    parts = []
-    for token in tokens:
-        for weight, pks in text.holders(query.connection, index.collection_pk, token):
-            rows = index.rows_of(pks)
-            parts.append((rows[rows >= 0], weight))
+    """The allowed rows whose text holds the term. Titles and rare terms count most."""
+    tokens = text.query_tokens(term.text, query.meanings.glossary.lexicon)[:_MOST_TOKENS]
+    postings = [
+        (query.index.rows_of(pks), weight)
+        for token in tokens
+        for weight, pks in text.holders(query.connection, query.index.collection_pk, token)
+    ]
+    in_tags = _inside_tags(query, term, tokens)
+    if not postings and not len(in_tags):
+        return Hits(in_tags, np.empty(0, np.float32))
+    # A last place takes the items that are newer than the index.
+    counts, values = np.zeros((2, len(query.allowed) + 1), np.float32)
+    for rows, weight in postings:
+        counts[rows] += 1
+        values[rows] += weight / len(tokens)
     # A run of Chinese may be several words, and terms are not required.
     loose = not term.quoted and text.UNSPACED.fullmatch(term.text)
-    hits = _combine(parts, len(tokens), _SHARE_OF_RUN if loose else 1)
-    of_kind = index.flags.values[hits.rows] & query.kind > 0
-    inside = query.meanings.containing(tokens)
-    inside = np.setdiff1d(inside, query.meanings.equal(query.meanings.query_word(term.text)))
-    by_tag = (
-        index.bags.holding(index.flagged(query.kind), inside, human_strengths(query))
-        if len(inside)
-        else inside
-    )
-    rows = np.union1d(hits.rows[of_kind], by_tag)
-    values = np.zeros(len(rows), np.float32)
-    values[np.searchsorted(rows, by_tag)] = _PART_OF_TAG
-    np.maximum.at(values, np.searchsorted(rows, hits.rows[of_kind]), hits.values[of_kind])
-    keep = query.allowed[rows]
-    return Hits(rows[keep], values[keep] * np.float32(rarity(len(rows), query.population)))
+    values *= counts >= len(tokens) * (_SHARE_OF_RUN if loose else 1)
+    values[in_tags] = np.maximum(values[in_tags], _PART_OF_TAG)
+    holds = (values[:-1] > 0) & query.index.flagged(query.kind)
+    rows = np.flatnonzero(holds & query.allowed)
+    return Hits(rows, values[rows] * np.float32(_rarity(int(holds.sum()), query.population)))
 
 
-def rarity(holders: int, population: int) -> float:
-    """Inverse document frequency, scaled to 1 for a word of one item."""
-    return math.sqrt(
-        math.log1p(max(population, 1) / max(holders, 1)) / math.log1p(max(population, 1))
-    )
+def _inside_tags(query: Query, term: Term, tokens: Sequence[str]) -> Rows:
+    """The rows with a human tag of which the term is only a part."""
+    meanings = query.meanings
+    if not len(containing := meanings.containing(tokens)):
+        return containing
+    words = np.setdiff1d(containing, meanings.equal(meanings.query_word(term.text)))
+    return query.index.bags.holding(query.index.flagged(query.kind), words, human_strengths(query))
+
+
+def _rarity(holders: int, population: int) -> float:
+    """The root of the inverse document frequency, scaled to 1 for a word of one item."""
+    population = max(population, 1)
+    return math.sqrt(math.log1p(population / max(holders, 1)) / math.log1p(population))
 
 
 def mask_of(query: Query, rows: Iterable[Rows]) -> Mask:
@@ -127,21 +154,7 @@ def mean_of(query: Query, hits: Sequence[Hits]) -> Floats:
     return values
 
 
-def _combine(parts: Sequence[tuple[Rows, float]], tokens: int, share: float) -> Hits:
-    """The rows that have at least this share of the tokens, and their mean weight."""
-    every = np.concatenate([np.empty(0, np.intp), *(rows for rows, _ in parts)])
-    weights = (
-        np.repeat([weight for _, weight in parts], [len(rows) for rows, _ in parts])
-        if parts
-        else every
-    )
-    rows, places, counts = np.unique(every, return_inverse=True, return_counts=True)
-    enough = counts >= share * tokens
-    means = np.bincount(places, weights, len(rows)) / max(tokens, 1)
-    return Hits(rows[enough], means[enough].astype(np.float32))
-
-
-def _without(hits: Hits, rows: Rows) -> Hits:
+def without(hits: Hits, rows: Rows) -> Hits:
     if not len(rows):
         return hits
     keep = ~np.isin(hits.rows, rows)

@@ -15,6 +15,7 @@ class Glossary:
         self.lexicon = lexicon
         self.vocabulary = taggers or own or common
         """The words that the collection's tagger gives."""
+        self.is_default = not (taggers or own)
         self._own = _by_key(lexicon, own)
         self._taggers = _by_key(lexicon, [*common, *taggers])
 

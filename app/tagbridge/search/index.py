@@ -110,14 +110,14 @@ def advance(connection: Connection, index: Index, collection: Collection) -> Ind
         index = _without(index, changes.deleted(connection, collection.pk, index.revision))
     elif index.codes and index.space:
         index = replace(index, codes=Codes.empty(index.space.dimension, 2 * len(changed)))
-    numbers: dict[Any, int] = {word: number for number, word in enumerate(index.bags.words)}
+    numbers: dict[Word, int] = {word: number for number, word in enumerate(index.bags.words)}
     for start in range(0, len(changed), _BATCH):
         index = _with(connection, index, changed[start : start + _BATCH], numbers)
     if len(index.pks) > known:
         index = replace(index, id_ranks=_id_ranks(connection, index, known))
     index = _tidied(index)
     codes = index.codes and index.codes.sketched(index.flagged(IMAGE | EMBEDDED))
-    return replace(index, revision=collection.revision, codes=codes)
+    return replace(index, revision=collection.revision, bags=index.bags.posted(), codes=codes)
 
 
 def _without(index: Index, pks: Keys) -> Index:
@@ -126,7 +126,7 @@ def _without(index: Index, pks: Keys) -> Index:
     return replace(index, flags=index.flags.put(rows, 0), bags=index.bags.emptied(rows))
 
 
-def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Any, int]) -> Index:
+def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, int]) -> Index:
     rows = np.searchsorted(index.pks, pks)
     is_new = rows == len(index.pks)
     rows[is_new] += np.arange(np.count_nonzero(is_new))
@@ -161,11 +161,11 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Any, in
 
 
 def _with_tags(
-    bags: Bags, rows: Rows, owners: Rows, tags: changes.TagRows, numbers: dict[Any, int]
+    bags: Bags, rows: Rows, owners: Rows, tags: changes.TagRows, numbers: dict[Word, int]
 ) -> Bags:
-    unseen = [Word(*word) for word in dict.fromkeys(tags.words) if word not in numbers]
+    unseen = [word for word in dict.fromkeys(tags.words) if word not in numbers]
     numbers.update((word, len(bags.words) + at) for at, word in enumerate(unseen))
-    words = np.fromiter(map(numbers.__getitem__, tags.words), np.intp, len(tags.words))
+    words = np.repeat(np.array([numbers[word] for word in tags.words], np.intp), tags.uses)
     entries = packing.pack(words, tags.confidences, tags.human, tags.rejected)
     return bags.put(rows, owners, entries, (*bags.words, *unseen) if unseen else bags.words)
 
@@ -186,7 +186,8 @@ def _id_ranks(connection: Connection, index: Index, known: int) -> Column:
     for at, row in enumerate(before):
         above[at] = 0 if row < 0 else old[row] + 1 if row < known else above[at - 1]
     order = np.argsort(above, kind="stable")
-    ranks[:known] = old + np.searchsorted(above[order], old, side="right")
+    shifts = np.cumsum(np.bincount(above, minlength=size), dtype=np.int32)
+    ranks[:known] = old + shifts[old]
     ranks[new[order]] = above[order] + np.arange(len(new))
     return Column(ranks, size)
 

@@ -36,37 +36,36 @@ class Indexes:
 
         Without `space`, the index may or may not hold vectors.
         """
-        self.drop_deleted()
+        revision = self.drop_deleted().get(collection_pk)
         with self._lock:
             slot = self._slots.setdefault(collection_pk, _Slot())
         if not slot.lock.acquire(timeout=_PATIENCE):
             raise OverloadedError("The collection's index is still loading. Try again shortly.")
         try:
-            index = slot.index
-            if index is None or (space and index.space != space):
+            if slot.index and space and slot.index.space != space:
                 slot.index = None
-                index = states.empty(collection_pk, space, with_codes=self.vectors.needs_codes)
-            with self._database.read() as connection:
-                collection = collections.get(connection, collection_pk)
-                if collection.revision < index.revision:  # The database has been restored.
-                    index = states.empty(collection_pk, space, with_codes=self.vectors.needs_codes)
-                if collection.revision != index.revision:
-                    index = states.advance(connection, index, collection)
-            slot.index, meanings = index, slot.meanings
-            if not (
-                meanings and meanings.glossary is glossary and meanings.words is index.bags.words
-            ):
-                meanings = slot.meanings = Meanings(glossary, index.bags.words, meanings)
-            return index, meanings
+            index = slot.index or states.empty(
+                collection_pk, space, with_codes=self.vectors.needs_codes
+            )
+            if revision is None or revision > index.revision:
+                with self._database.read() as connection:
+                    index = states.advance(
+                        connection, index, collections.get(connection, collection_pk)
+                    )
+            slot.index, known = index, slot.meanings
+            if not (known and known.glossary is glossary and known.words is index.bags.words):
+                known = slot.meanings = Meanings(glossary, index.bags.words, known)
+            return index, known
         finally:
             slot.lock.release()
 
-    def drop_deleted(self) -> None:
-        """Another process may have deleted a collection, and only the database can tell."""
+    def drop_deleted(self) -> dict[int, int]:
+        """Drop the indexes of deleted collections, and return the revisions of the others."""
         with self._lock:
             held = set(self._slots)
         with self._database.read() as connection:
-            gone = held - collections.existing(connection, list(held))
+            revisions = collections.revisions(connection)
         with self._lock:
-            for pk in gone:
+            for pk in held - revisions.keys():
                 self._slots.pop(pk, None)
+        return revisions

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from tagbridge_models.arrays import Floats
 
 RANKS = (1, 3, 10, 30, 100, 300)
+BASELINE_RANK = 300
+"""A text's score on an image is its similarity less the image's level at this rank."""
 
 
 def levels(vectors: Floats, field: Floats) -> Floats:

@@ -10,15 +10,14 @@ import numpy as np
 
 from tagbridge.search.columns import Mask
 from tagbridge.search.index import EMBEDDED
-from tagbridge.search.levels import level
+from tagbridge.search.levels import BASELINE_RANK, level
 from tagbridge.search.parsing import Parsed
-from tagbridge.search.query import Query
+from tagbridge.search.query import Query, TextVector
 from tagbridge.search.vectors import Neighbours
 from tagbridge_models.arrays import Floats
 
 DEPTH = 20_000
 """How many neighbours are compared by look, at least."""
-BASELINE_RANK = 300
 _MOST_PHRASES = 6
 _LONGEST_LISTED = 4
 
@@ -29,7 +28,8 @@ _CLOSE_IMAGES, _CLOSE_SHARE = (0.6, 0.72), 0.2
 
 _PEAK = 3
 _GATE_AT_500, _GATE_PER_DECADE, _GATE_SIZES = 0.0044, 0.016, (100, 20_000)
-_RIVALS, _ODDNESS, _UNKNOWN_WORDS, _OUTSTANDING = 0.6, 0.05, 0.03, 0.02
+_RIVALS, _OUTSTANDING = 0.6, 0.02
+_ODDNESS, _FAMILIAR, _UNFAMILIARITY = 0.05, 0.65, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,17 @@ class Look:
     fit: Floats
     """Roughly the log-odds of a match."""
     matches: Mask
+    present: bool
+    """Whether the collection shows the thing at all. If not, nothing matches."""
+
+
+def describe(vector: Floats, field: Floats, centre: Floats) -> TextVector:
+    """`field` holds the default vocabulary's unit vectors, and `centre` is their mean."""
+    offset = vector - centre
+    oddness = max(float(np.linalg.norm(offset)), 1e-6)
+    lengths = np.sqrt(1 - 2 * (field @ centre) + centre @ centre)
+    cosines = (field @ offset - centre @ offset) / (lengths * oddness)
+    return TextVector(vector, oddness, float(cosines.max()))
 
 
 def texts(words: Parsed) -> list[str]:
@@ -59,7 +70,7 @@ def of_text(query: Query, text: str, depth: int = DEPTH) -> Look:
     peak = _peak(_margins(query, everywhere))
     bar = min(_SHARE_OF_PEAK * max(peak, 0), _HIGHEST_BAR)
     fit = (_margins(query, found) - bar) / _TEXT_SPREAD
-    return _look(query, found, fit, (fit >= 0) & _is_present(query, text, everywhere))
+    return _look(query, found, fit, present=_is_present(query, text, everywhere))
 
 
 def of_examples(query: Query) -> Look:
@@ -75,7 +86,7 @@ def of_examples(query: Query) -> Look:
         # Scans of one archive all resemble each other more than photos from anywhere do.
         usual = np.quantile(np.append(everywhere.similarities * length, 0), 1 - _CLOSE_SHARE)
         fit = (cosines - np.float32(np.clip(usual, *_CLOSE_IMAGES))) / _IMAGE_SPREAD
-    return _look(query, found, fit, fit >= 0)
+    return _look(query, found, fit, present=True)
 
 
 def showing(query: Query, text: str, among: Mask) -> Mask:
@@ -122,21 +133,25 @@ def _is_present(query: Query, text: str, found: Neighbours) -> bool:
     """Whether the collection shows it at all. The larger it is, the higher chance scores get."""
     scores = found.similarities - _RIVALS * _level(query, found, 10)
     best = max(_peak(scores), float(scores.max(initial=-1)) - _OUTSTANDING)
-    # Strings that mean nothing have odd vectors, which some picture always fits well.
-    best -= _ODDNESS * query.text_vectors[text].oddness + _UNKNOWN_WORDS * _is_unknown(query, text)
+    # Some picture always fits a nonsense string well. Unlike a foreign word, it is like no word.
+    vector = query.text_vectors[text]
+    best -= _ODDNESS * vector.oddness
+    if _is_unknown(query, text):
+        best -= _UNFAMILIARITY * max(_FAMILIAR - vector.familiarity, 0)
     size = np.clip(query.population, *_GATE_SIZES)
-    return best >= _GATE_AT_500 + _GATE_PER_DECADE * math.log10(size / 500)
+    return bool(best >= _GATE_AT_500 + _GATE_PER_DECADE * math.log10(size / 500))
 
 
 def _is_unknown(query: Query, text: str) -> bool:
-    """Plain letters and digits in which neither WordNet nor the collection knows a word."""
+    """Whether neither WordNet nor the collection knows any of its words."""
     lexicon = query.meanings.glossary.lexicon
-    if not text.isascii() or query.meanings.is_tag(text) or query.meanings.glossary.term(text):
+    if query.meanings.is_tag(text) or query.meanings.glossary.term(text):
         return False
     return all(lexicon.noun_share(word) is None for word in lexicon.phrases(text))
 
 
-def _look(query: Query, found: Neighbours, fit: Floats, matches: Mask) -> Look:
+def _look(query: Query, found: Neighbours, fit: Floats, *, present: bool) -> Look:
+    matches = (fit >= 0) & present
     reachable = np.count_nonzero(query.allowed & query.index.flagged(EMBEDDED))
     if len(found.rows) < reachable and (not query.cutoff or matches.sum() > len(matches) / 10):
         query.warnings.append(
@@ -145,4 +160,4 @@ def _look(query: Query, found: Neighbours, fit: Floats, matches: Mask) -> Look:
         )
     every = np.full(len(query.allowed), fit.min(initial=0) - 1, np.float32)
     every[found.rows] = fit
-    return Look(every, query.index.mask(found.rows[matches]))
+    return Look(every, query.index.mask(found.rows[matches]), present)

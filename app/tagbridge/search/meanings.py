@@ -14,6 +14,8 @@ from tagbridge.search.glossary import Glossary
 from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.lexicon.english import normalise
 
+_RECENT_SENSES = 1_000
+
 
 @dataclass(frozen=True)
 class QueryWord:
@@ -56,6 +58,7 @@ class Meanings:
                 self._tables = earlier._tables
         for number in range(len(self._tables.key_numbers), len(words)):
             self._add(number, words[number])
+        self._recent: dict[str, NDArray[np.uint8]] = {}
         self._senses = list(self._tables.senses)
         self._sense_numbers = np.array(self._tables.sense_numbers, np.intp)
         self.spellings = self._tables.spellings[: len(words)]
@@ -98,22 +101,27 @@ class Meanings:
 
     def edges(self, query: Sequence[QueryWord]) -> NDArray[np.uint8]:
         """The distance of each query word, in its closest sense, to each word."""
-        senses = [sense for word in query for sense in word.senses]
-        table = (
-            self.glossary.lexicon.distances(senses, self._senses) if senses and self.words else None
-        )
         result = np.full((len(query), len(self.words)), MAX_DISTANCE, np.uint8)
-        start = 0
+        to_senses = self._to_senses([sense for word in query for sense in word.senses])
         for row, word in zip(result, query, strict=True):
-            if table is not None and word.senses:
-                row[:] = table[start : start + len(word.senses)].min(axis=0)[self._sense_numbers]
-            start += len(word.senses)
+            if word.senses:
+                closest = np.min([to_senses[sense] for sense in word.senses], axis=0)
+                row[:] = closest[self._sense_numbers]
             # The collection's own hierarchy adds paths to WordNet's.
             for up, name in enumerate(self._own_line(word.text)):
                 for number, steps in self._tables.below.get(("own", name), ()):
                     if number < len(row):
                         row[number] = min(int(row[number]), up + steps)
         return result
+
+    def _to_senses(self, senses: Sequence[str]) -> dict[str, NDArray[np.uint8]]:
+        """The distances from each of these to all the words' senses. Recent ones are kept."""
+        known = self._recent
+        if missing := [sense for sense in dict.fromkeys(senses) if sense not in known]:
+            table = self.glossary.lexicon.distances(missing, self._senses or [None])
+            known = known | dict(zip(missing, table, strict=True))
+            self._recent = known if len(known) <= _RECENT_SENSES else {}
+        return known
 
     def _own_line(self, word: str) -> list[str]:
         glossary = self.glossary

@@ -12,7 +12,7 @@ from tagbridge.db import filters
 from tagbridge.db.filters import Condition
 from tagbridge.db.text import fold
 from tagbridge.errors import InvalidInputError
-from tagbridge.search import bags, evidence, looks
+from tagbridge.search import evidence, looks
 from tagbridge.search.columns import Mask
 from tagbridge.search.index import DOCUMENT, IMAGE, TAGGED, Index
 from tagbridge.search.parsing import Term
@@ -37,12 +37,10 @@ def in_scope(index: Index, scope: Scope) -> Mask:
 
 
 def narrowed(query: Query, tags: Sequence[str], conditions: Sequence[Condition]) -> Query:
-    strengths = bags.confidences(query.bag)
     for tag in tags:
         word = query.meanings.query_word(tag)
-        carrying = query.index.mask(evidence.tagged(query, word, strengths).rows)
-        carrying[evidence.rejecting(query, word)] = False
-        query = replace(query, allowed=carrying)
+        carrying = evidence.carrying(query, word, evidence.rejecting(query, word))
+        query = replace(query, allowed=query.index.mask(carrying))
     for alternatives in _grouped(conditions):
         query = replace(query, allowed=query.allowed & _satisfying(query, alternatives))
     for text in query.words.excluded:

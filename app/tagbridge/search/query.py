@@ -35,6 +35,8 @@ class TextVector:
     vector: Floats
     oddness: float
     """Its distance from the mean of the default vocabulary's vectors."""
+    familiarity: float
+    """Seen from that mean, its cosine with the closest of them."""
 
 
 @dataclass(frozen=True, eq=False)

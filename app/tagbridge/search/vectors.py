@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from tagbridge.db import changes
 from tagbridge.search.columns import Mask, Rows
 from tagbridge.search.index import Index
+from tagbridge.search.levels import BASELINE_RANK, level
 from tagbridge_models.arrays import Floats
 
-_EXACT = 100
+_EXACT = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,10 @@ class CodeSearch:
         similarities = index.codes.similarities(query, rows)
         best = np.arange(len(rows))
         if len(rows) > _EXACT:
-            best = np.sort(np.argpartition(similarities, -_EXACT)[-_EXACT:])
+            # Examples are ordered by the first, and texts by the second.
+            margins = similarities - level(index.levels.values.take(rows, axis=0), BASELINE_RANK)
+            tops = (np.argpartition(one, -_EXACT)[-_EXACT:] for one in (similarities, margins))
+            best = np.union1d(*tops)
         pks, vectors = changes.vectors(connection, index.pks[rows[best]], index.model)
         # Unlike a matrix product, this sums each row alike, so that copies of an image tie.
         exact = (vectors.reshape(-1, len(query)) * query).sum(axis=1)

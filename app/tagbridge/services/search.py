@@ -161,8 +161,8 @@ def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) 
     prompt = siglip.prompt(term.tag, term.description)
     cached, model = context.text_vectors.get, embedder.identity
     vector = cached((model, prompt), lambda: siglip.embed_terms(embedder, [term])[0])
-    centre = cached((model, None), lambda: context.models.field(embedder).mean(axis=0))
-    return TextVector(vector, float(np.linalg.norm(vector - centre)))
+    field = context.models.field(embedder)
+    return looks.describe(vector, field, cached((model, None), lambda: field.mean(axis=0)))
 
 
 def _warn(query: Query, ranker: Ranker, embedder: Embedder | None) -> None:

@@ -5,4 +5,4 @@ from tagbridge.search.query import Query, Ranking
 
 
 def rank(query: Query) -> Ranking:
-    return blend.rank(query, blend.Weights())
+    return blend.rank(query, with_words=False)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tagbridge.search import bags, evidence
+from tagbridge.search import evidence
 from tagbridge.search.query import Query, Ranking
 from tagbridge_models.lexicon import MAX_DISTANCE
 
@@ -12,14 +12,15 @@ _TEXT = 0.5
 
 def rank(query: Query) -> Ranking:
     """By equation 12 alone, unless some item's text holds a term."""
-    found = [evidence.gather(query, term) for term in query.words.terms]
-    in_text = [part.text for part in found]
-    has_text = any(len(hits.rows) for hits in in_text)
-    by_tags = evidence.mask_of(query, (part.tagged.rows for part in found))
-    by_text = evidence.mask_of(query, (hits.rows for hits in in_text))
+    carrying, in_text = [], []
+    for term, word in zip(query.words.terms, query.typed_words, strict=True):
+        rejected = evidence.rejecting(query, word)
+        carrying.append(evidence.carrying(query, word, rejected))
+        in_text.append(evidence.without(evidence.in_text(query, term), rejected))
     for word in query.example_words:
-        rows = evidence.tagged(query, word, bags.confidences(query.bag)).rows
-        by_tags[np.setdiff1d(rows, evidence.rejecting(query, word), assume_unique=True)] = True
+        carrying.append(evidence.carrying(query, word, evidence.rejecting(query, word)))
+    by_tags = evidence.mask_of(query, carrying)
+    by_text = evidence.mask_of(query, (hits.rows for hits in in_text))
 
     rows = np.flatnonzero(by_tags | by_text if query.cutoff else query.allowed)
     if query.all_words:
@@ -27,8 +28,9 @@ def rank(query: Query) -> Ranking:
         distances = query.index.bags.distances(rows, edges, query.bag)
     else:
         distances = np.full(len(rows), float(MAX_DISTANCE))
-    scores = 1 - distances / MAX_DISTANCE
-    if has_text:
+    scores = distances * (-1 / MAX_DISTANCE)
+    scores += 1
+    if any(len(hits.rows) for hits in in_text):
         scores = np.select([by_tags[rows], by_text[rows]], [scores, 0], scores - 1)
         scores += _TEXT * evidence.mean_of(query, in_text)[rows]
     return Ranking(rows, scores, distances, by_text=by_text)
