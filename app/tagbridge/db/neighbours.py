@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Engine, Row, text
+from sqlalchemy import Connection, Engine, text
 
 from tagbridge.db.changes import Keys
 from tagbridge.db.postgresql import INDEXING_LOCK
@@ -101,7 +101,7 @@ def _literal(vector: Floats) -> str:
     return str(vector.tolist())
 
 
-def _products(rows: Sequence[Row[Any]]) -> tuple[Keys, Floats]:
+def _products(rows: Sequence[Sequence[Any]]) -> tuple[Keys, Floats]:
     """`<#>` gives the negative of the inner product."""
     pks = np.array([row[0] for row in rows], np.int64)
     return pks, -np.array([row[1] for row in rows], np.float32)

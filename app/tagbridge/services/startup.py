@@ -24,10 +24,11 @@ _PATIENCE_AT_EXIT = 20
 
 
 class Background:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, *, answers_searches: bool = True) -> None:
         self.warmed = threading.Event()
         """Set once the default tagger has answered or failed, and the indexes are loaded."""
         self._context = context
+        self._answers_searches = answers_searches
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._prepare, name="startup", daemon=True)
         self._lock = threading.Lock()
@@ -48,7 +49,8 @@ class Background:
     def _prepare(self) -> None:
         default = self._context.settings.tagger
         self._warm(default)
-        self._load_indexes()
+        if self._answers_searches:
+            self._load_indexes()
         self.warmed.set()
         for name in ("sc-ct", "bhmmm"):
             if name != default and not self._stopping.is_set():

@@ -16,7 +16,7 @@ def work(settings: Settings) -> int:
     with open_context(settings) as context:
         from tagbridge.jobs.worker import Worker
 
-        background = Background(context)
+        background = Background(context, answers_searches=False)
         background.start()
         try:
             return Worker(context.database, tasks(context)).serve(settings.broker_url)
