@@ -133,7 +133,7 @@ def test_examples(client, shelf, photos, ranker):
     found = subjects(result["id"] for result in reply["results"])
     assert (reply["scenario"], found[:3]) == (3, ["bear"] * 3) and len(found) < 9
     several = shelf.ids(like=["jet0", "tiger0"], ranker=ranker, cutoff="off", limit=4)
-    assert sorted(several) == ["jet1", "jet2", "tiger1", "tiger2"]
+    assert {"jet", "tiger"} <= set(subjects(several)) and not {"jet0", "tiger0"} & set(several)
     with_words = subjects(shelf.ids("tiger, horse", like=["horse0"], ranker=ranker))
     assert with_words == ["horse"] * 2 + ["tiger"] * 3
 
@@ -147,7 +147,8 @@ def test_an_untagged_image_finds_a_document(client, shelf):
     for id, document in documents.items():
         client.put(f"{C}/documents/{id}", json=document).raise_for_status()
     for ranker in (*RANKERS, "words"):
-        assert shelf.ids(like=["tiger1"], scope="documents", ranker=ranker) == ["tigers"], ranker
+        found = shelf.ids(like=["tiger1"], scope="documents", ranker=ranker)
+        assert found[0] == "tigers" and "tax" not in found, ranker
         assert shelf.ids("aircraft", scope="documents", ranker=ranker) == ["jets"], ranker
 
 

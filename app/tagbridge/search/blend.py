@@ -18,6 +18,7 @@ from tagbridge_models.arrays import Floats
 _HUMAN, _TEXT, _MACHINE, _SHARED, _REJECTED = 24.0, 16.0, 1.0, 6.0, 40.0
 _LENDERS = 3
 """How many of its closest images lend their tags to an untagged example."""
+_TRUST_PER_DECADE, _SURE = 0.32, 0.88
 _SURELY_SHARED, _SHARED_WITH_DOCUMENT = 0.8, 0.3
 
 
@@ -110,7 +111,7 @@ def _trusts_tagger(query: Query, terms: Sequence[Term]) -> bool:
     """
     if not query.meanings.glossary.is_default or query.wants_documents:
         return True
-    needed = min(0.25 * math.log10(max(query.population, 1) / 10), 0.8)
+    needed = min(_TRUST_PER_DECADE * math.log10(max(query.population, 1) / 10), _SURE)
     everywhere = replace(query, allowed=query.index.images)
     words = (query.meanings.query_word(term.text) for term in terms)
     return all(evidence.surest(everywhere, word) > max(needed, 0) for word in words)

@@ -29,7 +29,7 @@ _CLOSE_IMAGES, _CLOSE_SHARE = (0.6, 0.72), 0.2
 _PEAK = 3
 _GATE_AT_500, _GATE_PER_DECADE, _GATE_SIZES = 0.0044, 0.016, (100, 20_000)
 _RIVALS, _OUTSTANDING = 0.6, 0.02
-_ODDNESS, _FAMILIAR, _UNFAMILIARITY = 0.05, 0.65, 0.12
+_ODDNESS, _UNKNOWN, _FAMILIAR, _UNFAMILIARITY = 0.05, 0.004, 0.65, 0.12
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +136,10 @@ def _is_present(query: Query, text: str, found: Neighbours) -> bool:
     # Some picture always fits a nonsense string well. Unlike a foreign word, it is like no word.
     vector = query.text_vectors[text]
     best -= _ODDNESS * vector.oddness
+    size = int(np.clip(query.population, *_GATE_SIZES))
     if _is_unknown(query, text):
-        best -= _UNFAMILIARITY * max(_FAMILIAR - vector.familiarity, 0)
-    size = np.clip(query.population, *_GATE_SIZES)
+        best -= _UNKNOWN + _UNFAMILIARITY * max(_FAMILIAR - vector.familiarity, 0)
+        size = max(size, 500)  # Nonsense fits most pictures a little, however few there are.
     return bool(best >= _GATE_AT_500 + _GATE_PER_DECADE * math.log10(size / 500))
 
 
