@@ -19,7 +19,13 @@ from tagbridge_models.taggers.base import (
     ignore_progress,
 )
 from tagbridge_models.taggers.common import version_of
-from tagbridge_models.taggers.siglip_scoring import WordFeatures, ZeroShot, competition, total
+from tagbridge_models.taggers.siglip_scoring import (
+    WordFeatures,
+    ZeroShot,
+    competition,
+    plainness_part,
+    total,
+)
 from tagbridge_models.taggers.siglip_selection import Selector
 from tagbridge_models.taggers.siglip_vocabulary import (
     TextEmbedder,
@@ -52,10 +58,12 @@ class SiglipTagger:
     zero_shot: ZeroShot
     words: WordFeatures
     selector: Selector
+    plainness: Floats | None
+    """For the default vocabulary only: a collection wants its own words, however rare."""
 
     def scores(self, picture: Picture) -> Floats:
         """Each term's log-odds."""
-        return np.asarray(total(self._parts(picture)))
+        return total(self._parts(picture))
 
     def annotate(
         self, picture: Picture, *, limit: int | None = None, blocked: Container[str] = ()
@@ -83,7 +91,10 @@ class SiglipTagger:
         context = competition(cosines) if is_field else zero_shot.context(images)
         matches = zero_shot.matches(images, cosines, self.words)
         parts = zero_shot.parts(matches, self.words, context)
-        return {name: np.broadcast_to(part, matches.shape)[0] for name, part in parts.items()}
+        parts = {name: np.broadcast_to(part, matches.shape)[0] for name, part in parts.items()}
+        if self.plainness is not None:
+            parts["plainness"] = plainness_part(total(parts), self.plainness)
+        return parts
 
 
 def build(
@@ -159,4 +170,6 @@ def _assemble(
         params={"embedding_model": zero_shot.embedding_model},
     )
     selector = Selector.build(terms, vectors, lexicon, zero_shot.centre)
-    return SiglipTagger(info, terms, vectors, zero_shot, zero_shot.word_features(vectors), selector)
+    plainness = shipped_vectors().file.arrays["plainness"] if vectors is zero_shot.field else None
+    words = zero_shot.word_features(vectors)
+    return SiglipTagger(info, terms, vectors, zero_shot, words, selector, plainness)

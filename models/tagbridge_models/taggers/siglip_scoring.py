@@ -22,6 +22,8 @@ from tagbridge_models.taggers.siglip_vocabulary import (
 _SHARPNESS = 100.0
 """Of the soft maximum over the field; about SigLIP's own logit scale."""
 _IMAGES_AT_ONCE = 1024
+_SHORTLIST = 16
+_FADE = 2.0
 
 
 class Weights(NamedTuple):
@@ -131,5 +133,17 @@ def competition(cosines: Floats) -> Floats:
     return np.asarray(best + np.log(mass) / _SHARPNESS - cosines.mean(axis=-1, keepdims=True))
 
 
+def plainness_part(logits: Floats, plainness: Floats) -> Floats:
+    """What each default word gains or loses for being plain or rare.
+
+    It was fitted among the best few words of each image, so a gain fades out below them:
+    otherwise "person" would reach every image.
+    """
+    edge = np.partition(logits, -_SHORTLIST)[-_SHORTLIST]
+    least = plainness.min()
+    return np.asarray(least + (plainness - least) * np.exp(_FADE * np.minimum(logits - edge, 0)))
+
+
 def total(parts: Mapping[str, Floats]) -> Floats:
-    return parts["match"] + parts["word"] + parts["competition"]
+    first, *others = parts.values()
+    return sum(others, start=first)
