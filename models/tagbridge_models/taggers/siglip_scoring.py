@@ -96,7 +96,7 @@ class ZeroShot:
 
         `cosines` is `images @ texts.T`.
         """
-        return (cosines - (images @ self.centre)[:, None]) / words.specificity
+        return np.asarray((cosines - (images @ self.centre)[:, None]) / words.specificity)
 
     def context(self, images: Floats) -> Floats:
         """How well the field's best concepts fit each image, of shape (images, 1)."""
