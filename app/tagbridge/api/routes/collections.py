@@ -1,17 +1,22 @@
 """Collections, their vocabularies, training and retagging."""
 
+import re
+
 from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 
 from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
 from tagbridge.api.problems import invalid, problems
+from tagbridge.formats.text import decode_text
 from tagbridge.services import collections, jobs, training, vocabulary
 from tagbridge.services.collections import CollectionChange, CollectionInfo, CollectionList
 from tagbridge.services.views import View
 
 router = APIRouter(tags=["Collections"])
 
+# An object or a list of words or objects, in UTF-8 or UTF-16, with or without a byte-order mark.
+_JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\0\s]*(\{|\[[\0\s]*["{])')
 _VOCABULARY_BODY = {
     "required": True,
     "content": {
@@ -75,9 +80,9 @@ def put_vocabulary(
     """Replace the vocabulary, given as JSON or as a table, and retag from stored embeddings."""
     data = file.read()
     # Bare `curl -d` calls JSON a form. Read as a table, it would become one odd term.
-    if media_type(request) == "application/json" or data.lstrip().startswith(b"{"):
+    if media_type(request) == "application/json" or _JSON_START.match(data):
         try:
-            given = vocabulary.Vocabulary.model_validate_json(data)
+            given = vocabulary.Vocabulary.model_validate_json(decode_text(data))
         except ValidationError as error:
             raise invalid(error.errors()) from error
     else:
