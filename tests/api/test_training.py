@@ -1,6 +1,9 @@
 import pytest
 
 from service import C, finished, picture, running, upload
+from tagbridge.db import collections
+from tagbridge.db.types import now
+from tagbridge.services import training
 
 COLOURS = {"ember": (230, 40, 20), "moss": (20, 170, 40), "lagoon": (20, 60, 230)}
 
@@ -70,3 +73,26 @@ def test_what_cannot_train_is_refused_at_once(client):
         reply = client.post(f"{C}/train", json=body)
         assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
     assert client.get("/v1/jobs").json()["items"] == []
+
+
+def test_an_automatic_training_gives_way_to_a_later_choice(client):
+    fill(client)
+    train(client, tagger="sc-ct")
+    with client.app.state.context.database.write() as connection:
+        collection = collections.find(connection, "default")
+        job_id = training.enqueue_again(connection, collection)
+        collections.outdate(connection, collection.pk, tagger="bhmmm", model_version=None)
+    assert finished(client, {"id": job_id})["result"]["activated"] is False
+    assert client.get(C).json()["tagger"] == "bhmmm"
+
+
+def test_a_new_vocabulary_is_applied_whatever_becomes_of_its_training(sqlite_settings, tmp_path):
+    with running(sqlite_settings, embedding_model=str(tmp_path / "missing")) as client:
+        with client.app.state.context.database.write() as connection:
+            pk = collections.find(connection, "default").pk
+            model = collections.TrainedModel(pk, "v1", "learned", None, "", 1, {}, {}, now())
+            collections.add_trained(connection, model)
+            collections.outdate(connection, pk, tagger="learned", model_version="v1")
+        body = {"terms": [{"tag": "moss"}], "blocked": ["person"]}
+        finished(client, client.put(f"{C}/vocabulary", json=body).json(), "failed")
+        assert [job["kind"] for job in client.get("/v1/jobs").json()["items"]] == ["train", "retag"]

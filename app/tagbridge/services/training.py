@@ -88,26 +88,28 @@ def enqueue(context: Context, collection: Collection, request: TrainingRequest) 
 def enqueue_again(connection: Connection, collection: Collection) -> str:
     """Train the active `learned` model anew, after its vocabulary or embedding model changed."""
     trained = collections.trained(connection, collection.pk)
-    params = next(model.params for model in trained if model.version == collection.model_version)
-    payload = TrainingRequest(params=params).model_dump()
+    active = next(model for model in trained if model.version == collection.model_version)
+    payload = {"tagger": active.tagger, "params": active.params, "automatic": True}
     return job_rows.enqueue(connection, collection.pk, "train", payload)
 
 
 def train(context: Context, run: Run) -> Mapping[str, Any]:
     """The job. The collection changes only once the new model is safely stored."""
-    request = TrainingRequest.model_validate(run.job.payload)
+    payload = dict(run.job.payload)
+    automatic = payload.pop("automatic", False)
+    request = TrainingRequest.model_validate(payload)
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
     embedder = context.models.embedder.get(None) if request.tagger in EMBEDDING_TAGGERS else None
     tagger = _fit(context, run, collection, request, embedder)
     run.report()
     run.check()
-    model = keep(context, collection, request, tagger, embedder)
-    retagged = retagging.retag(context, run)["updated"] if request.activate else 0
+    model, activated = keep(context, collection, request, tagger, embedder, automatic=automatic)
+    retagged = retagging.retag(context, run)["updated"] if activated else 0
     return {
         "tagger": model.tagger,
         "version": model.version,
-        "activated": request.activate,
+        "activated": activated,
         "retagged": retagged,
         "quality": model.quality,
     }
@@ -119,8 +121,13 @@ def keep(
     request: TrainingRequest,
     tagger: StorableTagger,
     embedder: Embedder | None,
-) -> TrainedModel:
-    """Store a trained tagger as a version of the collection's, and switch to it if asked."""
+    *,
+    automatic: bool = False,
+) -> tuple[TrainedModel, bool]:
+    """Store a trained tagger as a version, and return it with whether the collection switched.
+
+    An `automatic` training gives way to a person who has chosen another tagger meanwhile.
+    """
     info = tagger.info
     context.storage.put(model_key(collection.pk, info.version), tagger.to_file().to_bytes())
     model = TrainedModel(
@@ -135,13 +142,14 @@ def keep(
         created_at=now(),
     )
     with context.database.write() as connection:
-        collections.lock(connection, collection.pk)
+        locked = collections.lock(connection, collection.pk)
         collections.add_trained(connection, model)
-        if request.activate:
+        activate = request.activate and (not automatic or locked.tagger == model.tagger)
+        if activate:
             collections.outdate(
                 connection, collection.pk, tagger=model.tagger, model_version=model.version
             )
-    return model
+    return model, activate
 
 
 def _fit(

@@ -57,10 +57,10 @@ def put(context: Context, collection: Collection, given: Vocabulary) -> jobs.Job
         collections.lock(connection, collection.pk)
         old = collections.vocabulary(connection, collection.pk)
         locked = collections.set_vocabulary(connection, collection.pk, new)
+        # Beside a training too, so that blocked words go even if that fails or is cancelled.
+        job_id = jobs.enqueue(context, connection, locked, "retag")
         if locked.tagger == "learned" and new.terms != old.terms:
             job_id = training.enqueue_again(connection, locked)
-        else:
-            job_id = jobs.enqueue(context, connection, locked, "retag")
     return jobs.submit(context, job_id)
 
 
