@@ -70,10 +70,10 @@ class CeleryRunner:
     def submit(self, job_id: str) -> None:
         self._wake.set()
 
-    def stop(self) -> None:
+    def stop(self, patience: float | None = None) -> None:
         self._stopping.set()
         self._wake.set()
-        self._local.stop()
+        self._local.stop(patience)
         if self._thread.is_alive():
             self._thread.join()
 

@@ -22,8 +22,11 @@ class Runner(Protocol):
     def submit(self, job_id: str) -> None:
         """A hint, after the commit, that a job waits. The job runs even if the hint is lost."""
 
-    def stop(self) -> None:
-        """Interrupt this process's runs, which leaves their jobs queued."""
+    def stop(self, patience: float | None = None) -> None:
+        """Interrupt this process's runs, which leaves their jobs queued.
+
+        A run that takes over `patience` seconds to notice is left to end with the process.
+        """
 
 
 class ThreadRunner:
@@ -50,11 +53,11 @@ class ThreadRunner:
         for _, wake in self._lanes:
             wake.set()
 
-    def stop(self) -> None:
+    def stop(self, patience: float | None = None) -> None:
         self._stopping.set()
         for thread, wake in self._lanes:
             wake.set()
-            thread.join()
+            thread.join(patience)
 
     def _work(self, tasks: Mapping[str, Task], kind: str, wake: threading.Event) -> None:
         while not self._stopping.is_set():

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from datetime import datetime
 from typing import Any
 
@@ -106,23 +106,39 @@ def run_here(
 ) -> Job:
     """Run a job in this process, or follow it while another holds it. Ctrl-C cancels it."""
     stopping = threading.Event()
-    with ThreadPoolExecutor(1, "job") as pool:
-        attempt = pool.submit(execute, context.database, tasks, job_id, stopping)
+    # A command loads its model in the job's thread, where Ctrl-C cannot stop a download.
+    attempt = _in_daemon(execute, context.database, tasks, job_id, stopping)
+    try:
+        while True:
+            wait([attempt], _WATCH_SECONDS)
+            watch(job := get(context, job_id))
+            if job.status not in jobs.UNFINISHED:
+                return job
+            if attempt.done():
+                attempt.result()
+                stopping.wait(_WATCH_SECONDS)
+                attempt = _in_daemon(execute, context.database, tasks, job_id, stopping)
+    except KeyboardInterrupt:
+        cancel(context, job_id)
+        raise
+    finally:
+        stopping.set()
+        while not attempt.done() and context.models.embedder.state.stage != "downloading":
+            wait([attempt], _WATCH_SECONDS)
+
+
+def _in_daemon(work: Callable[..., bool], *arguments: Any) -> Future[bool]:
+    """Unlike a pool's thread, this one does not keep the process alive."""
+    future: Future[bool] = Future()
+
+    def settle() -> None:
         try:
-            while True:
-                wait([attempt], _WATCH_SECONDS)
-                watch(job := get(context, job_id))
-                if job.status not in jobs.UNFINISHED:
-                    return job
-                if attempt.done():
-                    attempt.result()
-                    stopping.wait(_WATCH_SECONDS)
-                    attempt = pool.submit(execute, context.database, tasks, job_id, stopping)
-        except KeyboardInterrupt:
-            cancel(context, job_id)
-            raise
-        finally:
-            stopping.set()
+            future.set_result(work(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=settle, name="job", daemon=True).start()
+    return future
 
 
 def _view(connection: Connection, job: jobs.Job, most_errors: int | None) -> Job:

@@ -42,8 +42,10 @@ class Background:
 
     def stop(self) -> None:
         self._stopping.set()
-        self._context.runner.stop()
-        if self._thread.is_alive() and self._context.models.embedder.state.stage != "downloading":
+        # Nothing interrupts a download, or a job that waits for one.
+        embedder = self._context.models.embedder
+        self._context.runner.stop(1 if embedder.state.stage in ("loading", "downloading") else None)
+        if self._thread.is_alive() and embedder.state.stage != "downloading":
             self._thread.join(_PATIENCE_AT_EXIT)
 
     def _prepare(self) -> None:
