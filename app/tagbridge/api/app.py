@@ -13,6 +13,7 @@ from tagbridge.api import problems
 from tagbridge.api.access import AccessMiddleware
 from tagbridge.api.limits import LimitsMiddleware
 from tagbridge.api.observe import Metrics, ObserveMiddleware
+from tagbridge.api.protocol import ProtocolMiddleware
 from tagbridge.api.routes import (
     annotate,
     collections,
@@ -83,6 +84,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["Content-Disposition", "Location", "Retry-After", "X-Request-ID"],
         )
+    app.add_middleware(ProtocolMiddleware)
     # A mounted app gets no lifespan events, so its first request starts the background work.
     app.add_middleware(ObserveMiddleware, app.state.metrics, background.start)
     return app

@@ -11,6 +11,8 @@ from tagbridge.cli.output import CollectionName
 from tagbridge.errors import InvalidInputError
 
 _SHUTDOWN_SECONDS = 20
+# Longer than clients and proxies keep an idle connection, so that none reuses one as it closes.
+_KEEP_ALIVE_SECONDS = 100
 
 
 def serve(
@@ -56,7 +58,11 @@ def serve(
         "Serving at http://%s:%d", address, listener.getsockname()[1]
     )
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, timeout_graceful_shutdown=_SHUTDOWN_SECONDS
+        app,
+        log_config=None,
+        access_log=False,
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     uvicorn.Server(config).run([listener])
 
