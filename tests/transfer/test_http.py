@@ -122,6 +122,14 @@ def test_rows_of_several_catalogues_wait_for_one_upload(client):
     assert result["metadata"] == {"year": "1901", "room": 4}
 
 
+def test_a_waiting_row_finds_an_upload_by_its_file_name(client):
+    imported(client, b"file,tags\nx.tif,mill\n")
+    files = {"file": ("X.jpg", picture())}
+    assert client.post(f"{C}/images", files=files, data={"id": "other"}).status_code == 201
+    unnamed = client.post(f"{C}/images", files=files).json()["id"]
+    assert (tags(client, "other"), tags(client, unnamed)) == ([], ["mill"])
+
+
 def test_a_catalogue_respects_rejections_and_a_bad_row_fails_alone(client):
     for id in "ab":
         upload(client, picture(), id)

@@ -103,16 +103,21 @@ def expect(context: Context, collection: Collection, arriving: Sequence[str]) ->
 
 
 def welcome(
-    context: Context, connection: Connection, locked: Collection, item: Item, *, expected: bool
+    context: Context,
+    connection: Connection,
+    locked: Collection,
+    item: Item,
+    name: str,
+    *,
+    expected: bool = False,
 ) -> Item:
-    """Apply the rows that waited for a new image. After `expect`, only its exact id counts."""
-    stem = _stem(item.id)
+    """Apply the rows that waited for an image of this name. After `expect`, it must be exact."""
     waiting = catalogue.waiting_references(
-        connection, locked.pk, stem, item.id if expected else None
+        connection, locked.pk, _stem(name), name if expected else None
     )
     if not waiting:
         return item
-    best = _pair((text for _, text in waiting), NameIndex([item.id]))
+    best = _pair((text for _, text in waiting), NameIndex([name]))
     for row in catalogue.take_waiting(connection, [pk for pk, text in waiting if text in best]):
         item = _apply(context, connection, locked, item, _entry(row))
     return item

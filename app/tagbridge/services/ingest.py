@@ -23,6 +23,7 @@ from tagbridge.errors import (
 )
 from tagbridge.formats.images import Decoded, encode_preview, encode_thumbnail
 from tagbridge.formats.keywords import Embedded, read_embedded
+from tagbridge.formats.names import to_id
 from tagbridge.services import analysis, catalogues, checks, edits, files
 from tagbridge.services.context import Context
 from tagbridge.services.edits import Edit
@@ -45,6 +46,8 @@ class NewImage:
     """From an import, which has read the file's keywords itself and passes them in `edits`."""
     replace: bool = True
     """Whether other bytes under the same id give way."""
+    file_name: str | None = None
+    """Without an id, it is by this that waiting catalogue rows find the image."""
 
 
 @dataclass(frozen=True)
@@ -228,7 +231,11 @@ def _write(
     if origin := prepared.image.origin:
         catalogue.set_origin(connection, item.pk, origin)
     if old is None:
-        item = catalogues.welcome(context, connection, locked, item, expected=origin is not None)
+        item = catalogues.welcome(
+            context, connection, locked, item, item.id, expected=origin is not None
+        )
+    if prepared.image.id is None and (file_name := prepared.image.file_name):
+        item = catalogues.welcome(context, connection, locked, item, to_id(file_name))
     for edit in prepared.edits:
         item = edits.apply(context, connection, locked, item, edit)
     return Stored(item, created=old is None), notes

@@ -56,7 +56,7 @@ def upload_image(
     """Store and tag an image. For a known id, human decisions stay and metadata is merged."""
     values = checks.parse_metadata(metadata, context.settings) if metadata else {}
     edit = Edit(tuple(tags or ()), category=category, metadata=values)
-    new = ingest.NewImage(file.file, id, (edit,), replace=replace)
+    new = ingest.NewImage(file.file, id, (edit,), replace=replace, file_name=file.filename)
     stored = ingest.upload(context, presenter.collection, new, wait=wait)
     response.status_code = 202 if not wait else 201 if stored.created else 200
     image = images.show(context, presenter, stored.item)
