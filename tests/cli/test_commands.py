@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 from service import C, changed, cli, picture, running, upload
+from tagbridge.settings import Settings
 
 COLOURS = {"ember": (230, 40, 20), "moss": (20, 170, 40)}
 
@@ -27,6 +28,14 @@ def test_tag_reports_a_bad_file_and_goes_on(sqlite_settings, tmp_path):
         str(bad),
         f"{tmp_path}/gone.jpg",
     ]
+
+
+def test_tag_follows_the_default_collection(sqlite_settings, tmp_path):
+    (file := tmp_path / "a.jpg").write_bytes(picture())
+    missing = str(tmp_path / "missing")
+    for chosen in ({"tagger": "sc-ct"}, {}):
+        settings = Settings(data_dir=sqlite_settings.data_dir, embedding_model=missing, **chosen)
+        assert json.loads(cli(settings, "tag", file, "--json").stdout)[0]["tagger"] == "sc-ct"
 
 
 def test_failures_are_one_line(sqlite_settings, tmp_path):

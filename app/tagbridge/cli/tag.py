@@ -14,7 +14,10 @@ def tag(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     tagger: Annotated[
         Literal["siglip", "learned", "sc-ct", "bhmmm"] | None,
-        typer.Option(help="By default TAGBRIDGE_TAGGER, or the collection's if you name one."),
+        typer.Option(
+            help="By default the collection's. Without --collection, TAGBRIDGE_TAGGER "
+            "takes the place of a built-in one."
+        ),
     ] = None,
     collection: Annotated[
         str | None, typer.Option(help="Use this collection's models and vocabulary.")
@@ -31,7 +34,8 @@ def tag(
     results: list[dict[str, Any]] = []
     with output.opened_context() as context:
         owner = collections.get(context, collection or "default")
-        if collection is None and tagger is None and owner.tagger != "learned":
+        is_set = "tagger" in context.settings.model_fields_set
+        if is_set and not (collection or tagger or owner.model_version):
             tagger = context.settings.tagger
         for file in files:
             try:
