@@ -41,7 +41,9 @@ def search(
     request = service.SearchRequest(q=" ".join(words or ()), limit=limit, offset=offset, **fields)
     with output.opened_context() as context:
         owner = collections.get(context, collection)
-        example = image and search_examples.from_file(context, owner, image, (), request.ranker)
+        example = None
+        if image:
+            example = search_examples.from_file(context, owner, image, (), request.ranker)
         presenter = collections.presenter(context, owner, Links())
         reply = service.search(context, presenter, request, example)
     if as_json:

@@ -3,7 +3,7 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -126,14 +126,16 @@ def bag_distances(
     return result
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _bytewise_minimum(_: Any, first: Any, second: Any) -> Any:
+def _vector_minimum(_: Any, first: Any, second: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         a, b = (builder.bitcast(value, ir.VectorType(ir.IntType(8), 8)) for value in arguments)
         least = builder.select(builder.icmp_unsigned("<", a, b), a, b)
         return builder.bitcast(least, ir.IntType(64))
 
     return types.uint64(types.uint64, types.uint64), generate
+
+
+_bytewise_minimum: Any = intrinsic(_vector_minimum)
 
 
 @kernel

@@ -26,7 +26,7 @@ _FEW_CHANGES = 200
 def pack(words: NDArray[np.intp], confidences: Doubles, human: Mask, rejected: Mask) -> Entries:
     machine = np.clip(np.rint(confidences * _STEPS), 1, _STEPS)
     strengths = np.select([rejected, human], [REJECTED, HUMAN], machine)
-    return (words << 8 | strengths.astype(np.intp)).astype(np.uint32)
+    return np.asarray(words << 8 | strengths.astype(np.intp), np.uint32)
 
 
 def confidences(bag: Bag) -> Floats:
@@ -39,7 +39,7 @@ def confidences(bag: Bag) -> Floats:
 
 def only(strength: int) -> Floats:
     """Like `confidences`, for one strength alone."""
-    return (np.arange(HUMAN + 1) == strength).astype(np.float32)
+    return np.asarray(np.arange(HUMAN + 1) == strength, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +111,13 @@ class Bags:
 
     def holding(self, allowed: Mask, words: Rows, strengths: Floats) -> Rows:
         """The allowed rows that have one of `words` at a strength whose weight is above 0."""
-        postings, marks = self.postings, np.zeros(len(allowed), np.bool_)
+        marks = np.zeros(len(allowed), np.bool_)
+        made = self.mark(marks, words, strengths)
+        return np.flatnonzero(marks & allowed) if made else np.empty(0, np.intp)
+
+    def mark(self, marks: Mask, words: Rows, strengths: Floats) -> bool:
+        """Like `holding`, into an empty mask. False if it has stayed empty."""
+        postings = self.postings
         posted = words[words < len(postings.bounds) - 1]
         made = bag_kernels.mark(postings.entries, postings.bounds, posted, strengths > 0, marks)
         weights = np.zeros(len(self.words), np.float32)
@@ -119,7 +125,7 @@ class Bags:
         for rows in postings.changed if len(words) else ():
             marks[rows] = holds = self.strongest(rows, weights, strengths) > 0
             made += int(holds.sum())
-        return np.flatnonzero(marks & allowed) if made else np.empty(0, np.intp)
+        return made > 0
 
     def strongest(self, rows: Rows, weights: Floats, strengths: Floats) -> Floats:
         """Each row's highest product of a word's weight and its strength's."""

@@ -57,8 +57,8 @@ def rank(query: Query, *, with_words: bool) -> Ranking:
 
     # Summed, this is minus the log of the chance that no phrase matches: all first, then any.
     parts = [np.logaddexp(0, fit(part)) if len(phrases) > 1 else fit(part) for part in phrases]
-    first, *others = (*parts, *map(fit, examples))
-    return Ranking(rows, sum(others, first), by_text=by_text, by_look=by_look)
+    parts += map(fit, examples)
+    return Ranking(rows, sum(parts[1:], parts[0]), by_text=by_text, by_look=by_look)
 
 
 def _visual_phrase(query: Query, text: str, terms: Sequence[Term]) -> _Part:

@@ -144,12 +144,14 @@ def _smallest_limit(misses: NDArray[np.uint16], allowed: Mask, size: int) -> int
     return int(np.searchsorted(np.cumsum(counts), size))
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _count_ones(_: Any, value: Any) -> Any:
+def _population_count(_: Any, value: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.uint64), generate
+
+
+_count_ones: Any = intrinsic(_population_count)
 
 
 @kernel

@@ -54,11 +54,14 @@ def tagged(query: Query, word: QueryWord, strengths: Floats) -> Hits:
     return Hits(rows, query.index.bags.strongest(rows, weights, strengths))
 
 
-def carrying(query: Query, word: QueryWord, rejected: Rows) -> Rows:
+def carrying(query: Query, word: QueryWord, rejected: Rows) -> Mask:
     """The rows of `tagged`, less those that have rejected the word."""
     meeting = np.array(list(query.meanings.meeting(word)), np.intp)
-    rows = query.index.bags.holding(query.allowed, meeting, bags.confidences(query.bag))
-    return np.setdiff1d(rows, rejected, assume_unique=True) if len(rejected) else rows
+    marks = np.zeros(len(query.allowed), np.bool_)
+    query.index.bags.mark(marks, meeting, bags.confidences(query.bag))
+    marks &= query.allowed
+    marks[rejected] = False
+    return marks
 
 
 def relatedness(query: Query, word: QueryWord) -> Floats:

@@ -40,7 +40,7 @@ def narrowed(query: Query, tags: Sequence[str], conditions: Sequence[Condition])
     for tag in tags:
         word = query.meanings.query_word(tag)
         carrying = evidence.carrying(query, word, evidence.rejecting(query, word))
-        query = replace(query, allowed=query.index.mask(carrying))
+        query = replace(query, allowed=carrying)
     for alternatives in _grouped(conditions):
         query = replace(query, allowed=query.allowed & _satisfying(query, alternatives))
     for text in query.words.excluded:

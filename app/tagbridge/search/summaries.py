@@ -66,7 +66,7 @@ class TagCounts:
 
     def spelling(self, number: int) -> str:
         """A key's commonest spelling."""
-        words = np.flatnonzero(self.meanings.key_numbers == number)
+        words: list[int] = np.flatnonzero(self.meanings.key_numbers == number).tolist()
         return min((-self.by_word[word], self.meanings.words[word].tag) for word in words)[1]
 
 

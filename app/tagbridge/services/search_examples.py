@@ -34,7 +34,7 @@ def from_file(
         if chosen.uses_embeddings:
             embedder = context.models.embedder.get(timeout=60)
         with analysis.decoded(context, stream, memory) as image:
-            embedding = embedder and analysis.embed_pixels(context, embedder, image.pixels)
+            embedding = analysis.embed_pixels(context, embedder, image.pixels) if embedder else None
             picture = Picture(image.pixels, embedding.vector if embedding else None)
             proposed = analysis.machine_tags(context, engine, picture) if engine else []
             described = regions.describe(image.pixels) if chosen.uses_regions else None

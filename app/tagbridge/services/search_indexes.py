@@ -40,7 +40,7 @@ def current(
     if collection.tagger in EMBEDDING_TAGGERS:
         # If they can be loaded now, the next search need not load everything again.
         embedder = embedder or context.models.embedder.loaded()
-    space = embedder and Space(embedder.identity, embedder.dimension)
+    space = Space(embedder.identity, embedder.dimension) if embedder else None
     return context.indexes.current(collection.pk, context.models.glossary(collection), space)
 
 

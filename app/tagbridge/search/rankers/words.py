@@ -12,14 +12,13 @@ _TEXT = 0.5
 
 def rank(query: Query) -> Ranking:
     """By equation 12 alone, unless some item's text holds a term."""
-    carrying, in_text = [], []
+    by_tags, in_text = np.zeros(len(query.allowed), np.bool_), []
     for term, word in zip(query.words.terms, query.typed_words, strict=True):
         rejected = evidence.rejecting(query, word)
-        carrying.append(evidence.carrying(query, word, rejected))
+        by_tags |= evidence.carrying(query, word, rejected)
         in_text.append(evidence.without(evidence.in_text(query, term), rejected))
     for word in query.example_words:
-        carrying.append(evidence.carrying(query, word, evidence.rejecting(query, word)))
-    by_tags = evidence.mask_of(query, carrying)
+        by_tags |= evidence.carrying(query, word, evidence.rejecting(query, word))
     by_text = evidence.mask_of(query, (hits.rows for hits in in_text))
 
     rows = np.flatnonzero(by_tags | by_text if query.cutoff else query.allowed)
