@@ -1,7 +1,6 @@
 """A SigLIP 2 checkpoint's files: finding or downloading them, and reading their tensors."""
 
 import hashlib
-import io
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -151,23 +150,25 @@ def _fetch(name: str, progress: Callable[[int, int], None]) -> Path:
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
 
-    files = [hf_hub_download(name, file, revision=revision, dry_run=True) for file in _FILES]
-    total = sum(file.file_size for file in files)
+    sizes = {
+        file: hf_hub_download(name, file, revision=revision, dry_run=True).file_size or 0
+        for file in _FILES
+    }
     done = 0
-    for file in files:
-        bar = _reporting_bar(progress, done, file.file_size, total)
-        path = hf_hub_download(name, file.filename, revision=revision, tqdm_class=bar)
-        done += file.file_size
+    for file, size in sizes.items():
+        bar = _reporting_bar(progress, done, size, sum(sizes.values()))
+        path = hf_hub_download(name, file, revision=revision, tqdm_class=bar)
+        done += size
     return Path(path).parent
 
 
 def _reporting_bar(progress: Callable[[int, int], None], start: int, size: int, total: int) -> Any:
     """A silent progress bar class: the only way in which the hub's client reports bytes."""
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
-            super().__init__(**{**options, "file": io.StringIO(), "disable": True})
+            super().__init__(**{**options, "disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
             self.n += n

@@ -187,7 +187,7 @@ def _judge(
         return float(2 * (proposed & tagged).sum() / max(proposed.sum() + tagged.sum(), 1))
 
     threshold = float(max(_THRESHOLDS[::-1], key=f1))
-    truth = [[vocabulary[word].tag for word in np.flatnonzero(row)] for row in tagged]
+    truth = [[vocabulary[word].tag for word in np.flatnonzero(row).tolist()] for row in tagged]
     proposals = [
         [vocabulary[word].tag for word in trusted(np.argsort(-row), row, threshold)]
         for row in logits
