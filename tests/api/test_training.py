@@ -3,7 +3,7 @@ import pytest
 from service import C, finished, picture, running, upload
 from tagbridge.db import collections
 from tagbridge.db.types import now
-from tagbridge.services import training
+from tagbridge.services import files, images, training
 
 COLOURS = {"ember": (230, 40, 20), "moss": (20, 170, 40), "lagoon": (20, 60, 230)}
 
@@ -96,3 +96,20 @@ def test_a_new_vocabulary_is_applied_whatever_becomes_of_its_training(sqlite_set
         body = {"terms": [{"tag": "moss"}], "blocked": ["person"]}
         finished(client, client.put(f"{C}/vocabulary", json=body).json(), "failed")
         assert [job["kind"] for job in client.get("/v1/jobs").json()["items"]] == ["train", "retag"]
+
+
+def test_training_goes_on_without_an_image_that_is_deleted_meanwhile(client, monkeypatch):
+    fill(client, each=11)
+    load_pixels, doomed = files.load_pixels, ["moss0", "moss1"]
+
+    def load_and_delete(context, item):
+        if len(doomed) == 2:
+            doomed.remove(victim := next(id for id in doomed if id != item.id))
+            with context.database.read() as connection:
+                collection = collections.find(connection, "default")
+            images.delete(context, collection, "image", victim)
+        return load_pixels(context, item)
+
+    monkeypatch.setattr(files, "load_pixels", load_and_delete)
+    train(client, tagger="sc-ct", activate=False)
+    assert client.get(C).json()["versions"][0]["training_data"].startswith("32 images")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any, Literal
@@ -27,6 +28,11 @@ from tagbridge_models.taggers.base import Example, Picture
 from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS, StorableTagger, module_of
 
 _EMBED_BATCH = 8
+_ATTEMPTS = 3
+
+
+class _ExampleDeletedError(ConflictError):
+    pass
 
 
 class TrainingRequest(BaseModel):
@@ -101,7 +107,7 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
     embedder = context.models.embedder.get(None) if request.tagger in EMBEDDING_TAGGERS else None
-    tagger = _fit(context, run, collection, request, embedder)
+    tagger = _despite_deletions(partial(_fit, context, run, collection, request, embedder))
     run.report()
     run.check()
     model, activated = keep(context, collection, request, tagger, embedder, automatic=automatic)
@@ -150,6 +156,14 @@ def keep(
                 connection, collection.pk, tagger=model.tagger, model_version=model.version
             )
     return model, activate
+
+
+def _despite_deletions(fit: Callable[[], StorableTagger]) -> StorableTagger:
+    """Images are read as they are needed, so the loss of one means starting again without it."""
+    for _ in range(_ATTEMPTS - 1):
+        with suppress(_ExampleDeletedError):
+            return fit()
+    return fit()
 
 
 def _fit(
@@ -223,7 +237,7 @@ def _item(context: Context, pk: int) -> items.Item:
     with context.database.read() as connection:
         found = items.by_pk(connection, [pk])
     if not found:
-        raise ConflictError("A tagged image was deleted during training. Train again.")
+        raise _ExampleDeletedError("Tagged images were deleted during training. Train again.")
     return found[0]
 
 
