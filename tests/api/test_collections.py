@@ -1,4 +1,4 @@
-from service import C, finished, picture, upload
+from service import C, finished, picture, running, upload
 
 ZOO = "/v1/collections/zoo"
 
@@ -90,3 +90,10 @@ def test_a_json_vocabulary_is_never_read_as_a_list_of_words(client):
         assert client.put(f"{C}/vocabulary", files={"file": file}).status_code == 202
         assert client.get(f"{C}/vocabulary").json() == {"terms": [], "blocked": [f"{encoding}é"]}
     assert client.put(f"{C}/vocabulary", content=b'["cat", "dog"]').status_code == 422
+
+
+def test_repeating_a_switch_that_failed_tries_again(settings, tmp_path):
+    with running(settings, embedding_model=str(tmp_path / "missing")) as client:
+        assert client.put(C, json={"tagger": "sc-ct"}).json()["job"] is None
+        for _ in range(2):
+            finished(client, client.put(C, json={"tagger": "siglip"}).json()["job"], "failed")

@@ -103,6 +103,8 @@ def put(context: Context, name: str, change: CollectionChange) -> tuple[Collecti
                 connection, collection.pk, tagger=tagger, model_version=version
             )
             job_id = None if created else jobs.enqueue(context, connection, collection, "retag")
+        elif change.model_fields_set and _retagging_failed(connection, collection):
+            job_id = jobs.enqueue(context, connection, collection, "retag")
         info = _info(connection, collection)
     if job_id:
         info.job = jobs.submit(context, job_id)
@@ -135,6 +137,12 @@ def remove_machine_tags(context: Context, collection: Collection) -> int:
             if job.kind == "retag":
                 job_rows.cancel(connection, job.id)
         return tags.remove_machine(connection, locked)
+
+
+def _retagging_failed(connection: Connection, collection: Collection) -> bool:
+    """Then the images still carry the former tagger's tags, and the same PUT must try again."""
+    recent = job_rows.recent(connection, 1000, collection.pk)
+    return next((job.status == "failed" for job in recent if job.kind == "retag"), False)
 
 
 def _choose(
