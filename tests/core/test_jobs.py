@@ -40,6 +40,15 @@ def until_stopped(handle):
     eventually(lambda: handle.advance(0), "the interruption")
 
 
+def test_the_log_says_why_a_job_failed(context, caplog):
+    def task(handle):
+        raise InvalidInputError("The folder cannot be read.")
+
+    with caplog.at_level("INFO", "tagbridge"):
+        run(context, enqueue(context), task)
+    assert "failed. The folder cannot be read." in caplog.text
+
+
 def test_single_failures_do_not_fail_the_job(context):
     def task(handle):
         handle.progress(0, 3)

@@ -104,7 +104,8 @@ def execute(
     with reporting(run):
         outcome = _outcome(tasks[job.kind], run)
     run.report(**outcome)
-    log.info("Job %s (%s): %s", job.id, job.kind, outcome["status"], extra={"job_id": job.id})
+    state = ". ".join(filter(None, (outcome["status"], outcome.get("error"))))
+    log.info("Job %s (%s): %s", job.id, job.kind, state, extra={"job_id": job.id})
     return True
 
 
