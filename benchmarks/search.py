@@ -187,9 +187,12 @@ def hnsw(clock, blends, count, queries):
             )
 
 
-def whole_requests(clock, app, queries, count):
+def whole_requests(clock, client, queries, count):
     """Through the HTTP application, with facets, the cut-off and 20 results."""
-    client = TestClient(app, "http://localhost")
+    while not client.get("/readyz").is_success:
+        time.sleep(0.5)
+    for name in ("sc-ct", "bhmmm"):  # Else they load in the background while we time.
+        client.app.state.context.models.shipped(name)
     path = "/v1/collections/default/search"
     likes = [image_id(number * count // len(queries)) for number in range(len(queries))]
     for ranker in ("words", "visual", "hybrid", "irm"):
@@ -232,7 +235,8 @@ def run(arguments, folder):
     vectors = visual(clock, ask, context, collection, blends, count, queries)
     if arguments.hnsw:
         hnsw(clock, blends, arguments.hnsw, vectors)
-    whole_requests(clock, app, queries, count)
+    with TestClient(app, "http://localhost") as client:
+        whole_requests(clock, client, queries, count)
 
 
 def main():
