@@ -113,7 +113,8 @@ def test_a_term_without_examples_keeps_its_zero_shot_score(train, embedder, lexi
     assert [term.tag for term in tagger.terms] == sorted([*CODES, "tiger"])
     assert (tagger.terms[1].synset, tagger.terms[3].uri) == ("hammer.n.02", "urn:tiger")
     (picture,) = pictures(7, 1, shows=looks_of("tiger", embedder))
-    expected = siglip.build(embedder, lexicon, terms).scores(picture)[0]
+    word = siglip.embed_terms(embedder, terms[:1])
+    expected = tagger.zero_shot.logits(picture.embedding[None], word)[0, 0]
     assert tagger.scores(picture)[3] == pytest.approx(expected, abs=0.01)
     assert tagger.annotate(picture).tags[0].tag == "tiger"
 

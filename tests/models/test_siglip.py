@@ -105,7 +105,13 @@ def test_confidence_does_not_depend_on_the_other_terms(embedder, lexicon, tagger
     one, three = (siglip.build(embedder, lexicon, [*map(Term, words[:n])]) for n in (1, 3))
     assert one.scores(giraffe)[0] == pytest.approx(three.scores(giraffe)[0], abs=1e-4)
     batch = tagger.zero_shot.logits(giraffe.embedding[None], three.vectors)[0]
-    assert batch == pytest.approx(three.scores(giraffe), abs=1e-4)
+    assert batch + three.prior == pytest.approx(three.scores(giraffe), abs=1e-4)
+
+
+def test_an_own_word_in_a_crowded_region_needs_more_evidence(embedder, lexicon):
+    terms = [Term("beagle"), Term("sky"), Term("钢琴"), Term("xq-77")]
+    beagle, sky, *unknown = siglip.build(embedder, lexicon, terms).prior
+    assert beagle < sky and max(unknown) < 0.3
 
 
 def test_log_odds_follow_the_documented_formula(tagger, giraffe):

@@ -188,7 +188,8 @@ class Models:
         def build() -> Tagger:
             if self._storage.exists(key):
                 return siglip.load(self._read(key), self.lexicon)
-            tagger = siglip.build(embedder, self.lexicon, terms, progress=progress)
+            field = self._default_words(embedder, progress).zero_shot
+            tagger = siglip.build(embedder, self.lexicon, terms, progress=progress, zero_shot=field)
             self._storage.put(key, tagger.to_file().to_bytes())
             return tagger
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, log_expit
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import ModelUnavailableError
@@ -20,6 +20,8 @@ from tagbridge_models.terms import Term
 
 NAME = "learned"
 _MOST_TRUSTED = 12
+_RARITY = 0.15
+"""Chosen by F1 on a held-out part of corel5k's training split."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +44,13 @@ class LearnedTagger:
     ) -> Annotation:
         parts = self._evidence(picture).parts(self.file.manifest["weights"])
         logits = np.sum(list(parts.values()), axis=0)
-        order = np.argsort(-logits, kind="stable")
+        worth = logits if limit is None else self._worth(logits)
+        order = np.argsort(-worth, kind="stable")
         allowed = (int(index) for index in order if self.terms[index].tag not in blocked)
         if limit is None:
             chosen = trusted(allowed, logits, self.file.manifest["threshold"])
         else:
-            chosen = list(islice(allowed, limit))
+            chosen = sorted(islice(allowed, limit), key=lambda index: -logits[index])
         return Annotation(
             tuple(
                 ScoredTag(
@@ -62,6 +65,11 @@ class LearnedTagger:
 
     def to_file(self) -> ModelFile:
         return self.file
+
+    def _worth(self, logits: Floats) -> Floats:
+        """Of two words about equally likely, the rarer one says more."""
+        rarity = -_RARITY * np.log(np.maximum(self.file.arrays["examples"], 1))
+        return np.asarray(log_expit(logits) + rarity)
 
     def _evidence(self, picture: Picture) -> Evidence:
         image, zero_shot = embedding_of(picture)[None], self.zero_shot

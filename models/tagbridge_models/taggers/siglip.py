@@ -10,6 +10,7 @@ from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.taggers import siglip_own_words as own_words
 from tagbridge_models.taggers.base import (
     Annotation,
     Picture,
@@ -58,8 +59,8 @@ class SiglipTagger:
     zero_shot: ZeroShot
     words: WordFeatures
     selector: Selector
-    plainness: Floats | None
-    """For the default vocabulary only: a collection wants its own words, however rare."""
+    prior: Floats
+    """Log-odds for each term: its plainness in the default vocabulary, else `own_words.prior`."""
 
     def scores(self, picture: Picture) -> Floats:
         """Each term's log-odds."""
@@ -92,8 +93,10 @@ class SiglipTagger:
         matches = zero_shot.matches(images, cosines, self.words)
         parts = zero_shot.parts(matches, self.words, context)
         parts = {name: np.broadcast_to(part, matches.shape)[0] for name, part in parts.items()}
-        if self.plainness is not None:
-            parts["plainness"] = plainness_part(total(parts), self.plainness)
+        if is_field:
+            parts["plainness"] = plainness_part(total(parts), self.prior)
+        else:
+            parts["prior"] = self.prior
         return parts
 
 
@@ -114,7 +117,7 @@ def build(
     if not terms:
         return _assemble(default_vocabulary(), zero_shot.field, zero_shot, lexicon)
     # Rounded as in a file, so that a restart changes no score.
-    vectors = embed_terms(embedder, terms, progress).astype(np.float16).astype(np.float32)
+    vectors = own_words.embed(embedder, terms, progress).astype(np.float16).astype(np.float32)
     return _assemble(_with_senses(terms, lexicon), vectors, zero_shot, lexicon)
 
 
@@ -170,6 +173,9 @@ def _assemble(
         params={"embedding_model": zero_shot.embedding_model},
     )
     selector = Selector.build(terms, vectors, lexicon, zero_shot.centre)
-    plainness = shipped_vectors().file.arrays["plainness"] if vectors is zero_shot.field else None
+    if vectors is zero_shot.field:
+        prior = shipped_vectors().file.arrays["plainness"]
+    else:
+        prior = own_words.prior(terms, vectors, zero_shot, lexicon)
     words = zero_shot.word_features(vectors)
-    return SiglipTagger(info, terms, vectors, zero_shot, words, selector, plainness)
+    return SiglipTagger(info, terms, vectors, zero_shot, words, selector, prior)

@@ -150,17 +150,22 @@ def _by_caption(trial: Trial, shelf: Shelf) -> None:
 
 
 def _empty_results(trial: Trial, shelf: Shelf, absent: Sequence[str]) -> Row:
-    """A present word succeeds if its first page has an image that people gave that word."""
-    present = sorted({tag for entry in shelf.entries.values() for tag in entry.tags})
+    """A present word succeeds if it returns an image that people gave that word."""
+    images = Counter(tag for entry in shelf.entries.values() for tag in entry.tags)
 
     def has_hit(word: str) -> bool:
-        return any(word in shelf.entries[id].tags for id in shelf.find(q=word))
+        return any(word in shelf.entries[id].tags for id in shelf.find(q=word, limit=1000))
 
     empty = trial.each("absent queries", lambda query: not shelf.find(q=query), absent)
-    return {
+    hits = np.array(trial.each("present words", has_hit, list(images)))
+    row = {
         "images": len(shelf.entries),
         "absent_queries": len(absent),
         "return_nothing": float(np.mean(empty)),
-        "present_words": len(present),
-        "return_a_right_hit": float(np.mean(trial.each("present words", has_hit, present))),
+        "present_words": len(images),
+        "return_a_right_hit": float(hits.mean()),
     }
+    for least in (3, _IMAGES_PER_WORD):
+        if len(common := hits[np.array(list(images.values())) >= least]):
+            row[f"of_words_on_{least}_or_more"] = float(common.mean())
+    return row
