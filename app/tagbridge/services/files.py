@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, TypeAlias, get_args
+from typing import BinaryIO, TypeAlias, cast, get_args
 
 from tagbridge.db import collections, garbage, items
 from tagbridge.db.items import Item
@@ -40,7 +40,7 @@ def opened(source: Source) -> Iterator[BinaryIO]:
 
 def content_hash(stream: BinaryIO) -> str:
     stream.seek(0)
-    return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256").hexdigest()
 
 
 def open_rendition(context: Context, item: Item, rendition: Rendition) -> BinaryIO:

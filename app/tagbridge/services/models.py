@@ -162,8 +162,8 @@ class Models:
             file = self._read(model_key(collection.pk, version))
             return module_of(name).load(file, self.lexicon), file.manifest.get("embedding_model")
 
-        tagger: Tagger
-        tagger, trained_on = _cached(self._taggers, (collection.pk, version), load)
+        loaded: tuple[Tagger, str | None] = _cached(self._taggers, (collection.pk, version), load)
+        tagger, trained_on = loaded
         if embedder and trained_on != embedder.identity:
             raise TaggerUnavailableError(
                 f"The version {version} of {name} was trained with another embedding model. "

@@ -38,8 +38,9 @@ class RegionStrategies:
     def rank_for_words(self, words: Sequence[str]) -> list[str]:
         """Scenario 1: by mean distance to three training images for each word."""
         distances = [row for word in words for row in self._distances_to_word(word)]
-        order = np.argsort(np.mean(distances, axis=0), kind="stable") if distances else []
-        return [self._ids[index] for index in order]
+        if not distances:
+            return []
+        return [self._ids[i] for i in np.argsort(np.mean(distances, axis=0), kind="stable")]
 
     def borrowed_tags(self, id: str) -> Example:
         """Scenario 2: the five nearest images' tags, filtered by equation 11."""

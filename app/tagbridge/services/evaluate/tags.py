@@ -145,7 +145,7 @@ def _image_rows(outcome: _Outcome) -> list[Row]:
     tagger, categories = outcome.tagger, [entry.category or "" for entry in outcome.split.test]
     if isinstance(tagger, ScCtTagger) and set(categories) <= set(tagger.categories):
         tags_of = {
-            name: [outcome.known[column] for column in np.flatnonzero(row)]
+            name: [outcome.known[column] for column in np.flatnonzero(row).tolist()]
             for name, row in zip(tagger.categories, tagger.tag_model.category_tags, strict=True)
         }
         cases.append(("its category's tags", [tags_of[name] for name in categories], freely))

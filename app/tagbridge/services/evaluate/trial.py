@@ -62,7 +62,7 @@ class Trial:
         self.report = Report(f"{options.tagger} on {name}: {options.task}")
 
     def splits(self, label: Literal["category", "tags"]) -> list[Split]:
-        """Of the images that have this label. With nothing to train, all unsplit ones are tested."""
+        """Of the images with this label. With nothing to train, all unsplit ones are tested."""
         usable = [entry for entry in self.entries if getattr(entry, label)]
         if len(usable) < 2:
             raise InvalidInputError(f"This task needs images with `{label}` in labels.csv.")
