@@ -21,7 +21,7 @@ def test_the_curl_examples_do_what_they_say(sqlite_settings, tmp_path):
     (examples,) = re.findall(r"```sh\n(C=.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
 
     with serving(changed(sqlite_settings, tagger="siglip"), tmp_path / "log") as client:
-        script = r'curl() { command curl -sS --fail-with-body -w "\f" "$@"; }' + "\n" + examples
+        script = 'curl() { command curl -sS --fail-with-body -w "\f" "$@"; }\n' + examples
         script = script.replace("localhost:8000", f"localhost:{client.base_url.port}")
         result = subprocess.run(
             ["bash", "-ec", script], cwd=tmp_path, capture_output=True, text=True

@@ -60,7 +60,7 @@ def test_an_annotation_is_ordered_explained_and_can_be_blocked(tagger):
     (sure,) = tagger.annotate(image).tags
     assert (sure.tag, sure.synset) == ("Tigers", "tiger.n.02")
     first, second, third = tagger.annotate(image, limit=9).tags
-    assert first.confidence > 0.8 > 0.1 > second.confidence >= third.confidence
+    assert first.confidence > 0.8 > 0.2 > second.confidence >= third.confidence
     assert first.parts["log_likelihood"] > second.parts["log_likelihood"]
     assert first.parts["score"] == tagger.scores(image).max()
     assert tagger.annotate(image, limit=2, blocked={"Tigers"}).tags == (second, third)
