@@ -107,11 +107,13 @@ def _blended(
 def _trusts_tagger(query: Query, terms: Sequence[Term]) -> bool:
     """Whether machine tags match although the phrase as a whole is not seen in the collection.
 
-    Of thousands of default words, many absent ones get onto some image of a large collection.
+    Each term needs a tag, or "teddy bear" would find bears. Of the thousands of default words, many
+    absent ones get onto some image of a large collection, so there the tag must also be confident.
     """
-    if not query.meanings.glossary.is_default or query.wants_documents:
+    if query.wants_documents:
         return True
     needed = min(_TRUST_PER_DECADE * math.log10(max(query.population, 1) / 10), _SURE)
+    needed *= query.meanings.glossary.is_default
     everywhere = replace(query, allowed=query.index.images)
     words = (query.meanings.query_word(term.text) for term in terms)
     return all(evidence.surest(everywhere, word) > max(needed, 0) for word in words)

@@ -3,16 +3,16 @@
 The constants were chosen for SigLIP 2 on corel5k's training split. docs/search.md explains them.
 """
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tagbridge.search import presence
 from tagbridge.search.columns import Mask
 from tagbridge.search.index import EMBEDDED
 from tagbridge.search.levels import BASELINE_RANK, level
 from tagbridge.search.parsing import Parsed
-from tagbridge.search.query import Query, TextVector
+from tagbridge.search.query import Query
 from tagbridge.search.vectors import Neighbours
 from tagbridge_models.arrays import Floats
 
@@ -26,11 +26,6 @@ _TEXT_SPREAD, _IMAGE_SPREAD = 0.012, 0.05
 _SHARE_OF_PEAK, _HIGHEST_BAR = 0.45, 0.045
 _CLOSE_IMAGES, _CLOSE_SHARE = (0.6, 0.72), 0.2
 
-_PEAK = 3
-_GATE_AT_500, _GATE_PER_DECADE, _GATE_SIZES = 0.0044, 0.016, (100, 20_000)
-_RIVALS, _OUTSTANDING = 0.6, 0.02
-_ODDNESS, _UNKNOWN, _FAMILIAR, _UNFAMILIARITY = 0.05, 0.004, 0.65, 0.12
-
 
 @dataclass(frozen=True, eq=False)
 class Look:
@@ -41,15 +36,6 @@ class Look:
     matches: Mask
     present: bool
     """Whether the collection shows the thing at all. If not, nothing matches."""
-
-
-def describe(vector: Floats, field: Floats, centre: Floats) -> TextVector:
-    """`field` holds the default vocabulary's unit vectors, and `centre` is their mean."""
-    offset = vector - centre
-    oddness = max(float(np.linalg.norm(offset)), 1e-6)
-    lengths = np.sqrt(1 - 2 * (field @ centre) + centre @ centre)
-    cosines = (field @ offset - centre @ offset) / (lengths * oddness)
-    return TextVector(vector, oddness, float(cosines.max()))
 
 
 def texts(words: Parsed) -> list[str]:
@@ -67,7 +53,7 @@ def phrase_texts(words: Parsed) -> list[str]:
 def of_text(query: Query, text: str, depth: int = DEPTH) -> Look:
     """On each item the text competes with the default vocabulary, whose levels are stored."""
     found, everywhere = _reach(query, query.text_vectors[text].vector, depth)
-    peak = _peak(_margins(query, everywhere))
+    peak = presence.peak(_margins(query, everywhere))
     bar = min(_SHARE_OF_PEAK * max(peak, 0), _HIGHEST_BAR)
     fit = (_margins(query, found) - bar) / _TEXT_SPREAD
     return _look(query, found, fit, present=_is_present(query, text, everywhere))
@@ -115,40 +101,26 @@ def _nearest(query: Query, vector: Floats, allowed: Mask, depth: int) -> Neighbo
     return query.vectors.nearest(query.connection, query.index, vector, allowed, min(depth, count))
 
 
-def _level(query: Query, found: Neighbours, rank: int) -> Floats:
-    return level(query.index.levels.values.take(found.rows, axis=0), rank)
-
-
 def _margins(query: Query, found: Neighbours) -> Floats:
-    return found.similarities - _level(query, found, BASELINE_RANK)
-
-
-def _peak(values: Floats) -> float:
-    """The mean of the best few: one image scores high by chance more often than three do."""
-    best = np.partition(values, -_PEAK)[-_PEAK:] if len(values) > _PEAK else values
-    return float(best.mean()) if len(best) else -math.inf
+    return found.similarities - level(
+        query.index.levels.values.take(found.rows, axis=0), BASELINE_RANK
+    )
 
 
 def _is_present(query: Query, text: str, found: Neighbours) -> bool:
-    """Whether the collection shows it at all. The larger it is, the higher chance scores get."""
-    scores = found.similarities - _RIVALS * _level(query, found, 10)
-    best = max(_peak(scores), float(scores.max(initial=-1)) - _OUTSTANDING)
-    # Some picture always fits a nonsense string well. Unlike a foreign word, it is like no word.
-    vector = query.text_vectors[text]
-    best -= _ODDNESS * vector.oddness
-    size = int(np.clip(query.population, *_GATE_SIZES))
-    if _is_unknown(query, text):
-        best -= _UNKNOWN + _UNFAMILIARITY * max(_FAMILIAR - vector.familiarity, 0)
-        size = max(size, 500)  # Nonsense fits most pictures a little, however few there are.
-    return bool(best >= _GATE_AT_500 + _GATE_PER_DECADE * math.log10(size / 500))
-
-
-def _is_unknown(query: Query, text: str) -> bool:
-    """Whether neither WordNet nor the collection knows any of its words."""
-    lexicon = query.meanings.glossary.lexicon
-    if query.meanings.is_tag(text) or query.meanings.glossary.term(text):
+    if not len(found.rows):
         return False
-    return all(lexicon.noun_share(word) is None for word in lexicon.phrases(text))
+    if query.wants_documents:
+        return True  # Cosines between texts are on another scale.
+    meanings = query.meanings
+    own = meanings.is_tag(text) or meanings.glossary.term(text) is not None
+    signs = presence.signs(
+        found.similarities,
+        query.index.levels.values.take(found.rows, axis=0),
+        query.text_vectors[text],
+        unknown=not own and presence.is_unknown(text, meanings.glossary.lexicon),
+    )
+    return presence.is_present(signs, query.population)
 
 
 def _look(query: Query, found: Neighbours, fit: Floats, *, present: bool) -> Look:

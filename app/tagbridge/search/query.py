@@ -13,6 +13,7 @@ from tagbridge.search.columns import Mask, Rows
 from tagbridge.search.index import DOCUMENT, Index
 from tagbridge.search.meanings import Meanings, QueryWord
 from tagbridge.search.parsing import MAX_TERMS, Parsed
+from tagbridge.search.presence import TextVector
 from tagbridge.search.vectors import VectorSearch
 from tagbridge_models.arrays import Doubles, Floats
 
@@ -28,15 +29,6 @@ class Example:
     regions: Floats | None = None
     senses: Mapping[str, str | None] = field(default_factory=dict)
     """Those that a tagger gave its tags."""
-
-
-@dataclass(frozen=True, eq=False)
-class TextVector:
-    vector: Floats
-    oddness: float
-    """Its distance from the mean of the default vocabulary's vectors."""
-    familiarity: float
-    """Seen from that mean, its cosine with the closest of them."""
 
 
 @dataclass(frozen=True, eq=False)

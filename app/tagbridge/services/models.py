@@ -114,7 +114,10 @@ class Models:
 
     def field(self, embedder: Embedder) -> Floats:
         """The default vocabulary's text vectors, against which a search query competes."""
-        return self._default_words(embedder, ignore_progress).vectors
+        return self.zero_shot(embedder).field
+
+    def zero_shot(self, embedder: Embedder) -> siglip.ZeroShot:
+        return self._default_words(embedder, ignore_progress).zero_shot
 
     def shipped(self, name: TaggerName) -> Tagger:
         """A classical tagger from TAGBRIDGE_MODEL_DIR if it is there, else from the package."""

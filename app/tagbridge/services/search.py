@@ -11,11 +11,12 @@ import numpy as np
 from tagbridge.db import changes, items
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError, TaggerUnavailableError
-from tagbridge.search import bags, looks, narrowing, ordering, parsing, summaries
+from tagbridge.search import bags, looks, narrowing, ordering, parsing, presence, summaries
 from tagbridge.search.columns import Rows
 from tagbridge.search.glossary import Glossary
 from tagbridge.search.index import DOCUMENT, EMBEDDED, IMAGE
-from tagbridge.search.query import Example, Query, Ranker, Ranking, TextVector
+from tagbridge.search.presence import TextVector
+from tagbridge.search.query import Example, Query, Ranker, Ranking
 from tagbridge.services import checks, search_examples, search_indexes
 from tagbridge.services.context import Context
 from tagbridge.services.models import REQUEST_PATIENCE
@@ -157,12 +158,11 @@ def _embedder(context: Context) -> Embedder:
 
 def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) -> TextVector:
     """A word of the collection's own vocabulary means what its description says."""
-    term = glossary.own_term(text) or Term(text)
-    prompt = siglip.prompt(term.tag, term.description)
-    cached, model = context.text_vectors.get, embedder.identity
-    vector = cached((model, prompt), lambda: siglip.embed_terms(embedder, [term])[0])
-    field = context.models.field(embedder)
-    return looks.describe(vector, field, cached((model, None), lambda: field.mean(axis=0)))
+    # Captions find their pictures more often without a final full stop.
+    term = glossary.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
+    key = embedder.identity, siglip.prompt(term.tag, term.description)
+    vector = context.text_vectors.get(key, lambda: siglip.embed_terms(embedder, [term])[0])
+    return presence.describe(text, vector, context.models.zero_shot(embedder))
 
 
 def _warn(query: Query, ranker: Ranker, embedder: Embedder | None) -> None:

@@ -86,6 +86,11 @@ class ZeroShot:
         """What all texts share. It says nothing of any one of them."""
         return np.asarray(self.field.mean(axis=0), np.float32)
 
+    @cached_property
+    def distances(self) -> Floats:
+        """Of each word of the field from the centre."""
+        return np.asarray(np.linalg.norm(self.field - self.centre, axis=1), np.float32)
+
     def word_features(self, texts: Floats) -> WordFeatures:
         offsets = texts - self.centre
         specificity = np.maximum(np.linalg.norm(offsets, axis=1), np.float32(1e-6))

@@ -140,12 +140,21 @@ def _by_caption(trial: Trial, shelf: Shelf) -> None:
     asked = [(id, caption) for id, entry in shelf.entries.items() for caption in entry.captions]
     found = trial.each("captions", lambda pair: shelf.find(q=pair[1], limit=5), asked)
 
-    def share(top: int) -> float:
-        return float(np.mean([id in ids[:top] for (id, _), ids in zip(asked, found, strict=True)]))
-
-    row = {"captions": len(asked), "image_first": share(1), "in_top_5": share(5)}
+    hits = np.array(
+        [(ids[:1] == [id], id in ids) for (id, _), ids in zip(asked, found, strict=True)]
+    )
+    firsts = [caption == shelf.entries[id].captions[0] for id, caption in asked]
+    rows: list[Row] = [
+        {
+            "captions": name,
+            "queries": len(part),
+            "image_first": float(part[:, 0].mean()),
+            "in_top_5": float(part[:, 1].mean()),
+        }
+        for name, part in (("all", hits), ("each image's first", hits[firsts]))
+    ]
     trial.report.tables["captions"] = Table(
-        "A caption finds its image, with default settings", [row]
+        "A caption finds its image, with default settings", rows
     )
 
 
