@@ -31,7 +31,9 @@ def test_the_curl_examples_do_what_they_say(sqlite_settings, tmp_path):
     *replies, table, _ = result.stdout.split("\f")
     tagged, _, by_word, by_example, _, documents, corrected = map(json.loads, replies)
     assert "tiger" in [tag["tag"] for tag in tagged["tags"]]
-    assert {"query": "feline", "tag": "tiger", "distance": 2} in by_word["results"][0]["matches"]
+    (match,) = by_word["results"][0]["matches"]
+    # The closest of the picture's tags is named, and it may have both.
+    assert tuple(match.values()) in [("feline", "tiger", 2), ("feline", "cat", 1)]
     assert [result["id"] for result in by_example["results"]] == ["zoo/1"]
     assert [result["id"] for result in documents["results"]] == ["note"]
     assert corrected["rejected_tags"] == ["lion"]

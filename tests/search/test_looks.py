@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from databases import installation
-from service import C, changed, running, upload
+from service import C, changed, finished, running, upload
 from shelves import Shelf
 from support import dataset
 from tagbridge.search import looks
@@ -95,6 +95,23 @@ def test_the_cut_off_keeps_real_matches_only(shelf, ranker):
     assert shelf.ids("tiger", ranker=ranker, tag=["horse"]) == []
 
 
+@pytest.mark.parametrize("q", ["Pferde", "caballos", "лошадь", "Two horses stand in a field."])
+def test_the_cut_off_lets_foreign_words_and_sentences_through(shelf, q):
+    assert subjects(shelf.ids(q)) == ["horse"] * 3
+
+
+def test_a_tag_for_one_word_does_not_answer_an_absent_phrase(client, photos):
+    own = "/v1/collections/own"
+    client.put(own, json={}).raise_for_status()
+    terms = [{"tag": word} for word in SUBJECTS]
+    finished(client, client.put(f"{own}/vocabulary", json={"terms": terms}).json())
+    for id, content in photos.items():
+        upload(client, content, id, collection=own)
+    shelf = Shelf(client.app.state.context, "own")
+    assert subjects(shelf.ids("jet", ranker="words")) == ["jet"] * 4
+    assert shelf.ids("a toaster on a kitchen counter beside a jet") == []
+
+
 def test_animal_finds_tigers_and_says_why(shelf):
     reply = shelf.search("animal")
     found = {result.id: result for result in reply.results}
@@ -150,6 +167,8 @@ def test_an_untagged_image_finds_a_document(client, shelf):
         found = shelf.ids(like=["tiger1"], scope="documents", ranker=ranker)
         assert found[0] == "tigers" and "tax" not in found, ranker
         assert shelf.ids("aircraft", scope="documents", ranker=ranker) == ["jets"], ranker
+        for absent in ("toaster", "accordion", "glarbnok"):
+            assert shelf.ids(absent, scope="documents", ranker=ranker) == [], (ranker, absent)
 
 
 def test_truncation_and_depth_are_reported(shelf, monkeypatch):
