@@ -13,15 +13,14 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from siglip_peers import peers, timed
+from siglip_peers import peers, timed, whole_checkpoint
 from threadpoolctl import threadpool_limits
 
 from tagbridge.formats.images import decode
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
 from tagbridge_models.embedding._openvino import ov
-from tagbridge_models.embedding.checkpoint import Checkpoint, locate
-from tagbridge_models.taggers.base import ignore_progress
+from tagbridge_models.embedding.checkpoint import Checkpoint
 
 PEER_BATCHES = (1, 8)
 
@@ -67,7 +66,7 @@ def main():
     args = parser.parse_args()
 
     images = [decode(path).pixels for path in sorted(args.folder.iterdir())[: args.images]]
-    model_folder = locate(args.model, ignore_progress)
+    model_folder = whole_checkpoint(args.model)
     cpu = [
         ov.Core().get_property("CPU", k) for k in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]

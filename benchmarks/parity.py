@@ -7,14 +7,12 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from siglip_peers import peers
+from siglip_peers import peers, whole_checkpoint
 
 from tagbridge.formats.images import decode
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
-from tagbridge_models.embedding.checkpoint import locate
 from tagbridge_models.embedding.inputs import sample_picture
-from tagbridge_models.taggers.base import ignore_progress
 
 TEXTS = [
     "A Tiger in the grass",
@@ -36,7 +34,7 @@ def main():
 
     images = [sample_picture(10), sample_picture(11)[:150, :90]]
     images += [decode(path).pixels for path in args.images]
-    with peers(args.peer_python, locate(args.model, ignore_progress), images, args.threads) as ask:
+    with peers(args.peer_python, whole_checkpoint(args.model), images, args.threads) as ask:
         expected = {"image": ask("transformers", batch=1)[0], "text": ask("texts", texts=TEXTS)[0]}
 
     agrees = True

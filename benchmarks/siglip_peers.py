@@ -21,6 +21,19 @@ from PIL import Image
 _QUIET = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_OFFLINE": "1"}
 
 
+def whole_checkpoint(model):
+    """The model's folder, with the processor's settings, which Tagbridge does not download."""
+    from huggingface_hub import snapshot_download
+
+    from tagbridge_models.embedding.checkpoint import locate
+    from tagbridge_models.taggers.base import ignore_progress
+
+    folder = locate(model, ignore_progress)
+    if not Path(model).expanduser().is_dir():
+        snapshot_download(model, revision=folder.name, allow_patterns="*_config.json")
+    return folder
+
+
 @contextmanager
 def peers(python, model_folder, images, threads):
     """Yields `ask(method, **arguments)`, which gives a `_Peers` method's result and its timing."""
