@@ -4,9 +4,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import ThreadpoolController, threadpool_limits
 
 from tagbridge.services.cache import Cache
 from tagbridge.services.capacity import Capacity
+from tagbridge.services.context import open_context
 from tagbridge.settings import Settings
 
 
@@ -43,3 +45,9 @@ def test_a_value_is_built_once_and_a_failure_is_not_kept():
     for key in "bc":
         cache.get(key, object)
     assert cache.peek("a") is None and cache.peek("b") is not None
+
+
+def test_matrix_products_leave_the_other_cores_to_the_models(sqlite_settings):
+    with threadpool_limits(2, "blas"), open_context(sqlite_settings):
+        pools = ThreadpoolController().select(user_api="blas").info()
+    assert {pool["num_threads"] for pool in pools} == {1}

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 from tagbridge.db import collections
 from tagbridge.db.database import Database
 from tagbridge.errors import InvalidInputError
@@ -42,6 +44,8 @@ def build_context(
     settings: Settings, on_download: Progress = ignore_progress, embedder: type[Embedder] = Embedder
 ) -> Context:
     """Migrates the database and makes sure of the `default` collection. Starts no thread."""
+    # After each small product, BLAS's idle threads spin on the cores that embedding needs.
+    threadpool_limits(1, "blas")
     database = Database(settings)
     runner = _runner(settings, database)
     database.migrate()

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from sqlalchemy import Connection
+from threadpoolctl import threadpool_limits
 
 from tagbridge.db import collections, features, items, tags
 from tagbridge.db import jobs as job_rows
@@ -179,15 +180,16 @@ def _fit(
         terms = collections.vocabulary(connection, collection.pk).terms
     if embedder:
         _embed_missing(context, run, embedder, list(examples))
-    return module_of(request.tagger).train(
-        list(examples.values()),
-        parse_params(request.tagger, request.params),
-        context.models.lexicon,
-        terms=terms,
-        training_data=f"{len(examples):,} images of the collection {collection.name}",
-        progress=run.progress,
-        **({"embedder": embedder} if embedder else {}),
-    )
+    with threadpool_limits(context.settings.threads, "blas"):
+        return module_of(request.tagger).train(
+            list(examples.values()),
+            parse_params(request.tagger, request.params),
+            context.models.lexicon,
+            terms=terms,
+            training_data=f"{len(examples):,} images of the collection {collection.name}",
+            progress=run.progress,
+            **({"embedder": embedder} if embedder else {}),
+        )
 
 
 def _examples(
