@@ -5,10 +5,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from tagbridge.search.columns import Mask, Rows
+from tagbridge.search.prefetching import prefetch
 from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.vision.compiled import kernel
@@ -18,6 +19,14 @@ _U32: TypeAlias = NDArray[np.uint32]
 _U64: TypeAlias = NDArray[np.uint64]
 
 _ONE_IN_EACH_BYTE = np.uint64(0x0101_0101_0101_0101)
+_AHEAD = 16
+
+
+@register_jitable(inline="always")
+def _visit(entries: _U32, starts: _U32, rows: Rows, place: int) -> np.uint64:
+    """The row at `place`. Meanwhile a later row's bag is fetched."""
+    prefetch(entries, starts[np.uint64(rows[min(place + _AHEAD, len(rows) - 1)])])
+    return np.uint64(rows[place])
 
 
 def invert(
@@ -75,7 +84,7 @@ def _strongest(
     result: Floats,
 ) -> None:
     for place in range(len(rows)):
-        row = np.uint64(rows[place])
+        row = _visit(entries, starts, rows, place)
         best = np.float32(0)
         for at in range(starts[row], starts[row] + lengths[row]):
             entry = entries[np.uint64(at)]
@@ -96,7 +105,7 @@ def _counts(
     entries: _U32, starts: _U32, lengths: _U16, rows: Rows, counted: Mask, result: NDArray[np.int64]
 ) -> None:
     for place in range(len(rows)):
-        row = np.uint64(rows[place])
+        row = _visit(entries, starts, rows, place)
         for at in range(starts[row], starts[row] + lengths[row]):
             entry = entries[np.uint64(at)]
             result[np.uint32(entry >> 8)] += counted[np.uint8(entry)]
@@ -156,7 +165,7 @@ def _bag_distances(
     for group in range(len(lanes)):
         lane, is_last = lanes[group], group == len(lanes) - 1
         for place in range(len(rows)):
-            row = np.uint64(rows[place])
+            row = _visit(entries, starts, rows, place)
             nearest, sums = lane[nothing], np.uint64(0)
             at = np.uint64(starts[row])
             end = at + np.uint64(lengths[row])

@@ -9,6 +9,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tagbridge.search.columns import Column, Mask, Rows
+from tagbridge.search.prefetching import CACHE_LINE, prefetch
 from tagbridge_models.arrays import Floats
 from tagbridge_models.vision.compiled import kernel
 
@@ -17,6 +18,7 @@ SKETCH_FROM = 50_000
 _SAMPLE = 10_000
 _PLANES = 3
 _BATCH = 10_000
+_AHEAD = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +184,10 @@ def _products(
     codes: NDArray[np.int8], scales: Floats, query: Floats, rows: Rows, result: Floats
 ) -> None:
     for place in range(len(rows)):
+        coming = rows[min(place + _AHEAD, len(rows) - 1)]
+        prefetch(scales, coming)
+        for at in range(0, len(query) + 1, CACHE_LINE):
+            prefetch(codes, coming * len(query) + at)
         code = codes[rows[place]]
         total = np.float32(0)
         for at in range(len(query)):
