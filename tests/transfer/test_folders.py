@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from service import C, changed, environment, eventually, finished, picture, serving
 from support import require
 from tagbridge.cli import app
+from tagbridge.db import catalogue
 from tagbridge.errors import TagbridgeError
 from tagbridge.formats.records import Record, TagRecord
 from tagbridge.formats.xmp import read_packet, write_sidecar
@@ -93,6 +94,13 @@ def test_a_second_import_does_only_what_changed(run, client, folder, tmp_path):
     moved = folder.rename(tmp_path / "moved")
     assert run("import", moved)["result"]["images"]["unchanged"] == 5
     assert client.get(f"{C}/originals/e.jpg").content == picture(2)
+
+
+def test_an_import_without_a_catalogue_does_not_list_the_collection(run, folder, monkeypatch):
+    monkeypatch.delattr(catalogue, "image_ids")
+    (folder / "a.jpg").write_bytes(picture(1))
+    assert run("import", folder)["result"]["images"]["added"] == 1
+    assert run("import", folder)["result"]["images"]["unchanged"] == 1
 
 
 def test_the_data_folder_is_not_imported(run, settings, folder):

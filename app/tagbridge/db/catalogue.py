@@ -29,16 +29,17 @@ class Origin:
 
 
 def image_states(
-    connection: Connection, collection_pk: int
+    connection: Connection, collection_pk: int, ids: Sequence[str]
 ) -> dict[str, tuple[str | None, bytes | None]]:
-    """Each image's fingerprint and source path, by id. A failed image has no fingerprint."""
+    """The fingerprint and source path of those that are stored. A failed one has no fingerprint."""
     c = t.items.c
     query = select(c.id, c.status, c.fingerprint, c.source_path).where(
         c.collection_pk == collection_pk, c.kind == "image"
     )
     return {
         id: (None if status == "failed" else fingerprint, path)
-        for id, status, fingerprint, path in connection.execute(query)
+        for chunk in chunks(ids)
+        for id, status, fingerprint, path in connection.execute(query.where(c.id.in_(chunk)))
     }
 
 

@@ -3,9 +3,10 @@
 import os
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, unquote_to_bytes
@@ -47,8 +48,8 @@ class Columns:
 @dataclass
 class _Input:
     listing: Listing
-    images: NameIndex
-    """The collection's ids together with the listing's."""
+    images: Callable[[], NameIndex]
+    """The collection's ids together with the listing's. Large, so made only for rows to join."""
     arriving: list[str]
     ignored: int
     catalogues: dict[str, Catalogue] = field(default_factory=dict)
@@ -183,18 +184,18 @@ def _read_input(
         with _open(context, path, None) as stream:
             named[to_id(path.name)] = _catalogue_bytes(stream)
 
-    stored = set(_stored_ids(context, collection))
-    arriving = [picture.file.id for picture in listing.pictures if picture.file.id not in stored]
+    arriving = _not_stored(context, collection, [picture.file.id for picture in listing.pictures])
     ignored = listing.ignored + len(listing.catalogues) - len(packed)
-    found = _Input(listing, NameIndex([*stored, *arriving]), arriving, ignored)
+    images = cache(lambda: NameIndex({*_stored_ids(context, collection), *arriving}))
+    found = _Input(listing, images, arriving, ignored)
     found.errors += listing.problems
     for name, data in named.items():
-        found.catalogues[name] = read_catalogue(data, found.images, **columns)
+        found.catalogues[name] = read_catalogue(data, images(), **columns)
     for file in packed:
         # A stray spreadsheet in a zip must not keep the pictures out.
         try:
             data = file.read(MAX_CATALOGUE_BYTES)
-            found.catalogues[file.id] = read_catalogue(data, found.images, **columns)
+            found.catalogues[file.id] = read_catalogue(data, images(), **columns)
         except FILE_FAULTS as error:
             found.errors.append((file.id, str(error)))
     return found
@@ -220,9 +221,9 @@ def _import_records(
         run.progress(0, sum(map(len, groups)) + len(texts))
 
     total = catalogues.expect(context, collection, found.arriving)
-    for entries in groups:
+    for entries in filter(None, groups):
         joined = catalogues.join(
-            context, collection, entries, found.images, lambda done: run.advance(done * counted)
+            context, collection, entries, found.images(), lambda done: run.advance(done * counted)
         )
         total.matched += joined.matched
         total.waiting += joined.waiting
@@ -289,6 +290,12 @@ def _import_pictures(context: Context, run: Run, found: _Input) -> Counter[str]:
         for item, cause in outcome.errors:
             run.fail(item, cause)
     return changes
+
+
+def _not_stored(context: Context, collection: Collection, ids: Sequence[str]) -> list[str]:
+    with context.database.read() as connection:
+        stored = catalogue_rows.image_states(connection, collection.pk, ids)
+    return [id for id in ids if id not in stored]
 
 
 def _stored_ids(context: Context, collection: Collection) -> list[str]:

@@ -77,7 +77,8 @@ class _Work:
 def store(context: Context, run: Run, pictures: Sequence[Picture]) -> Iterator[Outcome]:
     """Yields each picture's outcome once it is committed."""
     with context.database.read() as connection:
-        states = catalogue.image_states(connection, run.job.collection_pk)
+        ids = [picture.file.id for picture in pictures]
+        states = catalogue.image_states(connection, run.job.collection_pk, ids)
     changed = []
     for picture in pictures:
         state = _fingerprint(picture.file, picture.sidecars), _source_path(picture.file)
