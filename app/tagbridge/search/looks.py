@@ -6,6 +6,7 @@ The constants were chosen for SigLIP 2 on corel5k's training split. docs/search.
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagbridge.search import presence
 from tagbridge.search.columns import Mask
@@ -53,10 +54,11 @@ def phrase_texts(words: Parsed) -> list[str]:
 def of_text(query: Query, text: str, depth: int = DEPTH) -> Look:
     """On each item the text competes with the default vocabulary, whose levels are stored."""
     found, everywhere = _reach(query, query.text_vectors[text].vector, depth)
-    peak = presence.peak(_margins(query, everywhere))
-    bar = min(_SHARE_OF_PEAK * max(peak, 0), _HIGHEST_BAR)
-    fit = (_margins(query, found) - bar) / _TEXT_SPREAD
-    return _look(query, found, fit, present=_is_present(query, text, everywhere))
+    levels = query.index.levels.values.take(everywhere.rows, axis=0)
+    margins = everywhere.similarities - level(levels, BASELINE_RANK)
+    bar = min(_SHARE_OF_PEAK * max(presence.peak(margins), 0), _HIGHEST_BAR)
+    fit = (margins[: len(found.rows)] - bar) / _TEXT_SPREAD
+    return _look(query, found, fit, present=_is_present(query, text, everywhere, levels))
 
 
 def of_examples(query: Query) -> Look:
@@ -83,7 +85,7 @@ def showing(query: Query, text: str, among: Mask) -> Mask:
 
 
 def _reach(query: Query, vector: Floats, depth: int) -> tuple[Neighbours, Neighbours]:
-    """The neighbours among the allowed rows, and among all.
+    """The neighbours among the allowed rows, and those followed by the ones among the rest.
 
     Cut-offs are set from the second, so that a filter only ever removes results.
     """
@@ -101,13 +103,7 @@ def _nearest(query: Query, vector: Floats, allowed: Mask, depth: int) -> Neighbo
     return query.vectors.nearest(query.connection, query.index, vector, allowed, min(depth, count))
 
 
-def _margins(query: Query, found: Neighbours) -> Floats:
-    return found.similarities - level(
-        query.index.levels.values.take(found.rows, axis=0), BASELINE_RANK
-    )
-
-
-def _is_present(query: Query, text: str, found: Neighbours) -> bool:
+def _is_present(query: Query, text: str, found: Neighbours, levels: NDArray[np.float16]) -> bool:
     if not len(found.rows):
         return False
     if query.wants_documents:
@@ -116,7 +112,7 @@ def _is_present(query: Query, text: str, found: Neighbours) -> bool:
     own = meanings.is_tag(text) or meanings.glossary.term(text) is not None
     signs = presence.signs(
         found.similarities,
-        query.index.levels.values.take(found.rows, axis=0),
+        levels,
         query.text_vectors[text],
         unknown=not own and presence.is_unknown(text, meanings.glossary.lexicon),
     )

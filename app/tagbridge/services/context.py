@@ -12,6 +12,7 @@ from tagbridge.errors import InvalidInputError
 from tagbridge.jobs.runner import Runner, ThreadRunner
 from tagbridge.search.indexes import Indexes
 from tagbridge.search.pgvector import PgvectorSearch
+from tagbridge.search.presence import TextVector
 from tagbridge.search.vectors import CodeSearch
 from tagbridge.services.cache import Cache
 from tagbridge.services.capacity import Capacity
@@ -20,7 +21,6 @@ from tagbridge.services.models import Models
 from tagbridge.settings import Settings
 from tagbridge.storage import open_storage
 from tagbridge.storage.base import Storage
-from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers.base import Progress, ignore_progress
 
@@ -36,7 +36,7 @@ class Context:
     capacity: Capacity
     runner: Runner
     indexes: Indexes
-    text_vectors: Cache[Floats]
+    text_vectors: Cache[TextVector]
     """Of recent queries, by embedding model and text."""
 
 

@@ -160,9 +160,12 @@ def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) 
     """A word of the collection's own vocabulary means what its description says."""
     # Captions find their pictures more often without a final full stop.
     term = glossary.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
-    key = embedder.identity, siglip.prompt(term.tag, term.description)
-    vector = context.text_vectors.get(key, lambda: siglip.embed_terms(embedder, [term])[0])
-    return presence.describe(text, vector, context.models.zero_shot(embedder))
+
+    def describe() -> TextVector:
+        (vector,) = siglip.embed_terms(embedder, [term])
+        return presence.describe(text, vector, context.models.zero_shot(embedder))
+
+    return context.text_vectors.get((embedder.identity, text, term.tag, term.description), describe)
 
 
 def _warn(query: Query, ranker: Ranker, embedder: Embedder | None) -> None:
