@@ -55,9 +55,9 @@ def of_text(query: Query, text: str, depth: int = DEPTH) -> Look:
     """On each item the text competes with the default vocabulary, whose levels are stored."""
     found, everywhere = _reach(query, query.text_vectors[text].vector, depth)
     levels = query.index.levels.values.take(everywhere.rows, axis=0)
-    margins = everywhere.similarities - level(levels, BASELINE_RANK)
+    margins: Floats = everywhere.similarities - level(levels, BASELINE_RANK)
     bar = min(_SHARE_OF_PEAK * max(presence.peak(margins), 0), _HIGHEST_BAR)
-    fit = (margins[: len(found.rows)] - bar) / _TEXT_SPREAD
+    fit = (margins[: len(found.rows)] - bar) / np.float32(_TEXT_SPREAD)
     return _look(query, found, fit, present=_is_present(query, text, everywhere, levels))
 
 
