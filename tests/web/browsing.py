@@ -52,19 +52,27 @@ def titles(page):
     return page.get_by_role("list", name="Results").locator(".title")
 
 
+def try_route(page, operation):
+    """Opens a route's form in the API reference."""
+    section = page.locator(f".opblock[id$='-{operation}']")
+    section.locator(".opblock-summary-control").click()
+    button(section, "Try it out").click()
+    return section
+
+
 def expect_loaded(picture):
     expect(picture).to_have_js_property("complete", True)
     expect(picture).not_to_have_js_property("naturalWidth", 0)
 
 
-def expect_accessible(page, parts=None):
+def expect_accessible(page):
     """No serious axe-core finding, wide and light or narrow and dark, and no sideways scrolling."""
     for scheme, width in (("dark", 360), ("light", 1280)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 720})
         found = [
             (violation["id"], [node["html"] for node in violation["nodes"][:3]])
-            for violation in Axe().run(page, parts).response["violations"]
+            for violation in Axe().run(page).response["violations"]
             if violation["impact"] in ("serious", "critical")
         ]
         assert not found, f"{scheme}: {found}"

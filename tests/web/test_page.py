@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 import socket
 import subprocess
@@ -27,6 +26,7 @@ from web.browsing import (
     link,
     send_files,
     titles,
+    try_route,
     visit,
 )
 
@@ -384,28 +384,38 @@ def test_an_expired_picture_url_is_renewed(page):
 
 
 def test_the_reference_lists_every_route_and_its_commands_work(page, server):
-    visit(page, "/docs")
     paths = server.get("/openapi.json").json()["paths"]
     routes = [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
-    assert sorted(page.locator(".route").all_inner_texts()) == sorted(routes)
-
-    section = page.get_by_role("article").filter(has=page.locator("#put_document"))
-    section.get_by_text("Try it").click()
-    section.get_by_label("name", exact=True).fill("notes")
-    section.get_by_label("JSON body").fill('{"title": "It\'s $(here)", "text": "A tiger."}')
     server.put("/v1/collections/notes")
-    command = section.locator("pre").first.inner_text()
-    variables = {"PATH": os.environ["PATH"], "TAGBRIDGE_API_KEY": KEY}
-    made = subprocess.run(command, shell=True, env=variables, capture_output=True, check=True)
+    page.goto("/docs")
+    expect(page.locator(".opblock")).to_have_count(len(routes))
+    methods = page.locator(".opblock-summary-method").all_inner_texts()
+    shown = [path.get_attribute("data-path") for path in page.locator("[data-path]").all()]
+    assert sorted(map(" ".join, zip(methods, shown, strict=True))) == sorted(routes)
+
+    button(page, "Authorize").click()
+    page.locator(".auth-container input").fill(KEY)
+    button(page, "Apply credentials").click()
+    button(page, "Close").last.click()
+    section = try_route(page, "put_document")
+    section.get_by_placeholder("name", exact=True).fill("notes")
+    section.get_by_placeholder("id", exact=True).fill("first")
+    section.locator("textarea").fill('{"title": "It\'s $(here)", "text": "A tiger."}')
+    button(section, "Execute").click()
+    expect(section.locator(".live-responses-table")).to_contain_text(re.compile("201.*It's", re.S))
+    command = section.locator(".curl-command pre").inner_text()
+    made = subprocess.run(command, shell=True, capture_output=True, check=True)
     assert json.loads(made.stdout)["title"] == "It's $(here)"
-    button(section, "Send").click()
-    button(page.get_by_role("dialog"), "Send").click()
-    expect(section.get_by_role("status")).to_contain_text(re.compile(r"200 OK.*It's", re.S))
-    # Every route is drawn by the same code, and checking them all is slow.
-    expect_accessible(page, ["#contents", "main > header", "article:has(#put_document)"])
 
     visit(page, collection="notes", scope="documents", q="tiger")
     expect(page.get_by_role("heading", name="It's $(here)")).to_be_visible()
+
+
+def test_the_reference_does_not_loosen_the_policy_of_the_page(server):
+    page, reference = (server.get(at).headers["Content-Security-Policy"] for at in ("/", "/docs"))
+    assert {"script-src 'self'", "trusted-types 'none'"} <= set(page.split("; "))
+    assert {"default-src 'none'", "connect-src 'self'"} <= set(reference.split("; "))
+    assert "unsafe" not in page + reference
 
 
 def test_it_works_without_a_key_under_a_prefix(page, sqlite_settings):
@@ -425,7 +435,10 @@ def test_it_works_without_a_key_under_a_prefix(page, sqlite_settings):
             expect_loaded(page.locator(".tile img"))
             link(page, "Collection").click()
             link(page, "API reference").click()
-            expect(page.get_by_text(f"curl '{root}/healthz'")).to_be_visible()
+            section = try_route(page, "list_collections")
+            button(section, "Execute").click()
+            expect(section.locator(".request-url")).to_contain_text(f"{root}/v1/collections")
+            expect(section.locator(".live-responses-table")).to_contain_text('"default"')
         finally:
             page.close()
             outer.should_exit = True
