@@ -20,7 +20,7 @@ from tagbridge.formats.images import decode
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
 from tagbridge_models.embedding._openvino import ov
-from tagbridge_models.embedding.checkpoint import Checkpoint
+from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
 
 PEER_BATCHES = (1, 8)
 

@@ -48,9 +48,11 @@ def timed(work, root):
 
 
 def run_tagbridge(root, threads):
-    from tagbridge.services import collections, importing, jobs
-    from tagbridge.services.context import open_context
-    from tagbridge.services.tasks import tasks
+    from tagbridge.services.background.tasks import tasks
+    from tagbridge.services.library import collections
+    from tagbridge.services.runtime import jobs
+    from tagbridge.services.runtime.context import open_context
+    from tagbridge.services.transfer import importing
     from tagbridge.settings import Settings
 
     settings = Settings(

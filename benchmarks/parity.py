@@ -12,7 +12,7 @@ from siglip_peers import peers, whole_checkpoint
 from tagbridge.formats.images import decode
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
-from tagbridge_models.embedding.inputs import sample_picture
+from tagbridge_models.embedding.siglip2.inputs import sample_picture
 
 TEXTS = [
     "A Tiger in the grass",

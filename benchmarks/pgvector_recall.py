@@ -18,7 +18,7 @@ from recall import MODEL, fill, measure
 from tagbridge.db.database import Database
 from tagbridge.db.neighbours import Graph
 from tagbridge.formats.images import decode
-from tagbridge.search.pgvector import PgvectorSearch
+from tagbridge.search.index.pgvector import PgvectorSearch
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
 from tagbridge_models.taggers import siglip

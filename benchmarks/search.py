@@ -27,10 +27,11 @@ from threadpoolctl import threadpool_limits
 from tagbridge.api import create_app
 from tagbridge.db import items
 from tagbridge.db.features import Embedding
-from tagbridge.search.levels import BASELINE_RANK, level, levels
-from tagbridge.search.query import Example
-from tagbridge.services import collections, search_indexes
-from tagbridge.services.search import SearchRequest, ranked_ids
+from tagbridge.search.index.baselines import BASELINE_RANK, level, levels
+from tagbridge.search.query.model import Example
+from tagbridge.services.library import collections
+from tagbridge.services.runtime import indexes
+from tagbridge.services.search.answer import SearchRequest, ranked_ids
 from tagbridge.settings import Settings
 from tagbridge_models.taggers import siglip
 from tagbridge_models.terms import Term
@@ -130,7 +131,7 @@ def flat_search(index, vector):
 def visual(clock, ask, context, collection, blends, count, queries):
     embedder = context.models.embedder.get(None)
     field = context.models.field(embedder)
-    index, _ = search_indexes.current(context, collection, embedder)
+    index, _ = indexes.current(context, collection, embedder)
     flat = faiss.IndexFlatIP(embedder.dimension)
     for _, vectors in blends.batches(count):
         flat.add(vectors)
@@ -219,10 +220,10 @@ def run(arguments, folder):
     if not held:
         fill(context, collection, blends, count)
 
-    search_indexes.compile_kernels()
+    indexes.compile_kernels()
     context.models.glossary(collection)
     before, start = psutil.Process().memory_info().rss, clock()
-    _, meanings = search_indexes.current(context, collection, embedder)
+    _, meanings = indexes.current(context, collection, embedder)
     grown = (psutil.Process().memory_info().rss - before) / count
     print(f"{count:,} images: loaded in {clock() - start:.1f} s, {grown:.0f} bytes an image")
 

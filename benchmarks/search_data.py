@@ -12,9 +12,9 @@ from sqlalchemy import insert
 from tagbridge.db import collections
 from tagbridge.db import tables as t
 from tagbridge.db.types import now
+from tagbridge.evaluation.labels import read_labels
 from tagbridge.formats.images import decode
-from tagbridge.search.levels import levels
-from tagbridge.services.labelled import read_labels
+from tagbridge.search.index.baselines import levels
 from tagbridge_models.vision import regions
 
 HELD_OUT = 100

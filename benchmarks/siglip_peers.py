@@ -25,7 +25,7 @@ def whole_checkpoint(model):
     """The model's folder, with the processor's settings, which Tagbridge does not download."""
     from huggingface_hub import snapshot_download
 
-    from tagbridge_models.embedding.checkpoint import locate
+    from tagbridge_models.embedding.siglip2.checkpoint import locate
     from tagbridge_models.taggers.base import ignore_progress
 
     folder = locate(model, ignore_progress)

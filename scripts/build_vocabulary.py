@@ -21,8 +21,8 @@ from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.siglip_scoring import Weights, ZeroShot
-from tagbridge_models.taggers.siglip_vocabulary import (
+from tagbridge_models.taggers.siglip.scoring import Weights, ZeroShot
+from tagbridge_models.taggers.siglip.vocabulary import (
     VECTORS_PATH,
     TextEmbedder,
     default_vocabulary,

@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from tagbridge.search import presence
-from tagbridge.search.levels import levels
-from tagbridge.services.evaluate.remembering import RememberingEmbedder
-from tagbridge.services.labelled import pixels_of, read_labels
+from tagbridge.evaluation.embedding_cache import RememberingEmbedder
+from tagbridge.evaluation.labels import pixels_of, read_labels
+from tagbridge.search.index.baselines import levels
+from tagbridge.search.scoring import cutoff
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL
 from tagbridge_models.lexicon import Lexicon
@@ -63,7 +63,7 @@ def main() -> None:
 
     @cache
     def described(text):
-        return presence.describe(text, siglip.embed_terms(embedder, [Term(text)])[0], zero_shot)
+        return cutoff.describe(text, siglip.embed_terms(embedder, [Term(text)])[0], zero_shot)
 
     @cache
     def embedded(entry):
@@ -83,8 +83,8 @@ def main() -> None:
         )
         for kind, texts in enumerate(kinds):
             for text in texts:
-                vector, unknown = described(text), presence.is_unknown(text, lexicon)
-                signs = presence.signs(vectors @ vector.vector, stored, vector, unknown=unknown)
+                vector, unknown = described(text), cutoff.is_unknown(text, lexicon)
+                signs = cutoff.signs(vectors @ vector.vector, stored, vector, unknown=unknown)
                 cases[group].append([*signs, kind])
 
     old, modern, nonsense = absent_queries()
@@ -111,7 +111,7 @@ def report(cases) -> None:
     shares = shares * np.where(table[:, -1] == PRESENT_TRANSLATED, 0.3, 1)
     fitted = LogisticRegression(max_iter=1000).fit(design, table[:, -1] < ABSENT, shares)
     weights = (fitted.coef_[0, : len(spread)] / spread).round(2)
-    print("WEIGHTS =", presence.Signs(*weights.tolist()))
+    print("WEIGHTS =", cutoff.Signs(*weights.tolist()))
 
     def scores(group, kind):
         return cases[group][cases[group][:, -1] == kind, :-1] @ weights

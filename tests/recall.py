@@ -6,8 +6,8 @@ from sqlalchemy import insert, text
 from tagbridge.db import collections, items, tables
 from tagbridge.db.neighbours import Graph
 from tagbridge.db.types import now
-from tagbridge.search import index as states
-from tagbridge.search.levels import RANKS
+from tagbridge.search.index import snapshot as states
+from tagbridge.search.index.baselines import RANKS
 
 MODEL = "it's:a-100%-test"
 

@@ -5,9 +5,10 @@ import numpy as np
 from tagbridge.db import collections as rows
 from tagbridge.db import features, items, tags
 from tagbridge.db.tags import MachineTag
-from tagbridge.search.levels import RANKS
-from tagbridge.services import collections, edits, search
-from tagbridge.services.views import Links
+from tagbridge.search.index.baselines import RANKS
+from tagbridge.services.library import collections, edits
+from tagbridge.services.library.presenter import Links
+from tagbridge.services.search import answer
 from tagbridge_models.vision import regions
 
 
@@ -40,11 +41,11 @@ class Shelf:
 
     def search(self, q="", **fields):
         presenter = collections.presenter(self.context, self.collection, Links())
-        return search.search(self.context, presenter, search.SearchRequest(q=q, **fields))
+        return answer.search(self.context, presenter, answer.SearchRequest(q=q, **fields))
 
     def ids(self, q="", **fields):
-        request = search.SearchRequest(q=q, **{"limit": 1000, **fields})
-        return search.ranked_ids(self.context, self.collection, request)
+        request = answer.SearchRequest(q=q, **{"limit": 1000, **fields})
+        return answer.ranked_ids(self.context, self.collection, request)
 
     def _write(
         self,

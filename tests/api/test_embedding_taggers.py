@@ -5,7 +5,7 @@ from sqlalchemy import select, update
 
 from service import C, changed, eventually, finished, picture, running, upload
 from tagbridge.db import tables
-from tagbridge.services import files
+from tagbridge.services.library import files
 
 RED, GREEN = (230, 20, 20), (20, 190, 30)
 

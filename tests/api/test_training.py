@@ -3,7 +3,8 @@ import pytest
 from service import C, finished, picture, running, upload
 from tagbridge.db import collections
 from tagbridge.db.types import now
-from tagbridge.services import files, images, training
+from tagbridge.services.library import files, images
+from tagbridge.services.tagging import training
 
 COLOURS = {"ember": (230, 40, 20), "moss": (20, 170, 40), "lagoon": (20, 60, 230)}
 

@@ -13,7 +13,8 @@ from service import C, changed, cli, finished, picture, running, upload
 from tagbridge.db import features, tables
 from tagbridge.db.database import Database
 from tagbridge.errors import ConflictError, InvalidInputError, StorageUnavailableError
-from tagbridge.services import backups, collections, images, importing
+from tagbridge.services.library import collections, images
+from tagbridge.services.transfer import backups, importing
 from tagbridge.storage import open_storage
 
 RED, BLUE = (220, 30, 30), (30, 30, 220)

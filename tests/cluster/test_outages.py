@@ -18,8 +18,8 @@ from tagbridge.db import jobs
 from tagbridge.db.postgresql import MIGRATION_LOCK
 from tagbridge.db.types import now
 from tagbridge.errors import DatabaseUnavailableError, InvalidInputError, StorageUnavailableError
-from tagbridge.services import collections
-from tagbridge.services.context import open_context
+from tagbridge.services.library import collections
+from tagbridge.services.runtime.context import open_context
 
 
 @pytest.fixture

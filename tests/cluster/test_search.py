@@ -11,8 +11,8 @@ from recall import MODEL, fill, measure
 from service import C, eventually, picture, running, upload
 from tagbridge.db.database import Database
 from tagbridge.db.neighbours import Graph
-from tagbridge.search.pgvector import PgvectorSearch
-from tagbridge_models.taggers.siglip_vocabulary import shipped_vectors
+from tagbridge.search.index.pgvector import PgvectorSearch
+from tagbridge_models.taggers.siglip.vocabulary import shipped_vectors
 
 WORDS = ["tiger", "Cats", "lion", "dog", "sky", "Ägypten", "polar bear", "oak", "ship", "猫"]
 IDS = ["a", "B", "b", "Z", "ä", "_x", "10", "9", "a b", "a/b", "a-b", "é", "猫", "😀", "～"]

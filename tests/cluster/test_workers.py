@@ -14,7 +14,8 @@ from servers import worker
 from service import C, cli, eventually, finished, picture, running, serving, upload
 from tagbridge.jobs import dispatch
 from tagbridge.jobs.broker import QUEUE
-from tagbridge.services import collections, importing
+from tagbridge.services.library import collections
+from tagbridge.services.transfer import importing
 
 IMAGES = 80
 BLOCKED = """SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()

@@ -6,7 +6,7 @@ from service import cli, picture
 from support import dataset
 from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import page
-from tagbridge.services.evaluate import Options, evaluate
+from tagbridge.evaluation.run import Options, evaluate
 
 COLOURS = {"<b>ember</b>": (230, 40, 20), "moss": (20, 170, 40), "lagoon": (20, 60, 230)}
 

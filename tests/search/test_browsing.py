@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from service import cli, picture, running, upload
-from tagbridge.search import ordering
 from tagbridge.search.rankers import irm
+from tagbridge.search.scoring import ordering
 from tagbridge_models.vision import regions
 
 

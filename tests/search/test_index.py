@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from tagbridge.db import changes
-from tagbridge.search import index as states
-from tagbridge.search.index import EMBEDDED, Space
-from tagbridge.search.indexes import Indexes
-from tagbridge.search.vectors import CodeSearch
+from tagbridge.search.index import snapshot as states
+from tagbridge.search.index.loaded import Indexes
+from tagbridge.search.index.nearest import CodeSearch
+from tagbridge.search.index.snapshot import EMBEDDED, Space
 
 WORDS = ["tiger", "sky", "boat", "rose", "horse"]
 SPACE = Space("test", 16)
@@ -29,7 +29,7 @@ def current(shelf, indexes=None, space=None):
 def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch):
     monkeypatch.setattr(states, "_TOLERATED_WASTE", 5)
     monkeypatch.setattr(states, "_BATCH", 4)
-    monkeypatch.setattr("tagbridge.search.bags._FEW_CHANGES", 8)
+    monkeypatch.setattr("tagbridge.search.index.snapshot.bags._FEW_CHANGES", 8)
     draw, stored, largest = random.Random(0), {}, np.zeros(3)
     indexes = Indexes(shelf.context.database, CodeSearch())
     for step in range(70):

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from tagbridge.db.changes import Word
-from tagbridge.search import bags, codes, ordering
-from tagbridge.search.columns import Column
+from tagbridge.search.index import bags, quantised
+from tagbridge.search.index.columns import Column
+from tagbridge.search.scoring import ordering
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 WORDS = 150
@@ -94,7 +95,7 @@ def unit_vectors(count, dimension, seed=0):
 def test_codes_give_the_cosines(dimension):
     vectors = unit_vectors(50, dimension)
     vectors[1], vectors[2, :5] = 0, [1e-7, -1e-6, 0, -0.0, -0.9]
-    coded = codes.Codes.empty(dimension, 0).put(np.arange(50), vectors)
+    coded = quantised.Codes.empty(dimension, 0).put(np.arange(50), vectors)
     exact = vectors.astype(np.float32)
     restored = coded.bytes.values * coded.scales.values[:, None]
     assert np.all(np.abs(restored - exact) <= np.abs(exact).max(1, keepdims=True) / 250 + 1e-4)
@@ -106,15 +107,15 @@ def test_bit_disagreements_are_weighted_counts():
     random = np.random.default_rng(0)
     flags, weights = random.random((40, 200)) < 0.5, random.normal(size=200).astype(np.float32)
     found = np.empty(40, np.uint16)
-    codes._disagreements(codes._packed(flags), *codes._query_planes(weights), found)
+    quantised._disagreements(quantised._packed(flags), *quantised._query_planes(weights), found)
     sizes = np.minimum(np.rint(7 * np.abs(weights) / np.quantile(np.abs(weights), 0.99)), 7)
     assert found.tolist() == ((flags != (weights > 0)) @ sizes).tolist()
 
 
 def test_the_shortlist_holds_the_nearest_also_of_later_rows(monkeypatch):
-    monkeypatch.setattr(codes, "SKETCH_FROM", 2_000)
+    monkeypatch.setattr(quantised, "SKETCH_FROM", 2_000)
     vectors = unit_vectors(6_000, 256)
-    coded = codes.Codes.empty(256, 0).put(np.arange(4_000), vectors[:4_000])
+    coded = quantised.Codes.empty(256, 0).put(np.arange(4_000), vectors[:4_000])
     coded = coded.sketched(np.ones(4_000, bool)).put(np.arange(4_000, 6_000), vectors[4_000:])
     assert coded.sketched(np.ones(6_000, bool)) is coded
     allowed, hits = np.arange(6_000) % 3 > 0, []

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from service import finished
-from tagbridge.search.parsing import MAX_TERMS, parse
+from tagbridge.search.query.parsing import MAX_TERMS, parse
 from tagbridge_models.lexicon import Lexicon
 
 

@@ -25,8 +25,8 @@ from tagbridge.api.routes import (
     search,
     transfer,
 )
-from tagbridge.services.context import build_context
-from tagbridge.services.startup import Background
+from tagbridge.services.background.startup import Background
+from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
 from tagbridge.web import pages
 

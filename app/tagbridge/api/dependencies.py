@@ -7,9 +7,9 @@ from fastapi import Depends, Path, Query, Request
 
 from tagbridge.api.access import signed_query
 from tagbridge.db.collections import Collection
-from tagbridge.services import collections
-from tagbridge.services.context import Context
-from tagbridge.services.views import Links, Presenter
+from tagbridge.services.library import collections
+from tagbridge.services.library.presenter import Links, Presenter
+from tagbridge.services.runtime.context import Context
 
 COLLECTION = "/v1/collections/{name}"
 

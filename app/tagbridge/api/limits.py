@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tagbridge.api.paths import matches, route_path
 from tagbridge.api.problems import problem_response
 from tagbridge.errors import OverloadedError, TooLargeError
-from tagbridge.services.context import Context
+from tagbridge.services.runtime.context import Context
 from tagbridge.settings import Settings
 
 # The most bytes that JSON takes to write one byte of text, as in \u0001.

@@ -16,7 +16,7 @@ from tagbridge.api.problems import problem_response
 from tagbridge.db import jobs
 from tagbridge.errors import DiskFullError, TagbridgeError, is_disk_full
 from tagbridge.logs import request_id
-from tagbridge.services.context import Context
+from tagbridge.services.runtime.context import Context
 
 log = logging.getLogger("tagbridge.access")
 

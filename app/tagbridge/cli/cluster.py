@@ -9,7 +9,7 @@ import typer
 from tagbridge.cli import output
 
 if TYPE_CHECKING:
-    from tagbridge.services.copying import Copied
+    from tagbridge.services.transfer.copying import Copied
 
 _MISSING_SHOWN = 20
 
@@ -17,7 +17,7 @@ _MISSING_SHOWN = 20
 def worker() -> None:
     """Run a cluster's background jobs, until SIGTERM or Ctrl-C. Example: tagbridge worker"""
     from tagbridge import logs
-    from tagbridge.services.working import work
+    from tagbridge.services.background.worker import work
     from tagbridge.settings import Settings
 
     settings = Settings()
@@ -30,7 +30,7 @@ def backup(
     as_json: output.AsJson = False,
 ) -> None:
     """Copy the database and stored files, even while in use. Example: tagbridge backup monday"""
-    from tagbridge.services import backups
+    from tagbridge.services.transfer import backups
     from tagbridge.settings import Settings
 
     with output.progress_bar("Backing up") as update:
@@ -43,7 +43,7 @@ def restore(
     as_json: output.AsJson = False,
 ) -> None:
     """Fill an empty installation from a backup. Example: tagbridge restore monday"""
-    from tagbridge.services import backups
+    from tagbridge.services.transfer import backups
     from tagbridge.settings import Settings
 
     with output.progress_bar("Restoring") as update:
@@ -64,7 +64,7 @@ def move(
 
     TAGBRIDGE_DATABASE_URL and TAGBRIDGE_STORAGE_URL name the cluster.
     """
-    from tagbridge.services import backups
+    from tagbridge.services.transfer import backups
     from tagbridge.settings import Settings
 
     settings = Settings()

@@ -38,8 +38,8 @@ def evaluate(
 ) -> None:
     """Measure a tagger on a labelled folder. Example: tagbridge evaluate photos --task tags"""
     from tagbridge.evaluation import page
+    from tagbridge.evaluation import run as service
     from tagbridge.evaluation.report import heading, shown
-    from tagbridge.services import evaluate as service
     from tagbridge.settings import Settings
 
     settings = Settings()

@@ -15,8 +15,8 @@ from rich.text import Text
 from tagbridge.errors import InvalidInputError, TagbridgeError
 
 if TYPE_CHECKING:
-    from tagbridge.services.context import Context
-    from tagbridge.services.jobs import Job
+    from tagbridge.services.runtime.context import Context
+    from tagbridge.services.runtime.jobs import Job
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 CollectionName = Annotated[str, typer.Option("--collection", help="The collection.")]
@@ -103,7 +103,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
 @contextmanager
 def opened_context() -> Iterator["Context"]:
     """The installation that the environment names, with a bar for the model's first download."""
-    from tagbridge.services.context import open_context
+    from tagbridge.services.runtime.context import open_context
     from tagbridge.settings import Settings
 
     with progress_bar("Downloading the embedding model (MB)") as update:
@@ -117,8 +117,8 @@ def opened_context() -> Iterator["Context"]:
 
 def run_job(context: "Context", job_id: str, label: str) -> "Job":
     """Run a job here under a progress bar. Raises unless it succeeds."""
-    from tagbridge.services import jobs
-    from tagbridge.services.tasks import tasks
+    from tagbridge.services.background.tasks import tasks
+    from tagbridge.services.runtime import jobs
 
     with progress_bar(label) as update:
 

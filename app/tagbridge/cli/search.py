@@ -32,9 +32,10 @@ def search(
     as_json: output.AsJson = False,
 ) -> None:
     """Find images or documents. Example: tagbridge search tiger --filter 'year>=2019'"""
-    from tagbridge.services import collections, search_examples
-    from tagbridge.services import search as service
-    from tagbridge.services.views import Links
+    from tagbridge.services.library import collections
+    from tagbridge.services.library.presenter import Links
+    from tagbridge.services.search import answer as service
+    from tagbridge.services.search import examples
 
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
@@ -43,7 +44,7 @@ def search(
         owner = collections.get(context, collection)
         example = None
         if image:
-            example = search_examples.from_file(context, owner, image, (), request.ranker)
+            example = examples.from_file(context, owner, image, (), request.ranker)
         presenter = collections.presenter(context, owner, Links())
         reply = service.search(context, presenter, request, example)
     if as_json:

@@ -49,7 +49,8 @@ def serve(
 
     app = create_app(settings)
     if folder:
-        from tagbridge.services import collections, importing
+        from tagbridge.services.library import collections
+        from tagbridge.services.transfer import importing
 
         context = app.state.context
         importing.enqueue_path(context, collections.get_or_create(context, collection), folder)

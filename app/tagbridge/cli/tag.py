@@ -29,7 +29,8 @@ def tag(
     as_json: output.AsJson = False,
 ) -> None:
     """Print pictures' tags and store nothing. Example: tagbridge tag cat.jpg --tagger sc-ct"""
-    from tagbridge.services import annotate, collections
+    from tagbridge.services.library import collections
+    from tagbridge.services.tagging import annotate
 
     results: list[dict[str, Any]] = []
     with output.opened_context() as context:

@@ -28,13 +28,14 @@ def train(
         raise InvalidInputError("--data and --output go together. Give both or neither.")
     params = output.parse_params(param)
     if data and folder:
-        from tagbridge.services.bundles import train_bundle
+        from tagbridge.evaluation.bundles import train_bundle
 
         with output.progress_bar("Training") as update:
             result: Mapping[str, Any] = train_bundle(tagger, params, data, folder, update)
         report = result
     else:
-        from tagbridge.services import collections, training
+        from tagbridge.services.library import collections
+        from tagbridge.services.tagging import training
 
         request = training.TrainingRequest(tagger=tagger, params=params, activate=activate)
         with output.opened_context() as context:

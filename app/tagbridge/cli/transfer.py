@@ -11,7 +11,7 @@ from tagbridge.cli import output
 from tagbridge.errors import InvalidInputError, TagbridgeError
 
 if TYPE_CHECKING:
-    from tagbridge.services.exporting import Written
+    from tagbridge.services.transfer.exporting import Written
 
 
 def import_(
@@ -30,7 +30,8 @@ def import_(
     for given in (path, catalogue):
         if given and not given.exists():
             raise InvalidInputError(f"There is no file or folder {given}.")
-    from tagbridge.services import collections, importing
+    from tagbridge.services.library import collections
+    from tagbridge.services.transfer import importing
 
     with output.opened_context() as context:
         target = collections.get_or_create(context, collection)
@@ -64,8 +65,9 @@ def export(
     as_json: output.AsJson = False,
 ) -> None:
     """Export tags and metadata. Example: tagbridge export --format xmp --output ~/Scans"""
-    from tagbridge.services import collections, exporting
-    from tagbridge.services.views import Links
+    from tagbridge.services.library import collections
+    from tagbridge.services.library.presenter import Links
+    from tagbridge.services.transfer import exporting
 
     selection = exporting.Selection(source, min_confidence)
     errors = []

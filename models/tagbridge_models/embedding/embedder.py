@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Generic, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from tagbridge_models.arrays import Floats, Pixels
-from tagbridge_models.embedding.checkpoint import Checkpoint, locate
-from tagbridge_models.embedding.inputs import TextReader, image_input, sample_picture
+from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint, locate
+from tagbridge_models.embedding.siglip2.inputs import TextReader, image_input, sample_picture
 
 if TYPE_CHECKING:
     from tagbridge_models.embedding.runtime import Tower
@@ -93,7 +93,8 @@ class Embedder:
 
     def _load(self, tower: str, samples: Callable[[], Sequence[Floats]]) -> "Tower":
         # Importing OpenVINO takes a second, which work on stored vectors should not pay.
-        from tagbridge_models.embedding import graph, runtime
+        from tagbridge_models.embedding import runtime
+        from tagbridge_models.embedding.siglip2 import graph
 
         build = graph.image_graph if tower == "image" else graph.text_graph
         recipe = runtime.Recipe(

@@ -12,7 +12,7 @@ import numpy as np
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ov
 from tagbridge_models.embedding.graph_file import GraphFile, save_graph
-from tagbridge_models.embedding.layers import Float32, Int8, Layers
+from tagbridge_models.embedding.siglip2.layers import Float32, Int8, Layers
 
 MIN_COSINE = 0.995
 _GRAPH_VERSION = 1

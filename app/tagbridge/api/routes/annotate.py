@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query
 from tagbridge.api.bodies import BINARY, FILE_FORM, RawOrFormFile
 from tagbridge.api.dependencies import AppContext, QueryCollection
 from tagbridge.api.problems import problems
-from tagbridge.services import annotate as service
-from tagbridge.services import status
+from tagbridge.services.runtime import status
+from tagbridge.services.tagging import annotate as service
 from tagbridge.settings import TaggerName
 
 router = APIRouter(tags=["Tagging"])

@@ -9,9 +9,11 @@ from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
 from tagbridge.api.problems import invalid, problems
 from tagbridge.formats.text import decode_text
-from tagbridge.services import collections, jobs, training, vocabulary
-from tagbridge.services.collections import CollectionChange, CollectionInfo, CollectionList
-from tagbridge.services.views import View
+from tagbridge.services.library import collections
+from tagbridge.services.library.collections import CollectionChange, CollectionInfo, CollectionList
+from tagbridge.services.library.presenter import View
+from tagbridge.services.runtime import jobs
+from tagbridge.services.tagging import training, vocabulary
 
 router = APIRouter(tags=["Collections"])
 

@@ -3,8 +3,9 @@
 from fastapi import APIRouter, Response
 
 from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
-from tagbridge.services import documents, images
-from tagbridge.services.views import Document
+from tagbridge.services.ingest import documents
+from tagbridge.services.library import images
+from tagbridge.services.library.presenter import Document
 
 router = APIRouter(tags=["Documents"])
 

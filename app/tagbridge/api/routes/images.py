@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
 from tagbridge.api.problems import problems
-from tagbridge.services import checks, images, ingest
-from tagbridge.services.edits import Edit
-from tagbridge.services.views import Image
+from tagbridge.services.ingest import pipeline
+from tagbridge.services.library import checks, images
+from tagbridge.services.library.edits import Edit
+from tagbridge.services.library.presenter import Image
 
 router = APIRouter(tags=["Images"])
 
@@ -56,8 +57,8 @@ def upload_image(
     """Store and tag an image. For a known id, human decisions stay and metadata is merged."""
     values = checks.parse_metadata(metadata, context.settings) if metadata else {}
     edit = Edit(tuple(tags or ()), category=category, metadata=values)
-    new = ingest.NewImage(file.file, id, (edit,), replace=replace, file_name=file.filename)
-    stored = ingest.upload(context, presenter.collection, new, wait=wait)
+    new = pipeline.NewImage(file.file, id, (edit,), replace=replace, file_name=file.filename)
+    stored = pipeline.upload(context, presenter.collection, new, wait=wait)
     response.status_code = 202 if not wait else 201 if stored.created else 200
     image = images.show(context, presenter, stored.item)
     response.headers["Location"] = presenter.links.plain(presenter.collection, "image", stored.item)

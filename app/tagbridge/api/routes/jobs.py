@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from tagbridge.api.dependencies import AppContext, QueryCollection
 from tagbridge.db.jobs import JobStatus
-from tagbridge.services import jobs
+from tagbridge.services.runtime import jobs
 
 router = APIRouter(tags=["Jobs"])
 

@@ -11,8 +11,8 @@ from fastapi.responses import StreamingResponse
 from tagbridge.api.bodies import BINARY
 from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection
 from tagbridge.db.items import Item
-from tagbridge.services import files, images
-from tagbridge.services.context import Context
+from tagbridge.services.library import files, images
+from tagbridge.services.runtime.context import Context
 from tagbridge.storage.base import Rendition
 
 router = APIRouter(tags=["Images"])

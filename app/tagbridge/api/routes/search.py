@@ -19,8 +19,9 @@ from tagbridge.api.dependencies import (
 )
 from tagbridge.api.problems import invalid, problems
 from tagbridge.errors import InvalidInputError
-from tagbridge.services import completion, concepts, review, search, search_examples
-from tagbridge.services.search_models import SearchReply, SearchRequest
+from tagbridge.schemas.search import SearchReply, SearchRequest
+from tagbridge.services.search import answer, completion, concepts, examples
+from tagbridge.services.tagging import review
 
 router = APIRouter(tags=["Search"])
 
@@ -104,7 +105,7 @@ def search_by_query(
     context: AppContext, presenter: PathPresenter, parameters: Parameters
 ) -> SearchReply:
     """Find images or documents by words, stored examples, tags and metadata."""
-    return search.search(context, presenter, parameters)
+    return answer.search(context, presenter, parameters)
 
 
 @router.post(
@@ -114,17 +115,17 @@ def search_by_body(
     context: AppContext, presenter: PathPresenter, posted: Annotated[_Posted, Depends(_posted)]
 ) -> SearchReply:
     """The same search, with an uploaded example or with the parameters in the body."""
-    search.check(context, posted.request)
+    answer.check(context, posted.request)
     example = None
     if posted.file:
-        example = search_examples.from_file(
+        example = examples.from_file(
             context, presenter.collection, posted.file, posted.tags, posted.request.ranker
         )
     elif any(posted.tags):
         raise InvalidInputError(
             "`tags` describes the example in `file`. To require a tag, use `tag`."
         )
-    return search.search(context, presenter, posted.request, example)
+    return answer.search(context, presenter, posted.request, example)
 
 
 @router.get(f"{COLLECTION}/tags")

@@ -9,7 +9,8 @@ from fastapi.responses import StreamingResponse
 from tagbridge.api.bodies import BINARY
 from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection, PathPresenter
 from tagbridge.api.problems import problems
-from tagbridge.services import exporting, importing, jobs
+from tagbridge.services.runtime import jobs
+from tagbridge.services.transfer import exporting, importing
 
 router = APIRouter(tags=["Import and export"])
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from tagbridge.search.query import Ranker
+from tagbridge.search.query.model import Ranker
 from tagbridge.search.rankers import hybrid, irm, visual, words
 
 RANKERS: Mapping[str, Ranker] = MappingProxyType(

@@ -1,7 +1,7 @@
 """Embeddings with tags and catalogue text."""
 
-from tagbridge.search import blend
-from tagbridge.search.query import Query, Ranking
+from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.scoring import blend
 
 
 def rank(query: Query) -> Ranking:

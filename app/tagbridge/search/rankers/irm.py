@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from tagbridge.db import changes
-from tagbridge.search import bags, evidence
-from tagbridge.search.columns import Rows
-from tagbridge.search.index import outline
-from tagbridge.search.query import Query, Ranking
+from tagbridge.search.index import bags
+from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.snapshot import outline
+from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.scoring import term_match
 from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.vision import regions
 
@@ -24,8 +25,10 @@ def rank(query: Query) -> Ranking:
     """The mean distance to the examples. As in the paper, three images stand for each word."""
     given = [example.regions for example in query.examples if example.regions is not None]
     examples = [*given, *_regions(query, _standing_for_words(query))[1]]
-    exact = [evidence.exactly_tagged(query, word) for word in query.typed_words]
-    rejected = evidence.mask_of(query, (evidence.rejecting(query, w) for w in query.typed_words))
+    exact = [term_match.exactly_tagged(query, word) for word in query.typed_words]
+    rejected = term_match.mask_of(
+        query, (term_match.rejecting(query, w) for w in query.typed_words)
+    )
     rows = np.flatnonzero(query.allowed)
     if examples:
         distances, close = _distances(query, examples, rows)
@@ -37,7 +40,7 @@ def rank(query: Query) -> Ranking:
     for tagged in exact:
         scores[np.searchsorted(rows, tagged)] += 1
     ranking = Ranking(rows, scores, by_look=by_look)
-    matches = by_look | evidence.mask_of(query, exact)
+    matches = by_look | term_match.mask_of(query, exact)
     return ranking.where(matches[rows]) if query.cutoff else ranking
 
 
@@ -46,8 +49,8 @@ def _standing_for_words(query: Query) -> Rows:
     everywhere = replace(query, allowed=query.index.images)
     chosen: list[int] = []
     for word in query.typed_words:
-        hits = evidence.tagged(everywhere, word, bags.confidences(query.bag))
-        sure = hits.values * ~np.isin(hits.rows, evidence.rejecting(everywhere, word))
+        hits = term_match.tagged(everywhere, word, bags.confidences(query.bag))
+        sure = hits.values * ~np.isin(hits.rows, term_match.rejecting(everywhere, word))
         best = np.argsort(-sure, kind="stable")[:_EXAMPLES_PER_WORD]
         chosen += hits.rows[best[sure[best] > 0]].tolist()
     return np.unique(np.array(chosen[:_MOST_EXAMPLES], np.intp))

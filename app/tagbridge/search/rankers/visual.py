@@ -1,7 +1,7 @@
 """Embeddings alone, except that a person's exact tag or rejection overrules them."""
 
-from tagbridge.search import blend
-from tagbridge.search.query import Query, Ranking
+from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.scoring import blend
 
 
 def rank(query: Query) -> Ranking:

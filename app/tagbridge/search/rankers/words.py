@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tagbridge.search import evidence
-from tagbridge.search.query import Query, Ranking
+from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.scoring import term_match
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 _TEXT = 0.5
@@ -14,12 +14,12 @@ def rank(query: Query) -> Ranking:
     """By equation 12 alone, unless some item's text holds a term."""
     by_tags, in_text = np.zeros(len(query.allowed), np.bool_), []
     for term, word in zip(query.words.terms, query.typed_words, strict=True):
-        rejected = evidence.rejecting(query, word)
-        by_tags |= evidence.carrying(query, word, rejected)
-        in_text.append(evidence.without(evidence.in_text(query, term), rejected))
+        rejected = term_match.rejecting(query, word)
+        by_tags |= term_match.carrying(query, word, rejected)
+        in_text.append(term_match.without(term_match.in_text(query, term), rejected))
     for word in query.example_words:
-        by_tags |= evidence.carrying(query, word, evidence.rejecting(query, word))
-    by_text = evidence.mask_of(query, (hits.rows for hits in in_text))
+        by_tags |= term_match.carrying(query, word, term_match.rejecting(query, word))
+    by_text = term_match.mask_of(query, (hits.rows for hits in in_text))
 
     rows = np.flatnonzero(by_tags | by_text if query.cutoff else query.allowed)
     if query.all_words:
@@ -31,5 +31,5 @@ def rank(query: Query) -> Ranking:
     scores += 1
     if any(len(hits.rows) for hits in in_text):
         scores = np.select([by_tags[rows], by_text[rows]], [scores, 0], scores - 1)
-        scores += _TEXT * evidence.mean_of(query, in_text)[rows]
+        scores += _TEXT * term_match.mean_of(query, in_text)[rows]
     return Ranking(rows, scores, distances, by_text=by_text)

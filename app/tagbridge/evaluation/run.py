@@ -1,0 +1,32 @@
+"""Measuring taggers and search on a labelled folder, in an installation of its own."""
+
+import tempfile
+from pathlib import Path
+
+from tagbridge.evaluation.embedding_cache import RememberingEmbedder
+from tagbridge.evaluation.experiment import Options, Trial, Watch
+from tagbridge.evaluation.report import Report
+from tagbridge.evaluation.tasks import categories, search, tags
+from tagbridge.services.runtime.context import build_context
+from tagbridge.settings import Settings
+
+__all__ = ["Options", "evaluate"]
+
+_TASKS = {"categories": categories.measure, "tags": tags.measure, "search": search.measure}
+
+
+def evaluate(settings: Settings, options: Options, watch: Watch) -> Report:
+    """The settings choose the models. Their database and files are never opened."""
+    with tempfile.TemporaryDirectory(prefix="tagbridge-") as folder:
+        places = dict.fromkeys(("database_url", "storage_url", "broker_url"))
+        context = build_context(
+            settings.model_copy(update={"data_dir": Path(folder), **places}),
+            lambda done, total: watch(done // 10**6, total // 10**6, "MB of the model"),
+            RememberingEmbedder,
+        )
+        try:
+            trial = Trial(context, options, watch)
+            _TASKS[options.task](trial)
+            return trial.report
+        finally:
+            context.database.close()

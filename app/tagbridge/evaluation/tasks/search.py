@@ -1,0 +1,180 @@
+"""The three scenarios of Datta et al. (2006), search by caption, and empty results.
+
+The test images are the database. A result is relevant if its true tags overlap the query's.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from tagbridge.evaluation import metrics
+from tagbridge.evaluation.datasets import Split, listed
+from tagbridge.evaluation.experiment import Trial
+from tagbridge.evaluation.labelled_collection import Shelf
+from tagbridge.evaluation.report import Plot, Row, Table, points
+from tagbridge.evaluation.tasks.baselines import RegionStrategies, random_tags
+from tagbridge.formats.text import decode_text
+from tagbridge.search.query.model import Example
+from tagbridge_models.arrays import Doubles
+
+_PAIRS, _IMAGES_PER_WORD = 200, 10
+_DEPTH = 100
+_SCENARIOS = {
+    1: "Words on untagged images",
+    2: "An untagged example on tagged images",
+    3: "An untagged example on untagged images",
+}
+
+
+def measure(trial: Trial) -> None:
+    absent = trial.options.absent and listed(decode_text(trial.options.absent.read_bytes()))
+    split = trial.splits("tags")[0]
+    engine = trial.engine(split)
+    shelf = Shelf(trial)
+    shelf.add(split.test)
+    trial.report.facts |= {"splits": 1, "test_images": len(shelf.entries)}
+    rankers = ["words", "visual", "hybrid"] if engine.embedder else ["words"]
+    _Scenarios(trial, shelf).compare(split, rankers)
+    if any(entry.captions for entry in split.test):
+        _by_caption(trial, shelf)
+    if absent:
+        rows = [_empty_results(trial, shelf, absent)]
+        shelf.add(trial.entries)
+        if len(shelf.entries) > int(rows[0]["images"]):
+            rows.append(_empty_results(trial, shelf, absent))
+        trial.report.tables["cutoff"] = Table("With the default ranker and cutoff=auto", rows)
+
+
+class _Scenarios:
+    def __init__(self, trial: Trial, shelf: Shelf) -> None:
+        self._trial, self._shelf = trial, shelf
+        self._tags = {id: set(entry.tags) for id, entry in shelf.entries.items()}
+        self._depth = min(_DEPTH, len(self._tags) - 1)
+        self._pairs = _word_pairs(Counter(tag for tags in self._tags.values() for tag in tags))
+        self._curves: dict[int, dict[str, tuple[Doubles, Doubles]]] = {n: {} for n in _SCENARIOS}
+
+    def compare(self, split: Split, rankers: Sequence[str]) -> None:
+        """Leaves the shelf as it found it."""
+        shelf = self._shelf
+        irm = RegionStrategies(self._trial, shelf, split.train)
+        drawn = random_tags(self._trial, shelf)
+
+        def by_chance(id: str) -> Example:
+            return Example({tag.tag: tag.confidence for tag in drawn[id]})
+
+        for ranker in rankers:
+            self._record(1, ranker, partial(self._by_words, ranker))
+            self._record(3, ranker, partial(self._like, shelf.examples.__getitem__, ranker=ranker))
+        if split.train:
+            self._record(1, "IRM", irm.rank_for_words)
+        self._record(3, "IRM", partial(self._like, shelf.examples.__getitem__, ranker="irm"))
+
+        shelf.relabel(shelf.machine_tags, human=True)
+        among_tagged = partial(self._like, scope="tagged", bag="human")
+        for ranker in rankers:
+            self._record(
+                2, ranker, partial(among_tagged, shelf.examples.__getitem__, ranker=ranker)
+            )
+        self._record(2, "IRM", partial(among_tagged, irm.borrowed_tags, ranker="words"))
+        self._record(2, "random tags", partial(among_tagged, by_chance, ranker="words"))
+
+        shelf.relabel(drawn, human=False)
+        self._record(1, "random tags", partial(self._by_words, "words"))
+        self._record(3, "random tags", partial(self._like, by_chance, ranker="words"))
+        shelf.relabel(shelf.machine_tags, human=False)
+        self._write()
+
+    def _by_words(self, ranker: str, words: Sequence[str]) -> list[str]:
+        return self._shelf.find(q=", ".join(words), ranker=ranker, cutoff="off", limit=self._depth)
+
+    def _like(self, example_of: Callable[[str], Example], id: str, **parameters: str) -> list[str]:
+        found = self._shelf.find(example_of(id), cutoff="off", limit=self._depth + 1, **parameters)
+        return [other for other in found if other != id]
+
+    def _record(self, scenario: int, name: str, rank: Callable[[Any], list[str]]) -> None:
+        queries: Sequence[Any] = self._pairs if scenario == 1 else list(self._tags)
+        if not queries:
+            return
+        hits, totals = np.zeros((len(queries), self._depth), bool), np.zeros(len(queries))
+        rankings = self._trial.each(f"scenario {scenario}, {name}", rank, queries)
+        for row, (query, ranking) in enumerate(zip(queries, rankings, strict=True)):
+            wanted = set(query) if scenario == 1 else self._tags[query]
+            relevant = {id for id, tags in self._tags.items() if tags & wanted and id != query}
+            found = [id in relevant for id in ranking[: self._depth]]
+            hits[row, : len(found)], totals[row] = found, len(relevant)
+        self._curves[scenario][name] = metrics.by_rank(hits, totals)
+
+    def _write(self) -> None:
+        report, rank = self._trial.report, min(10, self._depth)
+        rows: dict[str, dict[str, str | float]] = {}
+        for scenario, curves in self._curves.items():
+            for name, (precision, _) in curves.items():
+                row = rows.setdefault(name, {"strategy": name})
+                row[f"scenario_{scenario}"] = float(precision[rank - 1])
+            ranks = np.arange(1, self._depth + 1)
+            for axis, label in (("rank", "results"), ("recall", "recall")) if curves else ():
+                series = {
+                    name: points(ranks if axis == "rank" else recall, precision)
+                    for name, (precision, recall) in curves.items()
+                }
+                title = f"Scenario {scenario}. {_SCENARIOS[scenario]}"
+                report.plots[f"scenario_{scenario}_{axis}"] = Plot(
+                    title, label, "precision", series
+                )
+        report.tables["scenarios"] = Table(f"Precision at {rank}", list(rows.values()))
+
+
+def _word_pairs(images: Counter[str]) -> list[tuple[str, str]]:
+    common = sorted(word for word, count in images.items() if count >= _IMAGES_PER_WORD)
+    pairs = list(
+        combinations(common if len(common) > 1 else sorted(dict(images.most_common(10))), 2)
+    )
+    return [pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:_PAIRS]]
+
+
+def _by_caption(trial: Trial, shelf: Shelf) -> None:
+    asked = [(id, caption) for id, entry in shelf.entries.items() for caption in entry.captions]
+    found = trial.each("captions", lambda pair: shelf.find(q=pair[1], limit=5), asked)
+
+    hits = np.array(
+        [(ids[:1] == [id], id in ids) for (id, _), ids in zip(asked, found, strict=True)]
+    )
+    firsts = [caption == shelf.entries[id].captions[0] for id, caption in asked]
+    rows: list[Row] = [
+        {
+            "captions": name,
+            "queries": len(part),
+            "image_first": float(part[:, 0].mean()),
+            "in_top_5": float(part[:, 1].mean()),
+        }
+        for name, part in (("all", hits), ("each image's first", hits[firsts]))
+    ]
+    trial.report.tables["captions"] = Table(
+        "A caption finds its image, with default settings", rows
+    )
+
+
+def _empty_results(trial: Trial, shelf: Shelf, absent: Sequence[str]) -> Row:
+    """A present word succeeds if it returns an image that people gave that word."""
+    images = Counter(tag for entry in shelf.entries.values() for tag in entry.tags)
+
+    def has_hit(word: str) -> bool:
+        return any(word in shelf.entries[id].tags for id in shelf.find(q=word, limit=1000))
+
+    empty = trial.each("absent queries", lambda query: not shelf.find(q=query), absent)
+    hits = np.array(trial.each("present words", has_hit, list(images)))
+    row = {
+        "images": len(shelf.entries),
+        "absent_queries": len(absent),
+        "return_nothing": float(np.mean(empty)),
+        "present_words": len(images),
+        "return_a_right_hit": float(hits.mean()),
+    }
+    for least in (3, _IMAGES_PER_WORD):
+        if len(common := hits[np.array(list(images.values())) >= least]):
+            row[f"of_words_on_{least}_or_more"] = float(common.mean())
+    return row

@@ -1,0 +1,108 @@
+"""A search's request and reply."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from tagbridge.search.index.bags import Bag
+from tagbridge.search.rankers import RANKERS
+from tagbridge.search.scoring.filtering import Scope
+from tagbridge.services.library.presenter import Document, Image, View
+
+_MOST_REPEATS = 100
+
+
+def _known_ranker(name: str) -> str:
+    if name not in RANKERS:
+        raise ValueError(f"choose one of {', '.join(RANKERS)}")
+    return name
+
+
+RankerName = Annotated[
+    str, AfterValidator(_known_ranker), Field(json_schema_extra={"enum": [*RANKERS]})
+]
+
+
+class SearchRequest(BaseModel):
+    """With neither `q` nor an example, it browses what the filters match."""
+
+    model_config = ConfigDict(json_schema_extra={"examples": [{"q": "tiger, river -snow"}]})
+
+    q: str = Field(
+        default="",
+        description="Keywords or a sentence. Commas and quotes mark phrases; `-word` excludes.",
+    )
+    like: list[str] = Field(
+        default=[], max_length=_MOST_REPEATS, description="Ids of stored examples."
+    )
+    scope: Scope = "images"
+    ranker: RankerName | None = Field(
+        default=None, description="By default `hybrid` where there are embeddings, else `words`."
+    )
+    bag: Bag = Field(default="both", description="Which stored tags count.")
+    tag: list[str] = Field(
+        default=[],
+        max_length=_MOST_REPEATS,
+        description="Results must carry each, or a synonym or a descendant of it.",
+    )
+    filter: list[str] = Field(
+        default=[],
+        max_length=_MOST_REPEATS,
+        description="On metadata: `key=value`, `key>=value` or `key<=value`.",
+    )
+    cutoff: Literal["auto", "off"] = Field(
+        default="auto", description="`auto` keeps only real matches; `off` ranks everything."
+    )
+    sort: str = Field(
+        default="relevance",
+        description="`relevance`, `created_at` or a metadata key. A leading `-` reverses.",
+    )
+    limit: int = Field(default=20, ge=1, le=1000)
+    offset: int = Field(default=0, ge=0, le=2**31)
+
+
+class Match(View):
+    query: str = Field(examples=["feline"])
+    tag: str = Field(examples=["tiger"])
+    distance: int = Field(description="Steps between the two words.", examples=[2])
+
+
+class _Found(View):
+    score: float = Field(description="Higher is better. Comparable within one search only.")
+    distance: float | None = Field(description="Under `words`: the distance between the bags.")
+    matches: list[Match] = Field(description="Which query word met which tag.")
+    matched_by: list[Literal["tags", "text", "look"]] = Field(
+        description="`text` is catalogue or document text, and `look` the picture itself."
+    )
+
+
+class ImageResult(_Found, Image):
+    pass
+
+
+class DocumentResult(_Found, Document):
+    pass
+
+
+class TagCount(View):
+    tag: str = Field(examples=["tiger"])
+    count: int = Field(examples=[12])
+
+
+class Facets(View):
+    tags: list[TagCount] = Field(description="The commonest tags of all matches.")
+
+
+class SearchReply(View):
+    scenario: Literal[1, 2, 3] = Field(
+        description="1: words or a tagged example. 2: an untagged example against tagged images "
+        "or documents. 3: an untagged example otherwise."
+    )
+    ranker: RankerName
+    query_tags: list[str] = Field(
+        description="The query's terms, then the examples' tags.", examples=[["feline"]]
+    )
+    total: int
+    results: list[Annotated[ImageResult | DocumentResult, Field(discriminator="kind")]]
+    facets: Facets
+    warnings: list[str] = Field(examples=[[]])

@@ -1,0 +1,1 @@
+"""What search keeps in memory about a collection: tags, vectors and word meanings."""

@@ -1,0 +1,155 @@
+"""How a query word relates to each word that a collection's bags hold."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagbridge.db.changes import Word
+from tagbridge.db.text import stored_tokens
+from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.thesaurus import Glossary
+from tagbridge_models.lexicon import MAX_DISTANCE
+from tagbridge_models.lexicon.english import normalise
+
+_RECENT_SENSES = 1_000
+
+
+@dataclass(frozen=True)
+class QueryWord:
+    text: str
+    name: str
+    senses: tuple[str, ...]
+    weight: float = 1.0
+    """For an example's tag, its confidence."""
+
+
+@dataclass
+class _Tables:
+    """Lists of word numbers. They only grow, so a reader ignores the numbers that it lacks."""
+
+    named: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    below: dict[tuple[str, str], list[tuple[int, int]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """By ("sense", sense), ("term", name) or ("own", name): words, and their steps up to it."""
+    containing: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    senses: dict[str | None, int] = field(default_factory=dict)
+    sense_numbers: list[int] = field(default_factory=list)
+    spellings: list[str] = field(default_factory=list)
+    keys: dict[str, int] = field(default_factory=dict)
+    key_numbers: list[int] = field(default_factory=list)
+
+
+class Meanings:
+    """Built on `earlier`, where that has the same glossary and the first of the same words."""
+
+    def __init__(
+        self, glossary: Glossary, words: Sequence[Word], earlier: "Meanings | None" = None
+    ) -> None:
+        self.glossary = glossary
+        self.words = words
+        self._tables: _Tables = _Tables()
+        if earlier and earlier.glossary is glossary:
+            known = len(earlier._tables.key_numbers)
+            if words[:known] == earlier.words:
+                self._tables = earlier._tables
+        for number in range(len(self._tables.key_numbers), len(words)):
+            self._add(number, words[number])
+        self._recent: dict[str, NDArray[np.uint8]] = {}
+        self._senses = list(self._tables.senses)
+        self._sense_numbers = np.array(self._tables.sense_numbers, np.intp)
+        self.spellings = self._tables.spellings[: len(words)]
+        """Each word without differences of case or Unicode form."""
+        self.keys = list(self._tables.keys)
+        self.key_numbers = np.array(self._tables.key_numbers, np.intp)
+        """Each word's place in `keys`: spellings of one tag share it."""
+
+    def query_word(self, text: str) -> QueryWord:
+        return QueryWord(text, self.glossary.name(text), self.glossary.query_senses(text))
+
+    def tag_word(self, tag: str, confidence: float, synset: str | None) -> QueryWord:
+        sense = self.glossary.sense(tag, synset)
+        return QueryWord(tag, self.glossary.name(tag), (sense,) if sense else (), confidence)
+
+    def is_tag(self, text: str) -> bool:
+        """Whether some item carries it, or the collection's own vocabulary lists it."""
+        named = self._tables.named.get(self.glossary.name(text), [])
+        return bool(len(self._known(named)) or self.glossary.own_term(text))
+
+    def equal(self, word: QueryWord) -> Rows:
+        """The word itself and its synonyms."""
+        return np.array([n for n, steps in self.meeting(word).items() if steps == 0], np.intp)
+
+    def meeting(self, word: QueryWord) -> dict[int, int]:
+        """The word itself, its synonyms and its descendants, each with the steps down to it."""
+        borrowed = self.glossary.borrows_sense(word.text)
+        concepts = [("term", word.name), *(("sense", s) for s in word.senses if not borrowed)]
+        found: dict[int, int] = {}
+        for concept in concepts:
+            for number, steps in self._tables.below.get(concept, ()):
+                if number < len(self.words):
+                    found[number] = min(steps, found.get(number, steps))
+        return found
+
+    def containing(self, tokens: Sequence[str]) -> Rows:
+        """Names, and tags outside WordNet, of which these are a part: "gogh" of "Van Gogh"."""
+        holders = [set(self._tables.containing.get(token, ())) for token in tokens]
+        return self._known(sorted(set.intersection(*holders)) if holders else [])
+
+    def edges(self, query: Sequence[QueryWord]) -> NDArray[np.uint8]:
+        """The distance of each query word, in its closest sense, to each word."""
+        result = np.full((len(query), len(self.words)), MAX_DISTANCE, np.uint8)
+        to_senses = self._to_senses([sense for word in query for sense in word.senses])
+        for row, word in zip(result, query, strict=True):
+            if word.senses:
+                closest = np.min([to_senses[sense] for sense in word.senses], axis=0)
+                row[:] = closest[self._sense_numbers]
+            # The collection's own hierarchy adds paths to WordNet's.
+            for up, name in enumerate(self._own_line(word.text)):
+                for number, steps in self._tables.below.get(("own", name), ()):
+                    if number < len(row):
+                        row[number] = min(int(row[number]), up + steps)
+        return result
+
+    def _to_senses(self, senses: Sequence[str]) -> dict[str, NDArray[np.uint8]]:
+        """The distances from each of these to all the words' senses. Recent ones are kept."""
+        known = self._recent
+        if missing := [sense for sense in dict.fromkeys(senses) if sense not in known]:
+            table = self.glossary.lexicon.distances(missing, self._senses or [None])
+            known = known | dict(zip(missing, table, strict=True))
+            self._recent = known if len(known) <= _RECENT_SENSES else {}
+        return known
+
+    def _own_line(self, word: str) -> list[str]:
+        glossary = self.glossary
+        return [glossary.name(term) for term in (word, *glossary.parents(word, own_only=True))]
+
+    def _known(self, numbers: Sequence[int]) -> Rows:
+        return np.array([number for number in numbers if number < len(self.words)], np.intp)
+
+    def _add(self, number: int, word: Word) -> None:
+        glossary, lexicon, tables = self.glossary, self.glossary.lexicon, self._tables
+        sense = glossary.sense(word.tag, word.synset)
+        above = {("own", name): up for up, name in enumerate(self._own_line(word.tag))}
+        for up, term in enumerate([word.tag, *glossary.parents(word.tag)]):
+            above.setdefault(("term", glossary.name(term)), up)
+            if term_sense := (glossary.sense(term) if up else sense):
+                start = up + glossary.borrows_sense(term)
+                for ancestor, steps in {term_sense: 0, **lexicon.ancestors(term_sense)}.items():
+                    above.setdefault(("sense", ancestor), start + steps)
+        for concept, steps in above.items():
+            tables.below[concept].append((number, steps))
+        tables.named[glossary.name(word.tag)].append(number)
+        if not lexicon.senses(word.tag) or _is_name(glossary, word.tag):
+            for token in stored_tokens(word.tag, lexicon):
+                tables.containing[token].append(number)
+        tables.sense_numbers.append(tables.senses.setdefault(sense, len(tables.senses)))
+        tables.spellings.append(normalise(word.tag))
+        tables.key_numbers.append(tables.keys.setdefault(word.key, len(tables.keys)))
+
+
+def _is_name(glossary: Glossary, tag: str) -> bool:
+    return " " in tag and all(meaning.proper for meaning in glossary.lexicon.meanings(tag))

@@ -1,0 +1,71 @@
+"""Keeps each collection's index, and brings it up to date when it is asked for."""
+
+import threading
+from dataclasses import dataclass, field
+
+from tagbridge.db import collections
+from tagbridge.db.database import Database
+from tagbridge.errors import OverloadedError
+from tagbridge.search.index import snapshot as states
+from tagbridge.search.index.expansion import Meanings
+from tagbridge.search.index.nearest import VectorSearch
+from tagbridge.search.index.snapshot import Index, Space
+from tagbridge.search.index.thesaurus import Glossary
+
+_PATIENCE = 60.0
+
+
+@dataclass
+class _Slot:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    index: Index | None = None
+    meanings: Meanings | None = None
+
+
+class Indexes:
+    def __init__(self, database: Database, vectors: VectorSearch) -> None:
+        self.vectors = vectors
+        self._database = database
+        self._lock = threading.Lock()
+        self._slots: dict[int, _Slot] = {}
+
+    def current(
+        self, collection_pk: int, glossary: Glossary, space: Space | None
+    ) -> tuple[Index, Meanings]:
+        """A state that holds every write made before this call. Never call it in a transaction.
+
+        Without `space`, the index may or may not hold vectors.
+        """
+        revision = self.drop_deleted().get(collection_pk)
+        with self._lock:
+            slot = self._slots.setdefault(collection_pk, _Slot())
+        if not slot.lock.acquire(timeout=_PATIENCE):
+            raise OverloadedError("The collection's index is still loading. Try again shortly.")
+        try:
+            if slot.index and space and slot.index.space != space:
+                slot.index = None
+            index = slot.index or states.empty(
+                collection_pk, space, with_codes=self.vectors.needs_codes
+            )
+            if revision is None or revision > index.revision:
+                with self._database.read() as connection:
+                    index = states.advance(
+                        connection, index, collections.get(connection, collection_pk)
+                    )
+            slot.index, known = index, slot.meanings
+            if not (known and known.glossary is glossary and known.words is index.bags.words):
+                known = slot.meanings = Meanings(glossary, index.bags.words, known)
+            return index, known
+        finally:
+            slot.lock.release()
+
+    def drop_deleted(self) -> dict[int, int]:
+        """Drop the indexes of deleted collections, and return the revisions of the others."""
+        with self._lock:
+            held = set(self._slots)
+        with self._database.read() as connection:
+            revisions = collections.revisions(connection)
+        with self._lock:
+            for pk in held - revisions.keys():
+                self._slots.pop(pk, None)
+        return revisions

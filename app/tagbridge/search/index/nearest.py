@@ -1,0 +1,62 @@
+"""Finding the stored vectors that are closest to a query."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from sqlalchemy import Connection
+
+from tagbridge.db import changes
+from tagbridge.search.index.baselines import BASELINE_RANK, level
+from tagbridge.search.index.columns import Mask, Rows
+from tagbridge.search.index.snapshot import Index
+from tagbridge_models.arrays import Floats
+
+_EXACT = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Rows of an index, in any order, and their cosines with the query."""
+
+    rows: Rows
+    similarities: Floats
+
+
+class VectorSearch(Protocol):
+    @property
+    def needs_codes(self) -> bool:
+        """Whether indexes must hold a compact copy of every vector."""
+
+    def nearest(
+        self, connection: Connection, index: Index, query: Floats, allowed: Mask, k: int
+    ) -> Neighbours:
+        """About the `k` closest allowed rows, all of which `index.model` has embedded.
+
+        It may give more. It may give fewer if it has a bound of its own, and search then warns
+        where that could matter. The same arguments must give the same answer, or pages overlap.
+        """
+
+
+class CodeSearch:
+    """Bits choose a shortlist, bytes score it, and the stored vectors settle the first places."""
+
+    needs_codes = True
+
+    def nearest(
+        self, connection: Connection, index: Index, query: Floats, allowed: Mask, k: int
+    ) -> Neighbours:
+        assert index.codes is not None
+        rows = index.codes.shortlist(query, allowed, k)
+        similarities = index.codes.similarities(query, rows)
+        best = np.arange(len(rows))
+        if len(rows) > _EXACT:
+            # Examples are ordered by the first, and texts by the second.
+            margins = similarities - level(index.levels.values.take(rows, axis=0), BASELINE_RANK)
+            tops = (np.argpartition(one, -_EXACT)[-_EXACT:] for one in (similarities, margins))
+            best = np.union1d(*tops)
+        pks, vectors = changes.vectors(connection, index.pks[rows[best]], index.model)
+        # Unlike a matrix product, this sums each row alike, so that copies of an image tie.
+        exact = (vectors.reshape(-1, len(query)) * query).sum(axis=1)
+        similarities[np.searchsorted(rows, index.rows_of(pks))] = exact
+        return Neighbours(rows, similarities)

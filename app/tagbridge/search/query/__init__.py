@@ -1,0 +1,1 @@
+"""A search as the rankers see it."""

@@ -1,0 +1,135 @@
+"""Whether a collection shows a text at all.
+
+Some picture always fits best, so a logistic model weighs how well against what the text is like.
+scripts/fit_cutoff.py fits `WEIGHTS` and `BARS` for the default embedding model.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagbridge.search.index.baselines import BASELINE_RANK, level
+from tagbridge_models.arrays import Floats
+from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.taggers.siglip.scoring import ZeroShot
+
+_PEAK = 3
+_RIVALS = 0.6
+_NEIGHBOURS = 30
+_LONG_TEXT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class TextVector:
+    """A text's embedding, and how it lies among the default vocabulary's."""
+
+    vector: Floats
+    length: float
+    """The logarithm of its number of words."""
+    is_ascii: bool
+    familiarity: float
+    """Seen from the vocabulary's mean, its cosine with the closest word."""
+    crowding: float
+    """The same, averaged over the closest few dozen."""
+    commonness: float
+    """How much better than the vocabulary's mean it fits an average picture."""
+
+
+class Signs(NamedTuple):
+    best: float
+    """The best image's cosine, less a share of its tenth best default word's."""
+    lead: float
+    """How far that lies above the mean of the best three."""
+    lead_by_length: float
+    """One good image is often chance for a word, and seldom for a sentence."""
+    over_rivals: float
+    """By how much the text beats the best default word, on the three images where it does best."""
+    baseline: float
+    """How well any word fits the three best images."""
+    length: float
+    familiarity: float
+    crowding: float
+    commonness: float
+    unknown: float
+    """No word of it is English or the collection's. The rest tell foreign words from nonsense."""
+    unknown_not_ascii: float
+    unknown_familiarity: float
+    unknown_commonness: float
+
+
+WEIGHTS = Signs(
+    best=113.18,
+    lead=-90.52,
+    lead_by_length=89.78,
+    over_rivals=48.21,
+    baseline=-20.35,
+    length=-1.5,
+    familiarity=-6.19,
+    crowding=11.47,
+    commonness=36.03,
+    unknown=-9.53,
+    unknown_not_ascii=2.24,
+    unknown_familiarity=10.54,
+    unknown_commonness=-149.19,
+)
+BARS = {3: -9.61, 30: -5.25, 100: -3.34, 500: -1.2, 4500: 1.94, 20000: 4.07}
+"""By number of images. Chance scores rise with it."""
+
+
+def describe(text: str, vector: Floats, zero_shot: ZeroShot) -> TextVector:
+    field, centre = zero_shot.field, zero_shot.centre
+    offset = vector - centre
+    distance = max(float(np.linalg.norm(offset)), 1e-6)
+    cosines = (field @ offset - centre @ offset) / (zero_shot.distances * distance)
+    closest = np.partition(cosines, -_NEIGHBOURS)[-_NEIGHBOURS:]
+    return TextVector(
+        vector,
+        length=math.log(np.clip(len(text.split()), 1, _LONG_TEXT)),
+        is_ascii=text.isascii(),
+        familiarity=float(closest.max()),
+        crowding=float(closest.mean()),
+        commonness=float(offset @ zero_shot.background),
+    )
+
+
+def is_unknown(text: str, lexicon: Lexicon) -> bool:
+    return all(lexicon.noun_share(word) is None for word in lexicon.phrases(text))
+
+
+def signs(cosines: Floats, levels: NDArray[Any], text: TextVector, *, unknown: bool) -> Signs:
+    """From the cosines and levels of the images that are closest to the text: at least one."""
+    scores, baselines = cosines - _RIVALS * level(levels, 10), level(levels, BASELINE_RANK)
+    best = float(scores.max())
+    lead = best - peak(scores)
+    return Signs(
+        best,
+        lead,
+        lead * text.length,
+        over_rivals=peak(cosines - level(levels, 1)),
+        baseline=float(baselines[_best_few(cosines - baselines)].mean()),
+        length=text.length,
+        familiarity=text.familiarity,
+        crowding=text.crowding,
+        commonness=text.commonness,
+        unknown=unknown,
+        unknown_not_ascii=unknown and not text.is_ascii,
+        unknown_familiarity=unknown * text.familiarity,
+        unknown_commonness=unknown * text.commonness,
+    )
+
+
+def is_present(found: Signs, images: int) -> bool:
+    bar = np.interp(math.log(max(images, 1)), np.log(list(BARS)), list(BARS.values()))
+    return bool(np.dot(found, WEIGHTS) >= bar)
+
+
+def peak(values: Floats) -> float:
+    """The mean of the best few: one image scores high by chance more often than three do."""
+    return float(values[_best_few(values)].mean()) if len(values) else -math.inf
+
+
+def _best_few(values: Floats) -> NDArray[np.intp]:
+    return np.argpartition(values, -min(_PEAK, len(values)))[-_PEAK:]

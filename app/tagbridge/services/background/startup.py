@@ -1,0 +1,137 @@
+"""What a server does in the background once it listens: load models and pick up left work."""
+
+import logging
+import threading
+
+import numpy as np
+
+from tagbridge.db import collections, features, items, jobs
+from tagbridge.errors import TagbridgeError
+from tagbridge.services.background.tasks import tasks
+from tagbridge.services.library import files
+from tagbridge.services.runtime import indexes
+from tagbridge.services.runtime.context import Context
+from tagbridge.services.tagging import training
+from tagbridge.settings import TaggerName
+from tagbridge_models.embedding import Embedder
+from tagbridge_models.errors import ModelError
+from tagbridge_models.taggers.base import Picture
+from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+from tagbridge_models.vision import regions
+
+log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 31
+_PATIENCE_AT_EXIT = 20
+
+
+class Background:
+    def __init__(self, context: Context, *, answers_searches: bool = True) -> None:
+        self.warmed = threading.Event()
+        """Set once the default tagger has answered or failed, and the indexes are loaded."""
+        self._context = context
+        self._answers_searches = answers_searches
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._prepare, name="startup", daemon=True)
+        self._lock = threading.Lock()
+
+    def start(self) -> None:
+        """Does nothing the second time."""
+        with self._lock:
+            if self._thread.ident is None:
+                self._context.runner.start(tasks(self._context))
+                self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        # Nothing interrupts a download, or a job that waits for one.
+        embedder = self._context.models.embedder
+        self._context.runner.stop(1 if embedder.state.stage in ("loading", "downloading") else None)
+        if self._thread.is_alive() and embedder.state.stage != "downloading":
+            self._thread.join(_PATIENCE_AT_EXIT)
+
+    def _prepare(self) -> None:
+        default = self._context.settings.tagger
+        self._warm(default)
+        if self._answers_searches:
+            self._load_indexes()
+        self.warmed.set()
+        for name in ("sc-ct", "bhmmm"):
+            if name != default and not self._stopping.is_set():
+                self._load(name)
+        files.sweep(self._context)
+        while not self._stopping.is_set() and not self._recover():
+            self._stopping.wait(_RETRY_SECONDS)
+
+    def _load_indexes(self) -> None:
+        try:
+            indexes.warm(self._context, self._stopping.is_set)
+        except TagbridgeError as error:
+            log.warning("The search indexes cannot be loaded yet. %s", error)
+
+    def _load(self, name: TaggerName) -> None:
+        try:
+            self._context.models.shipped(name)
+        except TagbridgeError as error:
+            log.warning("The tagger %s cannot run. %s", name, error)
+
+    def _warm(self, name: TaggerName) -> None:
+        """Tag one picture, so that no request pays for compiling."""
+        pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+        try:
+            engine = self._context.models.engine(None, name, timeout=None)
+            vector = None
+            if engine.embedder:
+                engine.embedder.warm()
+                vector = engine.embedder.embed_images([pixels])[0]
+            engine.tagger.annotate(Picture(pixels, vector))
+            regions.describe(pixels)
+            log.info("The tagger %s is ready", name)
+        except (TagbridgeError, ModelError) as error:
+            log.warning("The tagger %s cannot run. %s", name, error)
+
+    def _recover(self) -> bool:
+        """False if a model or the database is missing, so that this must be tried again."""
+        try:
+            _resume_pending(self._context)
+            with self._context.database.read() as connection:
+                used = {collection.tagger for collection in collections.every(connection)}
+            if (used | {self._context.settings.tagger}) & EMBEDDING_TAGGERS:
+                _follow_embedder(self._context, self._context.models.embedder.get(None))
+                _resume_pending(self._context)
+        except TagbridgeError:
+            return False
+        return True
+
+
+def _resume_pending(context: Context) -> None:
+    """Pending images whose job failed or was cancelled get a new one."""
+    has_embedder = context.models.embedder.loaded() is not None
+    with context.database.write() as connection:
+        started = [
+            jobs.enqueue(connection, collections.lock(connection, collection.pk).pk, "tag")
+            for collection in collections.every(connection)
+            if (has_embedder or collection.tagger not in EMBEDDING_TAGGERS)
+            and items.count_pending(connection, collection.pk)
+        ]
+    for job_id in started:
+        context.runner.submit(job_id)
+
+
+def _follow_embedder(context: Context, embedder: Embedder) -> None:
+    """Re-embed what another embedding model made, and retrain what was learned from it."""
+    started = []
+    with context.database.write() as connection:
+        for collection in collections.every(connection):
+            if collection.tagger not in EMBEDDING_TAGGERS:
+                continue
+            collections.lock(connection, collection.pk)
+            outdated = features.outdate_other_models(connection, collection.pk, embedder.identity)
+            trained = collections.trained(connection, collection.pk)
+            active = [model for model in trained if model.version == collection.model_version]
+            if active and active[0].embedding_model != embedder.identity:
+                started.append(training.enqueue_again(connection, collection))
+            elif outdated:
+                started.append(jobs.enqueue(connection, collection.pk, "retag"))
+    for job_id in started:
+        context.runner.submit(job_id)

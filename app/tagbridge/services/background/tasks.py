@@ -1,0 +1,18 @@
+"""Each kind of job, and the function that does it."""
+
+from collections.abc import Mapping
+from functools import partial
+
+from tagbridge.jobs.run import Task
+from tagbridge.services.runtime.context import Context
+from tagbridge.services.tagging import retagging, training
+from tagbridge.services.transfer import importing
+
+
+def tasks(context: Context) -> Mapping[str, Task]:
+    return {
+        "import": partial(importing.run_import, context),
+        "tag": partial(retagging.tag_pending, context),
+        "retag": partial(retagging.retag, context),
+        "train": partial(training.train, context),
+    }

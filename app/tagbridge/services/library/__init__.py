@@ -1,0 +1,1 @@
+"""Collections and their pictures: reading, editing and deleting them."""

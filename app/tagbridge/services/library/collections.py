@@ -1,0 +1,190 @@
+"""Creating, describing, switching and deleting collections."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
+
+from tagbridge.db import collections, garbage, tags
+from tagbridge.db import jobs as job_rows
+from tagbridge.db.collections import Collection
+from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError
+from tagbridge.services.library import checks, files
+from tagbridge.services.library.presenter import Links, Presenter, View
+from tagbridge.services.runtime import jobs
+from tagbridge.services.runtime.context import Context
+from tagbridge.settings import TaggerName
+
+
+class CollectionChange(BaseModel):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"tagger": "sc-ct"}]})
+
+    tagger: TaggerName | None = None
+    model_version: str | None = Field(
+        default=None, description="One of the trained versions, or null for the built-in model."
+    )
+
+
+class Counts(View):
+    images: int
+    tagged: int = Field(description="Images with a human tag.")
+    pending: int
+    failed: int
+    documents: int
+
+
+class Version(View):
+    version: str = Field(examples=["3fa9c2d1"])
+    tagger: TaggerName
+    active: bool
+    training_data: str
+    vocabulary_size: int
+    params: dict[str, Any]
+    quality: dict[str, Any] = Field(description="Held-out figures; per word for the active one.")
+    created_at: datetime
+
+
+class CollectionInfo(View):
+    name: str = Field(examples=["paintings"])
+    tagger: TaggerName
+    model_version: str | None = Field(description="Null for the built-in model.", examples=[None])
+    counts: Counts
+    versions: list[Version] = Field(description="The trained models, newest first.")
+    created_at: datetime
+    job: jobs.Job | None = Field(description="The retagging job that a PUT started.", default=None)
+
+
+class CollectionList(View):
+    items: list[CollectionInfo]
+
+
+def get(context: Context, name: str) -> Collection:
+    with context.database.read() as connection:
+        collection = collections.find(connection, checks.check_name(name))
+    if collection is None:
+        raise NotFoundError(
+            f"There is no collection {name!r}. Create it with PUT /v1/collections/{name}."
+        )
+    return collection
+
+
+def get_or_create(context: Context, name: str) -> Collection:
+    with context.database.write() as connection:
+        collections.create(connection, checks.check_name(name), context.settings.tagger)
+    return get(context, name)
+
+
+def presenter(context: Context, collection: Collection, links: Links) -> Presenter:
+    return Presenter(collection, context.models.glossary(collection), links)
+
+
+def describe(context: Context, collection: Collection) -> CollectionInfo:
+    with context.database.read() as connection:
+        return _info(connection, collection)
+
+
+def describe_all(context: Context) -> CollectionList:
+    with context.database.read() as connection:
+        return CollectionList(items=[_info(connection, c) for c in collections.every(connection)])
+
+
+def put(context: Context, name: str, change: CollectionChange) -> tuple[CollectionInfo, bool]:
+    """Returns the collection, and whether it is new."""
+    job_id = None
+    with context.database.write() as connection:
+        created = collections.create(connection, checks.check_name(name), context.settings.tagger)
+        found = collections.find(connection, name)
+        collection = collections.lock(connection, found.pk if found else -1)
+        tagger, version = _choose(connection, collection, change)
+        if (tagger, version) != (collection.tagger, collection.model_version):
+            collection = collections.outdate(
+                connection, collection.pk, tagger=tagger, model_version=version
+            )
+            job_id = None if created else jobs.enqueue(context, connection, collection, "retag")
+        elif change.model_fields_set and _retagging_failed(connection, collection):
+            job_id = jobs.enqueue(context, connection, collection, "retag")
+        info = _info(connection, collection)
+    if job_id:
+        info.job = jobs.submit(context, job_id)
+    return info, created
+
+
+def delete(context: Context, collection: Collection) -> None:
+    """`default` always exists, so deleting it leaves it new and empty."""
+    with context.database.write() as connection:
+        collections.lock(connection, collection.pk)
+        collections.remove(connection, collection.pk)
+        note = garbage.note(connection, collection.pk, None)
+        collections.create(connection, "default", context.settings.tagger)
+    context.indexes.drop_deleted()
+    files.sweep(context, [note])
+
+
+def start_retagging(context: Context, collection: Collection) -> jobs.Job:
+    with context.database.write() as connection:
+        collections.outdate(connection, collection.pk)
+        job_id = jobs.enqueue(context, connection, collection, "retag")
+    return jobs.submit(context, job_id)
+
+
+def remove_machine_tags(context: Context, collection: Collection) -> int:
+    """Also cancels retagging, which would put them back."""
+    with context.database.write() as connection:
+        locked = collections.lock(connection, collection.pk)
+        for job in job_rows.recent(connection, 1000, collection.pk, job_rows.UNFINISHED):
+            if job.kind == "retag":
+                job_rows.cancel(connection, job.id)
+        return tags.remove_machine(connection, locked)
+
+
+def _retagging_failed(connection: Connection, collection: Collection) -> bool:
+    """Then the images still carry the former tagger's tags, and the same PUT must try again."""
+    recent = job_rows.recent(connection, 1000, collection.pk)
+    return next((job.status == "failed" for job in recent if job.kind == "retag"), False)
+
+
+def _choose(
+    connection: Connection, collection: Collection, change: CollectionChange
+) -> tuple[TaggerName, str | None]:
+    trained = collections.trained(connection, collection.pk)
+    if change.model_version is not None:
+        for model in trained:
+            if model.version == change.model_version and change.tagger in (None, model.tagger):
+                return model.tagger, model.version
+        known = ", ".join(f"{model.version} ({model.tagger})" for model in trained) or "none"
+        raise InvalidInputError(
+            f"The collection has no version {change.model_version[:80]!r} of "
+            f"{change.tagger or 'any tagger'}. Its trained versions: {known}. "
+            "Use null for the built-in model."
+        )
+    tagger = change.tagger or collection.tagger
+    if tagger == collection.tagger and "model_version" not in change.model_fields_set:
+        return tagger, collection.model_version
+    if tagger != "learned":
+        return tagger, None
+    for model in trained:
+        if model.tagger == "learned":
+            return tagger, model.version
+    raise ConflictError(
+        "The tagger learned must be trained first. Use siglip while you add human tags, "
+        f"then POST to /v1/collections/{collection.name}/train."
+    )
+
+
+def _info(connection: Connection, collection: Collection) -> CollectionInfo:
+    versions = []
+    for model in collections.trained(connection, collection.pk):
+        active = model.version == collection.model_version
+        quality = {key: value for key, value in model.quality.items() if active or key != "words"}
+        versions.append(Version(**{**vars(model), "quality": quality}, active=active))
+    return CollectionInfo(
+        name=collection.name,
+        tagger=collection.tagger,
+        model_version=collection.model_version,
+        counts=Counts(**collections.counts(connection, collection.pk)),
+        versions=versions,
+        created_at=collection.created_at,
+    )

@@ -1,0 +1,92 @@
+"""Reading, correcting and deleting stored images."""
+
+import base64
+from datetime import UTC, datetime
+
+from pydantic import Field
+
+from tagbridge.db import collections, garbage, items
+from tagbridge.db.collections import Collection
+from tagbridge.db.items import Item, Kind
+from tagbridge.errors import InvalidInputError
+from tagbridge.services.library import checks, edits, files
+from tagbridge.services.library.presenter import Image, Presenter, View
+from tagbridge.services.runtime.context import Context
+
+
+class ImagePage(View):
+    items: list[Image] = Field(description="In the order of their ids.")
+    total: int
+    next_cursor: str | None = Field(description="Null on the last page.", examples=[None])
+
+
+def find(context: Context, collection: Collection, id: str) -> Item:
+    with context.database.read() as connection:
+        return items.get(connection, collection, "image", id)
+
+
+def show(context: Context, presenter: Presenter, item: Item) -> Image:
+    with context.database.read() as connection:
+        (current,) = items.by_pk(connection, [item.pk]) or [item]
+        return presenter.images(connection, [current])[0]
+
+
+def page(
+    context: Context,
+    presenter: Presenter,
+    limit: int,
+    cursor: str | None,
+    updated_since: datetime | None,
+) -> ImagePage:
+    pk, since = presenter.collection.pk, _in_utc(updated_since)
+    with context.database.read() as connection:
+        found = items.page(
+            connection, pk, "image", limit=limit + 1, after=_last_id(cursor), updated_since=since
+        )
+        shown = found[:limit]
+        return ImagePage(
+            items=presenter.images(connection, shown),
+            total=items.count(connection, pk, "image", since),
+            next_cursor=_cursor(shown[-1].id) if len(found) > limit else None,
+        )
+
+
+def edit(context: Context, presenter: Presenter, id: str, change: edits.Edit) -> Image:
+    change = edits.checked(context, change)
+    with context.database.write() as connection:
+        locked = collections.lock(connection, presenter.collection.pk)
+        item = items.get(connection, locked, "image", id)
+        item = edits.apply(context, connection, locked, item, change)
+        return presenter.images(connection, [item])[0]
+
+
+def delete(context: Context, collection: Collection, kind: Kind, id: str) -> None:
+    with context.database.write() as connection:
+        locked = collections.lock(connection, collection.pk)
+        item = items.get(connection, locked, kind, id)
+        items.remove(connection, locked, item.pk)
+        notes = [garbage.note(connection, locked.pk, item.sha256)] if item.sha256 else []
+    files.sweep(context, notes)
+
+
+def _cursor(id: str) -> str:
+    return base64.urlsafe_b64encode(id.encode()).decode().rstrip("=")
+
+
+def _last_id(cursor: str | None) -> str | None:
+    if not cursor:
+        return None
+    try:
+        return checks.check_id(base64.urlsafe_b64decode(cursor + "==").decode())
+    except (ValueError, InvalidInputError) as error:
+        raise InvalidInputError("The cursor must be a next_cursor from an earlier page.") from error
+
+
+def _in_utc(moment: datetime | None) -> datetime | None:
+    """A time without a zone is taken as UTC."""
+    if moment is None:
+        return None
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise InvalidInputError("updated_since is outside the years 1 to 9999.") from error

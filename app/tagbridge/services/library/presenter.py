@@ -1,0 +1,156 @@
+"""Items as the API and the command line show them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+from urllib.parse import quote
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Connection
+
+from tagbridge.db import tags
+from tagbridge.db.collections import Collection
+from tagbridge.db.items import Item, Status
+from tagbridge.search.index.thesaurus import Glossary
+
+
+class View(BaseModel):
+    """The base of every reply."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+class Tag(View):
+    tag: str = Field(examples=["tiger"])
+    source: Literal["human", "machine"]
+    confidence: float = Field(
+        description="The chance that the tag is right; 1 for a human tag.", examples=[0.93]
+    )
+    synset: str | None = Field(description="Its WordNet sense.", examples=["tiger.n.02"])
+    uri: str | None = Field(description="From the collection's vocabulary.", examples=[None])
+    model: str | None = Field(description="The tagger and version behind a machine tag.")
+
+
+class Image(View):
+    kind: Literal["image"] = "image"
+    id: str = Field(examples=["zoo/tiger.jpg"])
+    status: Status
+    error: str | None = Field(description="Why the status is `failed`.", examples=[None])
+    width: int = Field(examples=[4000])
+    height: int = Field(examples=[3000])
+    tags: list[Tag]
+    rejected_tags: list[str] = Field(examples=[["lion"]])
+    category: str | None = Field(examples=["wildlife"])
+    metadata: dict[str, Any] = Field(examples=[{"title": "At the river", "year": 2019}])
+    thumbnail_url: str
+    preview_url: str
+    created_at: datetime
+    updated_at: datetime
+
+
+class Document(View):
+    kind: Literal["document"] = "document"
+    id: str = Field(examples=["notes/tigers"])
+    title: str = Field(examples=["Tigers of Bengal"])
+    text: str = Field(examples=["The tiger hunts alone in tall grass."])
+    tags: list[Tag]
+    created_at: datetime
+    updated_at: datetime
+
+
+@dataclass(frozen=True)
+class Links:
+    """Makes the URLs in a reply."""
+
+    root: str = ""
+    sign: Callable[[str], str] | None = None
+    """Gives the query that opens a path without a key."""
+
+    def plain(self, collection: Collection, resource: str, item: Item) -> str:
+        return self.root + quote(_path(collection, resource, item))
+
+    def to(self, collection: Collection, rendition: str, item: Item) -> str:
+        signature = f"?{self.sign(_path(collection, rendition, item))}" if self.sign else ""
+        return self.plain(collection, rendition, item) + signature
+
+
+def _path(collection: Collection, resource: str, item: Item) -> str:
+    return f"/v1/collections/{collection.name}/{resource}s/{item.id}"
+
+
+@dataclass(frozen=True)
+class Presenter:
+    """Get one from `collections.presenter`, before opening a transaction."""
+
+    collection: Collection
+    glossary: Glossary
+    links: Links
+
+    def images(self, connection: Connection, items: Sequence[Item]) -> list[Image]:
+        return [
+            Image(
+                **{name: getattr(item, name) for name in _STORED_IMAGE_FIELDS},
+                tags=shown,
+                rejected_tags=rejected,
+                thumbnail_url=self.links.to(self.collection, "thumbnail", item),
+                preview_url=self.links.to(self.collection, "preview", item),
+            )
+            for item, (shown, rejected) in zip(items, self._tags(connection, items), strict=True)
+        ]
+
+    def documents(self, connection: Connection, items: Sequence[Item]) -> list[Document]:
+        return [
+            Document(
+                id=item.id,
+                title=item.title or "",
+                text=item.text or "",
+                tags=shown,
+                created_at=item.created_at,
+                updated_at=item.updated_at,
+            )
+            for item, (shown, _) in zip(items, self._tags(connection, items), strict=True)
+        ]
+
+    def _tags(
+        self, connection: Connection, items: Sequence[Item]
+    ) -> list[tuple[list[Tag], list[str]]]:
+        """Each item's visible tags and its rejections."""
+        pks = [item.pk for item in items]
+        decisions, proposals = tags.decisions(connection, pks), tags.machine(connection, pks)
+        found = []
+        for pk in pks:
+            decided = {decision.key: decision for decision in decisions.get(pk, [])}
+            human = [tag_view(self.glossary, d.tag) for d in decided.values() if not d.rejected]
+            machine = [
+                tag_view(self.glossary, tag.tag, tag.confidence, tag.synset, tag.model)
+                for tag in proposals.get(pk, [])
+                if tag.key not in decided
+            ]
+            found.append((human + machine, [d.tag for d in decided.values() if d.rejected]))
+        return found
+
+
+_STORED_IMAGE_FIELDS = (
+    *("id", "status", "error", "width", "height"),
+    *("category", "metadata", "created_at", "updated_at"),
+)
+
+
+def tag_view(
+    glossary: Glossary,
+    tag: str,
+    confidence: float = 1.0,
+    synset: str | None = None,
+    model: str | None = None,
+) -> Tag:
+    """A tag without a model is a human one."""
+    term = glossary.term(tag)
+    return Tag(
+        tag=tag,
+        source="machine" if model else "human",
+        confidence=round(confidence, 4),
+        synset=glossary.sense(tag, synset),
+        uri=term.uri if term else None,
+        model=model,
+    )

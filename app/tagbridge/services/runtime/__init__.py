@@ -1,0 +1,1 @@
+"""What every service runs on: the context, loaded models and indexes, limits and jobs."""

@@ -1,0 +1,87 @@
+"""Everything that the services share. One is opened for each server, worker or command."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from threadpoolctl import threadpool_limits
+
+from tagbridge.db import collections
+from tagbridge.db.database import Database
+from tagbridge.errors import InvalidInputError
+from tagbridge.jobs.runner import Runner, ThreadRunner
+from tagbridge.search.index.loaded import Indexes
+from tagbridge.search.index.nearest import CodeSearch
+from tagbridge.search.index.pgvector import PgvectorSearch
+from tagbridge.search.scoring.cutoff import TextVector
+from tagbridge.services.runtime.cache import Cache
+from tagbridge.services.runtime.capacity import Capacity
+from tagbridge.services.runtime.embedder import EmbedderSource
+from tagbridge.services.runtime.models import Models
+from tagbridge.settings import Settings
+from tagbridge.storage import open_storage
+from tagbridge.storage.base import Storage
+from tagbridge_models.embedding import Embedder
+from tagbridge_models.taggers.base import Progress, ignore_progress
+
+_TEXT_VECTORS = 4_096
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    storage: Storage
+    models: Models
+    capacity: Capacity
+    runner: Runner
+    indexes: Indexes
+    text_vectors: Cache[TextVector]
+    """Of recent queries, by embedding model and text."""
+
+
+def build_context(
+    settings: Settings, on_download: Progress = ignore_progress, embedder: type[Embedder] = Embedder
+) -> Context:
+    """Migrates the database and makes sure of the `default` collection. Starts no thread."""
+    # After each small product, BLAS's idle threads spin on the cores that embedding needs.
+    threadpool_limits(1, "blas")
+    database = Database(settings)
+    runner = _runner(settings, database)
+    database.migrate()
+    with database.write() as connection:
+        collections.create(connection, "default", settings.tagger)
+    storage = open_storage(settings)
+    models = Models(settings, database, storage, EmbedderSource(settings, on_download, embedder))
+    indexes = Indexes(database, CodeSearch() if database.is_sqlite else PgvectorSearch(database))
+    return Context(
+        settings,
+        database,
+        storage,
+        models,
+        Capacity(settings),
+        runner,
+        indexes,
+        Cache(_TEXT_VECTORS),
+    )
+
+
+@contextmanager
+def open_context(settings: Settings, on_download: Progress = ignore_progress) -> Iterator[Context]:
+    context = build_context(settings, on_download)
+    try:
+        yield context
+    finally:
+        context.database.close()
+
+
+def _runner(settings: Settings, database: Database) -> Runner:
+    if settings.broker_url is None:
+        return ThreadRunner(database)
+    try:
+        from tagbridge.jobs.broker import CeleryRunner
+    except ImportError as error:
+        raise InvalidInputError(
+            "TAGBRIDGE_BROKER_URL needs the extra `cluster`. Install tagbridge[cluster]."
+        ) from error
+    return CeleryRunner(database, settings.broker_url)

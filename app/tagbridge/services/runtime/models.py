@@ -1,0 +1,220 @@
+"""Finds, loads and keeps the tagger that a collection or a request asks for."""
+
+import hashlib
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tagbridge.db import collections
+from tagbridge.db.collections import Collection, Vocabulary
+from tagbridge.db.database import Database
+from tagbridge.errors import TaggerUnavailableError
+from tagbridge.search.index.thesaurus import Glossary
+from tagbridge.services.runtime.cache import Cache
+from tagbridge.services.runtime.embedder import EmbedderSource
+from tagbridge.settings import Settings, TaggerName
+from tagbridge.storage.base import Storage, model_key
+from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding import Embedder
+from tagbridge_models.errors import ModelUnavailableError
+from tagbridge_models.files import SHIPPED, ModelFile
+from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.taggers import siglip
+from tagbridge_models.taggers.base import Progress, Tagger, ignore_progress
+from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS, module_of
+from tagbridge_models.terms import Term
+
+REQUEST_PATIENCE = 60.0
+"""Seconds that a request waits for a model that another thread is loading."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A tagger that is ready to run, with the collection's blocked words in its spelling."""
+
+    tagger: Tagger
+    blocked: frozenset[str]
+    embedder: Embedder | None
+
+    @property
+    def label(self) -> str:
+        return f"{self.tagger.info.name}@{self.tagger.info.version}"
+
+
+class Models:
+    def __init__(
+        self, settings: Settings, database: Database, storage: Storage, embedder: EmbedderSource
+    ) -> None:
+        own_lexicon = settings.model_dir and settings.model_dir / "lexicon.npz"
+        self.lexicon = Lexicon.load(own_lexicon if own_lexicon and own_lexicon.exists() else None)
+        self.embedder = embedder
+        self._settings = settings
+        self._database = database
+        self._storage = storage
+        self._builtin: Cache[Any] = Cache(8)
+        self._taggers: Cache[Any] = Cache(16)
+        self._engines: Cache[Engine] = Cache(16)
+        self._glossaries: Cache[Glossary] = Cache(64)
+
+    def engine(
+        self,
+        collection: Collection | None,
+        tagger: TaggerName | None = None,
+        *,
+        timeout: float | None = REQUEST_PATIENCE,
+        progress: Progress = ignore_progress,
+    ) -> Engine:
+        """The collection's tagger, or the named one with the collection's vocabulary.
+
+        Raises TaggerUnavailableError with the cause. Never call it inside a transaction.
+        """
+        name = tagger or (collection.tagger if collection else self._settings.tagger)
+        version = self._version(collection, name)
+        embedder = self.embedder.get(timeout) if name in EMBEDDING_TAGGERS else None
+
+        def build() -> Engine:
+            vocabulary = self._vocabulary(collection)
+            if collection and version:
+                model = self._trained(collection, name, version, embedder)
+            elif embedder is None:
+                model = self.shipped(name)
+            elif collection and vocabulary.terms:
+                model = self._own_words(collection, embedder, vocabulary.terms, progress)
+            else:
+                model = self._default_words(embedder, progress)
+            keys = {self.lexicon.key(word) for word in vocabulary.blocked}
+            blocked = (term.tag for term in model.terms if self.lexicon.key(term.tag) in keys)
+            return Engine(model, frozenset(blocked), embedder)
+
+        try:
+            return self._engines.get((name, version, _wording(collection)), build, timeout)
+        except TimeoutError:
+            raise TaggerUnavailableError(
+                f"The tagger {name} is still preparing its vocabulary. Try again shortly."
+            ) from None
+
+    def glossary(self, collection: Collection | None) -> Glossary:
+        """Needs no embedding model. Never call it inside a transaction."""
+        name = collection.tagger if collection else self._settings.tagger
+        version = collection.model_version if collection else None
+
+        def build() -> Glossary:
+            terms: Sequence[Term] = ()
+            try:
+                if collection and version:
+                    terms = self._trained(collection, name, version, None).terms
+                elif name not in EMBEDDING_TAGGERS:
+                    terms = self.shipped(name).terms
+            except TaggerUnavailableError:
+                pass  # What is stored stays readable when its model is lost.
+            own = self._vocabulary(collection).terms
+            return Glossary(self.lexicon, own, terms, siglip.default_vocabulary())
+
+        return self._glossaries.get((name, version, _wording(collection)), build)
+
+    def field(self, embedder: Embedder) -> Floats:
+        """The default vocabulary's text vectors, against which a search query competes."""
+        return self.zero_shot(embedder).field
+
+    def zero_shot(self, embedder: Embedder) -> siglip.ZeroShot:
+        return self._default_words(embedder, ignore_progress).zero_shot
+
+    def shipped(self, name: TaggerName) -> Tagger:
+        """A classical tagger from TAGBRIDGE_MODEL_DIR if it is there, else from the package."""
+
+        def load() -> Tagger:
+            folder = self._settings.model_dir
+            if folder and not any(folder.glob("*.npz")):
+                raise ModelUnavailableError(
+                    f"TAGBRIDGE_MODEL_DIR ({folder}) holds no model. "
+                    "Make one with `tagbridge train --data DIR --output DIR`."
+                )
+            path = (folder or SHIPPED) / f"{name}.npz"
+            file = ModelFile.load(path if path.exists() else SHIPPED / path.name)
+            return module_of(name).load(file, self.lexicon)
+
+        tagger: Tagger = _cached(self._builtin, name, load)
+        return tagger
+
+    def _version(self, collection: Collection | None, name: TaggerName) -> str | None:
+        """The active trained version, or for `learned` the newest. None means built in."""
+        if collection and name == collection.tagger:
+            return collection.model_version
+        if name != "learned":
+            return None
+        if collection:
+            with self._database.read() as connection:
+                for model in collections.trained(connection, collection.pk):
+                    if model.tagger == name:
+                        return model.version
+        raise TaggerUnavailableError(
+            "The tagger learned exists only in a collection that has been trained. "
+            "Add human tags, POST to the collection's /train, and name it with `collection`."
+        )
+
+    def _vocabulary(self, collection: Collection | None) -> Vocabulary:
+        if collection is None:
+            return Vocabulary()
+        with self._database.read() as connection:
+            return collections.vocabulary(connection, collection.pk)
+
+    def _trained(
+        self, collection: Collection, name: TaggerName, version: str, embedder: Embedder | None
+    ) -> Tagger:
+        def load() -> tuple[Tagger, str | None]:
+            file = self._read(model_key(collection.pk, version))
+            return module_of(name).load(file, self.lexicon), file.manifest.get("embedding_model")
+
+        loaded: tuple[Tagger, str | None] = _cached(self._taggers, (collection.pk, version), load)
+        tagger, trained_on = loaded
+        if embedder and trained_on != embedder.identity:
+            raise TaggerUnavailableError(
+                f"The version {version} of {name} was trained with another embedding model. "
+                "Wait for the collection's jobs to end, or train it again."
+            )
+        return tagger
+
+    def _default_words(self, embedder: Embedder, progress: Progress) -> siglip.SiglipTagger:
+        def build() -> siglip.SiglipTagger:
+            return siglip.build(embedder, self.lexicon, progress=progress)
+
+        tagger: siglip.SiglipTagger = _cached(self._builtin, "siglip", build)
+        return tagger
+
+    def _own_words(
+        self, collection: Collection, embedder: Embedder, terms: Sequence[Term], progress: Progress
+    ) -> Tagger:
+        """Embedding a vocabulary is slow, so the result is stored for restarts and replicas."""
+        digest = hashlib.sha256(repr((embedder.identity, terms)).encode()).hexdigest()[:16]
+        key = model_key(collection.pk, f"vocabulary-{digest}")
+
+        def build() -> Tagger:
+            if self._storage.exists(key):
+                return siglip.load(self._read(key), self.lexicon)
+            field = self._default_words(embedder, progress).zero_shot
+            tagger = siglip.build(embedder, self.lexicon, terms, progress=progress, zero_shot=field)
+            self._storage.put(key, tagger.to_file().to_bytes())
+            return tagger
+
+        tagger: Tagger = _cached(self._taggers, key, build)
+        return tagger
+
+    def _read(self, key: str) -> ModelFile:
+        try:
+            with self._storage.open(key) as stream:
+                return ModelFile.from_bytes(stream.read(), key)
+        except FileNotFoundError as error:
+            raise ModelUnavailableError(
+                f"The stored model {key} is missing. Restore it from a backup, or train again."
+            ) from error
+
+
+def _wording(collection: Collection | None) -> Hashable:
+    return (collection.pk, collection.vocabulary_version) if collection else None
+
+
+def _cached(cache: Cache[Any], key: Hashable, build: Callable[[], Any]) -> Any:
+    try:
+        return cache.get(key, build)
+    except ModelUnavailableError as error:
+        raise TaggerUnavailableError(str(error)) from error

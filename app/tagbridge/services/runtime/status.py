@@ -1,0 +1,69 @@
+"""Which taggers can run."""
+
+from typing import get_args
+
+from pydantic import Field
+
+from tagbridge.db import collections
+from tagbridge.db.collections import Collection
+from tagbridge.errors import TaggerUnavailableError
+from tagbridge.services.library.presenter import View
+from tagbridge.services.runtime.context import Context
+from tagbridge.settings import TaggerName
+from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+
+
+class Download(View):
+    done: int = Field(description="Bytes.")
+    total: int
+
+
+class ModelStatus(View):
+    name: TaggerName
+    default: bool
+    ready: bool
+    detail: str | None = Field(default=None, description="Why it is not ready.")
+    download: Download | None = Field(default=None, description="While its weights download.")
+    version: str | None = None
+    vocabulary_size: int | None = Field(default=None, examples=[371])
+    training_data: str | None = None
+
+
+class ModelList(View):
+    items: list[ModelStatus]
+
+
+def describe_all(context: Context, collection: Collection | None) -> ModelList:
+    return ModelList(items=[describe(context, collection, name) for name in get_args(TaggerName)])
+
+
+def describe(context: Context, collection: Collection | None, name: TaggerName) -> ModelStatus:
+    """Never starts loading the embedding model."""
+    default = name == (collection.tagger if collection else context.settings.tagger)
+    status = ModelStatus(name=name, default=default, ready=False)
+    source = context.models.embedder
+    if name in EMBEDDING_TAGGERS and source.loaded() is None:
+        state = source.state
+        status.detail = state.detail or "The embedding model loads on first use."
+        if state.done is not None and state.total is not None:
+            status.download = Download(done=state.done, total=state.total)
+        return status
+    try:
+        tagger = context.models.engine(collection, name, timeout=2).tagger
+    except TaggerUnavailableError as error:
+        status.detail = str(error)
+        return status
+    status.ready, status.version = True, tagger.info.version
+    status.vocabulary_size, status.training_data = len(tagger.terms), tagger.info.training_data
+    return status
+
+
+def check_ready(context: Context, *, warmed: bool) -> None:
+    """Raises the reason why the default tagger or the database cannot answer."""
+    with context.database.read() as connection:
+        collections.find(connection, "default")
+    status = describe(context, None, context.settings.tagger)
+    if not (status.ready and warmed):
+        raise TaggerUnavailableError(
+            status.detail or "The default tagger is loading. Try again shortly."
+        )

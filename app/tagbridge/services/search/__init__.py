@@ -1,0 +1,1 @@
+"""Answering searches, completing tags and explaining words."""

@@ -1,0 +1,43 @@
+"""The tags that a collection's images carry."""
+
+from itertools import islice
+
+import numpy as np
+from pydantic import Field
+
+from tagbridge.db.collections import Collection
+from tagbridge.schemas.search import TagCount
+from tagbridge.search.index import bags
+from tagbridge.search.scoring.explanations import count_tags
+from tagbridge.services.library.presenter import View
+from tagbridge.services.runtime import indexes
+from tagbridge.services.runtime.context import Context
+from tagbridge_models.lexicon.english import normalise
+
+
+class TagUse(TagCount):
+    human: int = Field(description="How many of `count` are human tags.", examples=[3])
+
+
+class TagList(View):
+    items: list[TagUse]
+
+
+def complete(context: Context, collection: Collection, prefix: str, limit: int) -> TagList:
+    """Commonest first. The prefix may start any spelling of a tag."""
+    index, meanings = indexes.current(context, collection)
+    rows = np.flatnonzero(index.images)
+    counts = count_tags(index, meanings, rows, bags.confidences("both"))
+    human = count_tags(index, meanings, rows, bags.confidences("human"))
+    start = normalise(prefix)
+    fits = [
+        word.key.startswith(start) or spelled.startswith(start)
+        for word, spelled in zip(meanings.words, meanings.spellings, strict=True)
+    ]
+    numbers = np.unique(meanings.key_numbers[np.array(fits, np.bool_)])
+    return TagList(
+        items=[
+            TagUse(tag=counts.spelling(n), count=int(counts.by_key[n]), human=int(human.by_key[n]))
+            for n in islice(counts.falling(numbers), limit)
+        ]
+    )

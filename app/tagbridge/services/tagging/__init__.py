@@ -1,0 +1,1 @@
+"""Machine tags: annotating, retagging, training, review and vocabularies."""

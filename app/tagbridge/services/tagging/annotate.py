@@ -1,0 +1,87 @@
+"""Tagging an image without storing it."""
+
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from tagbridge.db.collections import Collection
+from tagbridge.formats.images import encode_thumbnail
+from tagbridge.services.library import files
+from tagbridge.services.library.presenter import Tag, View, tag_view
+from tagbridge.services.runtime.context import Context
+from tagbridge.services.tagging import analysis
+from tagbridge.settings import TaggerName
+from tagbridge_models.taggers.base import Picture
+from tagbridge_models.taggers.sc_ct.training import ScCtTagger
+
+_CATEGORIES = 10
+
+
+def _when_given(description: str) -> Any:
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+
+
+class ExplainedTag(Tag):
+    parts: dict[str, float] | None = _when_given("With `explain`: what the score is made of.")
+
+
+class Category(View):
+    category: str
+    score: float = Field(description="Higher is better.")
+    parts: dict[str, float] | None = _when_given("With `explain`: what the score is made of.")
+
+
+class Annotation(View):
+    tagger: TaggerName
+    tags: list[ExplainedTag]
+    categories: list[Category] | None = _when_given("For `sc-ct`: the likeliest, best first.")
+    segmentation: str | None = _when_given("For `sc-ct` with `explain`: a picture as a data URL.")
+
+
+def annotate(
+    context: Context,
+    source: files.Source,
+    *,
+    collection: Collection | None = None,
+    tagger: TaggerName | None = None,
+    limit: int | None = None,
+    min_confidence: float = 0.0,
+    explain: bool = False,
+) -> Annotation:
+    segmentation = None
+    with files.opened(source) as stream:
+        memory = analysis.inspect(context, stream)
+        engine = context.models.engine(collection, tagger)
+        with analysis.decoded(context, stream, memory) as image:
+            vector = None
+            if engine.embedder:
+                vector = analysis.embed_pixels(context, engine.embedder, image.pixels).vector
+            picture = Picture(image.pixels, vector)
+            found = engine.tagger.annotate(picture, limit=limit, blocked=engine.blocked)
+            if explain and isinstance(engine.tagger, ScCtTagger):
+                jpeg = encode_thumbnail(engine.tagger.segmentation(image.pixels))
+                segmentation = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+    def shown(parts: Mapping[str, float]) -> dict[str, float] | None:
+        return {name: round(value, 4) for name, value in parts.items()} if explain else None
+
+    glossary = context.models.glossary(collection)
+    tags = [
+        ExplainedTag(
+            **dict(tag_view(glossary, tag.tag, tag.confidence, tag.synset, engine.label)),
+            parts=shown(tag.parts),
+        )
+        for tag in found.tags
+    ]
+    categories = [
+        Category(category=entry.category, score=round(entry.score, 4), parts=shown(entry.parts))
+        for entry in found.categories[:_CATEGORIES]
+    ]
+    return Annotation(
+        tagger=tagger or (collection.tagger if collection else context.settings.tagger),
+        tags=[tag for tag in tags if tag.confidence >= min_confidence],
+        categories=categories or None,
+        segmentation=segmentation,
+    )

@@ -1,0 +1,156 @@
+"""Jobs that bring machine tags and embeddings up to date."""
+
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
+
+from tagbridge.db import collections, features, items, tags
+from tagbridge.db.collections import Collection
+from tagbridge.db.database import chunks
+from tagbridge.db.features import Embedding
+from tagbridge.db.items import Item
+from tagbridge.db.tags import MachineTag
+from tagbridge.errors import TagbridgeError
+from tagbridge.jobs.run import PASSING_TROUBLE, Run
+from tagbridge.services.library import files
+from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.models import Engine
+from tagbridge.services.tagging import analysis
+from tagbridge_models.taggers.base import Picture
+
+_READ_BATCH = 200
+# Small, so that workers who share a backlog end at about the same time.
+_SHARED_BATCH = 32
+_RESERVED_SECONDS = 0.2
+# Images that need their pixels are slow, so their results are stored in smaller steps.
+_SLOW_BATCH = 8
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    item: Item
+    tags: list[MachineTag] | None = None
+    new_embedding: Embedding | None = None
+    error: str | None = None
+
+
+def tag_pending(context: Context, run: Run) -> Mapping[str, Any]:
+    with context.database.read() as connection:
+        waiting = items.pending(connection, run.job.collection_pk)
+    return _update(context, run, waiting)
+
+
+def retag(context: Context, run: Run) -> Mapping[str, Any]:
+    with context.database.read() as connection:
+        collection = collections.get(connection, run.job.collection_pk)
+        stale = items.stale(connection, collection)
+    # Prepared even for an empty collection, so that the first upload need not wait.
+    context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
+    return _update(context, run, stale)
+
+
+def _update(context: Context, run: Run, pks: Sequence[int]) -> Mapping[str, Any]:
+    run.progress(0, len(pks))
+    updated = 0
+    size = _SHARED_BATCH if context.settings.broker_url else _READ_BATCH
+    with ThreadPoolExecutor(context.settings.threads, "retag") as pool:
+        while pks:
+            elsewhere: list[int] = []
+            for chunk in chunks(pks, size):
+                with context.database.reserve(chunk) as mine:
+                    updated += _update_reserved(context, run, pool, mine)
+                elsewhere += sorted(set(chunk) - set(mine))
+            # The runs that had these may have died, so the job ends only when they are seen done.
+            if pks := elsewhere:
+                time.sleep(_RESERVED_SECONDS)
+    return {"updated": updated}
+
+
+def _update_reserved(
+    context: Context, run: Run, pool: ThreadPoolExecutor, pks: Sequence[int]
+) -> int:
+    """Returns how many of the items are now up to date, by this run's work or another's."""
+    with context.database.read() as connection:
+        collection = collections.get(connection, run.job.collection_pk)
+        found = items.by_pk(connection, pks)
+    stale = [item for item in found if item.generation != collection.generation]
+    run.advance(len(pks) - len(stale))
+    written = _update_batch(context, run, pool, collection, stale) if stale else 0
+    return written + len(found) - len(stale)
+
+
+def _update_batch(
+    context: Context, run: Run, pool: ThreadPoolExecutor, collection: Collection, stale: list[Item]
+) -> int:
+    engine = context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
+    known: dict[int, Embedding] = {}
+    if engine.embedder:
+        with context.database.read() as connection:
+            pks = [item.pk for item in stale]
+            known = features.embeddings(connection, pks, engine.embedder.identity)
+    step = len(stale) if len(known) == len(stale) else _SLOW_BATCH
+    written = 0
+    for part in chunks(stale, step):
+        outcomes = list(pool.map(partial(_compute, context, engine, known), part))
+        with context.database.write() as connection:
+            locked = collections.lock(connection, collection.pk)
+            written += _store(connection, locked, collection.generation, outcomes)
+        for outcome in outcomes:
+            if outcome.error:
+                run.fail(outcome.item.id, outcome.error)
+            else:
+                run.advance()
+    return written
+
+
+def _compute(
+    context: Context, engine: Engine, known: Mapping[int, Embedding], item: Item
+) -> _Outcome:
+    try:
+        embedding, new = known.get(item.pk), None
+        if engine.embedder and embedding is None:
+            embedding = new = analysis.embed_item(context, engine.embedder, item)
+        if item.kind == "document":
+            return _Outcome(item, None, new)
+        with context.capacity.work():
+            if embedding:
+                picture = Picture(embedding=embedding.vector)
+            else:
+                picture = Picture(files.load_pixels(context, item))
+            return _Outcome(item, analysis.machine_tags(context, engine, picture), new)
+    except PASSING_TROUBLE:
+        raise
+    except TagbridgeError as error:
+        return _Outcome(item, error=str(error))
+
+
+def _store(
+    connection: Connection, locked: Collection, generation: int, outcomes: Sequence[_Outcome]
+) -> int:
+    """Write the outcomes whose items are still as they were read, and return how many."""
+    current = {item.pk: item for item in items.by_pk(connection, [o.item.pk for o in outcomes])}
+    written = 0
+    for outcome in outcomes:
+        was, now = outcome.item, current.get(outcome.item.pk)
+        if now is None or now.generation >= generation or _content(now) != _content(was):
+            continue
+        if outcome.error:
+            if now.status == "pending":
+                items.change(connection, locked, now.pk, status="failed", error=outcome.error)
+            continue
+        if outcome.tags is not None:
+            tags.set_machine(connection, now.pk, outcome.tags)
+        if outcome.new_embedding:
+            features.set_embedding(connection, locked.pk, now.pk, outcome.new_embedding)
+        items.change(connection, locked, now.pk, status="ready", error=None, generation=generation)
+        written += 1
+    return written
+
+
+def _content(item: Item) -> tuple[str | None, ...]:
+    return item.sha256, item.title, item.text

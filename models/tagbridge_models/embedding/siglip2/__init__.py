@@ -1,0 +1,1 @@
+"""The SigLIP 2 family: its checkpoints, inputs and graphs."""

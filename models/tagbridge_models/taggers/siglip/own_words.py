@@ -1,0 +1,49 @@
+"""How `siglip` reads a collection's own words, for which no judged tags exist.
+
+The constants were chosen by F1 on corel5k's training split and on the COCO and Met samples.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tagbridge_models.arrays import Floats
+from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.taggers.base import Progress
+from tagbridge_models.taggers.siglip.scoring import ZeroShot
+from tagbridge_models.taggers.siglip.vocabulary import TextEmbedder, embed_terms, prompt
+from tagbridge_models.terms import Term
+
+_NEIGHBOURS = 30
+_CROWDING, _USUAL_CROWDING = -9.0, 0.36
+_LEAST_CROWDING = 0.27
+"""Names and foreign words have few neighbours among English ones, and deserve no bonus for it."""
+_USES, _USUAL_USES, _MOST_USES = 0.2, 1.7, 50
+_CAPTION_GAIN = 0.24
+"""What the second text adds to a right tag's log-odds, which were calibrated without it."""
+_TERMS_AT_ONCE = 1024
+
+
+def embed(embedder: TextEmbedder, terms: Sequence[Term], progress: Progress) -> Floats:
+    """The mean direction of each term alone and in a caption."""
+    captions = [Term(f"a photo of {prompt(term.tag, term.description)}.") for term in terms]
+    both = embed_terms(embedder, [*terms, *captions], progress)
+    return _unit(both[: len(terms)] + both[len(terms) :])
+
+
+def prior(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: Lexicon) -> Floats:
+    """Log-odds for each term. A word with many near neighbours fires on their pictures too."""
+    field = _unit(zero_shot.field - zero_shot.centre)
+    crowding = np.empty(len(terms), np.float32)
+    for start in range(0, len(terms), _TERMS_AT_ONCE):
+        rows = slice(start, start + _TERMS_AT_ONCE)
+        cosines = _unit(vectors[rows] - zero_shot.centre) @ field.T
+        crowding[rows] = np.partition(cosines, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(axis=1)
+    uses = [sum(m.uses for m in lexicon.meanings(t.tag) if m.sense == t.synset) for t in terms]
+    crowded = _CROWDING * (np.maximum(crowding, _LEAST_CROWDING) - _USUAL_CROWDING)
+    common = _USES * (np.log1p(np.minimum(uses, _MOST_USES)) - _USUAL_USES)
+    return np.asarray(crowded + common - _CAPTION_GAIN, np.float32)
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6))

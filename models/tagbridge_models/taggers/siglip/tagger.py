@@ -1,0 +1,181 @@
+"""The open-vocabulary tagger: compares an image's embedding with the embeddings of words."""
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from tagbridge_models.arrays import Floats
+from tagbridge_models.errors import ModelUnavailableError
+from tagbridge_models.files import ModelFile
+from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.taggers.base import (
+    Annotation,
+    Picture,
+    Progress,
+    ScoredTag,
+    TaggerInfo,
+    ignore_progress,
+)
+from tagbridge_models.taggers.common import version_of
+from tagbridge_models.taggers.siglip import own_words
+from tagbridge_models.taggers.siglip.scoring import (
+    WordFeatures,
+    ZeroShot,
+    competition,
+    plainness_part,
+    total,
+)
+from tagbridge_models.taggers.siglip.selection import Selector
+from tagbridge_models.taggers.siglip.vocabulary import (
+    TextEmbedder,
+    default_vocabulary,
+    embed_terms,
+    prompt,
+    shipped_vectors,
+)
+from tagbridge_models.terms import Term
+
+__all__ = [
+    "SiglipTagger",
+    "ZeroShot",
+    "build",
+    "default_vocabulary",
+    "embed_terms",
+    "load",
+    "prompt",
+]
+
+NAME = "siglip"
+
+
+@dataclass(frozen=True, eq=False)
+class SiglipTagger:
+    info: TaggerInfo
+    terms: Sequence[Term]
+    vectors: Floats
+    """One unit vector per term."""
+    zero_shot: ZeroShot
+    words: WordFeatures
+    selector: Selector
+    prior: Floats
+    """Log-odds for each term: its plainness in the default vocabulary, else `own_words.prior`."""
+
+    def scores(self, picture: Picture) -> Floats:
+        """Each term's log-odds."""
+        return total(self._parts(picture))
+
+    def annotate(
+        self, picture: Picture, *, limit: int | None = None, blocked: Container[str] = ()
+    ) -> Annotation:
+        parts = self._parts(picture)
+        logits = total(parts)
+        tags = []
+        for index in self.selector.choose(logits, limit=limit, blocked=blocked):
+            term = self.terms[index]
+            explained = {name: float(values[index]) for name, values in parts.items()}
+            tags.append(ScoredTag(term.tag, float(expit(logits[index])), term.synset, explained))
+        return Annotation(tuple(tags))
+
+    def to_file(self) -> ModelFile:
+        return _file(self.terms, self.vectors, self.zero_shot)
+
+    def _parts(self, picture: Picture) -> dict[str, Floats]:
+        """The summands of the log-odds, each of shape (terms,)."""
+        if picture.embedding is None:
+            raise ValueError("This tagger needs a picture's embedding.")
+        zero_shot, images = self.zero_shot, picture.embedding[None]
+        cosines = (self.vectors @ picture.embedding)[None]
+        # The default vocabulary is the field, so one product serves both.
+        is_field = self.vectors is zero_shot.field
+        context = competition(cosines) if is_field else zero_shot.context(images)
+        matches = zero_shot.matches(images, cosines, self.words)
+        parts = zero_shot.parts(matches, self.words, context)
+        parts = {name: np.broadcast_to(part, matches.shape)[0] for name, part in parts.items()}
+        if is_field:
+            parts["plainness"] = plainness_part(total(parts), self.prior)
+        else:
+            parts["prior"] = self.prior
+        return parts
+
+
+def build(
+    embedder: TextEmbedder,
+    lexicon: Lexicon,
+    terms: Sequence[Term] = (),
+    *,
+    progress: Progress = ignore_progress,
+    zero_shot: ZeroShot | None = None,
+) -> SiglipTagger:
+    """A tagger for `terms`, or for the default vocabulary if there are none.
+
+    For a model other than the default, the `zero_shot` of an earlier tagger saves embedding the
+    default vocabulary again.
+    """
+    zero_shot = zero_shot or ZeroShot.for_model(embedder, progress)
+    if not terms:
+        return _assemble(default_vocabulary(), zero_shot.field, zero_shot, lexicon)
+    # Rounded as in a file, so that a restart changes no score.
+    vectors = own_words.embed(embedder, terms, progress).astype(np.float16).astype(np.float32)
+    return _assemble(_with_senses(terms, lexicon), vectors, zero_shot, lexicon)
+
+
+def load(file: ModelFile, lexicon: Lexicon) -> SiglipTagger:
+    if file.manifest.get("name") != NAME:
+        raise ModelUnavailableError(f"The file is not a `{NAME}` model. Build the tagger again.")
+    zero_shot = ZeroShot.from_arrays(file.manifest["embedding_model"], file.arrays)
+    if "vectors" not in file.arrays:
+        return _assemble(default_vocabulary(), zero_shot.field, zero_shot, lexicon)
+    terms = tuple(
+        Term(**{**entry, "synonyms": tuple(entry["synonyms"])}) for entry in file.manifest["terms"]
+    )
+    return _assemble(terms, file.arrays["vectors"].astype(np.float32), zero_shot, lexicon)
+
+
+def _with_senses(terms: Sequence[Term], lexicon: Lexicon) -> tuple[Term, ...]:
+    known = {lexicon.key(term.tag): term.synset for term in default_vocabulary()}
+    return tuple(replace(term, synset=_sense(term, known, lexicon)) for term in terms)
+
+
+def _sense(term: Term, known: Mapping[str, str | None], lexicon: Lexicon) -> str | None:
+    """A term outside WordNet, as in another language, takes the sense of a synonym inside it."""
+    names = (term.tag, *term.synonyms)
+    senses = (known.get(lexicon.key(name)) or lexicon.default_sense(name) for name in names)
+    return term.synset or next(filter(None, senses), None)
+
+
+def _file(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot) -> ModelFile:
+    manifest = {"name": NAME, "embedding_model": zero_shot.embedding_model}
+    if vectors is zero_shot.field:
+        return ModelFile(manifest, zero_shot.to_arrays())
+    return ModelFile(
+        {**manifest, "terms": [asdict(term) for term in terms]},
+        {**zero_shot.to_arrays(), "vectors": vectors.astype(np.float16)},
+    )
+
+
+def _assemble(
+    terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: Lexicon
+) -> SiglipTagger:
+    shipped = shipped_vectors().file.manifest
+    # The vectors are left out: they follow from the rest, and differ slightly between processors.
+    identity = {
+        "terms": [list(vars(term).values()) for term in terms],
+        "embedding_model": zero_shot.embedding_model,
+        "shipped": shipped,
+    }
+    info = TaggerInfo(
+        NAME,
+        version_of(ModelFile(identity, {})),
+        shipped["training_data"],
+        uses_embedding=True,
+        params={"embedding_model": zero_shot.embedding_model},
+    )
+    selector = Selector.build(terms, vectors, lexicon, zero_shot.centre)
+    if vectors is zero_shot.field:
+        prior = shipped_vectors().file.arrays["plainness"]
+    else:
+        prior = own_words.prior(terms, vectors, zero_shot, lexicon)
+    words = zero_shot.word_features(vectors)
+    return SiglipTagger(info, terms, vectors, zero_shot, words, selector, prior)
