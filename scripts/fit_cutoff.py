@@ -21,6 +21,7 @@ from sklearn.linear_model import LogisticRegression
 from tagbridge.evaluation.embedding_cache import RememberingEmbedder
 from tagbridge.evaluation.labels import pixels_of, read_labels
 from tagbridge.search.index.baselines import levels
+from tagbridge.search.query.text_vectors import describe
 from tagbridge.search.scoring import cutoff
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import DEFAULT_MODEL
@@ -63,7 +64,7 @@ def main() -> None:
 
     @cache
     def described(text):
-        return cutoff.describe(text, siglip.embed_terms(embedder, [Term(text)])[0], zero_shot)
+        return describe(text, siglip.embed_terms(embedder, [Term(text)])[0], zero_shot)
 
     @cache
     def embedded(entry):

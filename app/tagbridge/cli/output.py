@@ -15,8 +15,8 @@ from rich.text import Text
 from tagbridge.errors import InvalidInputError, TagbridgeError
 
 if TYPE_CHECKING:
+    from tagbridge.schemas.jobs import Job
     from tagbridge.services.runtime.context import Context
-    from tagbridge.services.runtime.jobs import Job
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 CollectionName = Annotated[str, typer.Option("--collection", help="The collection.")]

@@ -8,6 +8,7 @@ import typer
 
 from tagbridge.cli import output
 from tagbridge.errors import InvalidInputError
+from tagbridge.schemas.teaching import TrainingRequest
 
 
 def train(
@@ -37,7 +38,7 @@ def train(
         from tagbridge.services.library import collections
         from tagbridge.services.tagging import training
 
-        request = training.TrainingRequest(tagger=tagger, params=params, activate=activate)
+        request = TrainingRequest(tagger=tagger, params=params, activate=activate)
         with output.opened_context() as context:
             job_id = training.enqueue(context, collections.get(context, collection), request)
             job = output.run_job(context, job_id, "Training")

@@ -14,6 +14,7 @@ from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import datasets, labels
 from tagbridge.evaluation.datasets import Labelled, Split
 from tagbridge.evaluation.report import Report
+from tagbridge.schemas.teaching import TrainingRequest
 from tagbridge.services.library import collections
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import Engine
@@ -154,7 +155,7 @@ class Trial:
                 progress=self.progress("training"),
                 **({"embedder": embedder} if embedder else {}),
             )
-        request = training.TrainingRequest(tagger=cast(Any, name))
+        request = TrainingRequest(tagger=cast(Any, name))
         training.keep(context, collection, request, tagger, embedder)
 
 

@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
+from tagbridge.schemas.base import View
+from tagbridge.schemas.items import Document, Image
 from tagbridge.search.index.bags import Bag
 from tagbridge.search.rankers import RANKERS
 from tagbridge.search.scoring.filtering import Scope
-from tagbridge.services.library.presenter import Document, Image, View
 
 _MOST_REPEATS = 100
 
@@ -106,3 +107,11 @@ class SearchReply(View):
     results: list[Annotated[ImageResult | DocumentResult, Field(discriminator="kind")]]
     facets: Facets
     warnings: list[str] = Field(examples=[[]])
+
+
+class TagUse(TagCount):
+    human: int = Field(description="How many of `count` are human tags.", examples=[3])
+
+
+class TagList(View):
+    items: list[TagUse]

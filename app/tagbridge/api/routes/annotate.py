@@ -7,6 +7,8 @@ from fastapi import APIRouter, Query
 from tagbridge.api.bodies import BINARY, FILE_FORM, RawOrFormFile
 from tagbridge.api.dependencies import AppContext, QueryCollection
 from tagbridge.api.problems import problems
+from tagbridge.schemas.annotation import Annotation
+from tagbridge.schemas.models import ModelList
 from tagbridge.services.runtime import status
 from tagbridge.services.tagging import annotate as service
 from tagbridge.settings import TaggerName
@@ -33,7 +35,7 @@ def annotate(
     ] = None,
     min_confidence: Annotated[float, Query(ge=0, le=1)] = 0,
     explain: Annotated[bool, Query(description="Add the parts of each score.")] = False,
-) -> service.Annotation:
+) -> Annotation:
     """Tag an image and store nothing. With `collection`, use its models and vocabulary."""
     return service.annotate(
         context,
@@ -47,6 +49,6 @@ def annotate(
 
 
 @router.get("/v1/models")
-def list_models(context: AppContext, collection: QueryCollection) -> status.ModelList:
+def list_models(context: AppContext, collection: QueryCollection) -> ModelList:
     """Each tagger's readiness, version, vocabulary size and training data."""
     return status.describe_all(context, collection)

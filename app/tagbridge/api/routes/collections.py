@@ -9,9 +9,11 @@ from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
 from tagbridge.api.problems import invalid, problems
 from tagbridge.formats.text import decode_text
+from tagbridge.schemas.collections import CollectionChange, CollectionInfo, CollectionList, Removal
+from tagbridge.schemas.jobs import Job
+from tagbridge.schemas.teaching import TrainingRequest
+from tagbridge.schemas.vocabulary import Vocabulary
 from tagbridge.services.library import collections
-from tagbridge.services.library.collections import CollectionChange, CollectionInfo, CollectionList
-from tagbridge.services.library.presenter import View
 from tagbridge.services.runtime import jobs
 from tagbridge.services.tagging import training, vocabulary
 
@@ -27,10 +29,6 @@ _VOCABULARY_BODY = {
         "multipart/form-data": {"schema": FILE_FORM},
     },
 }
-
-
-class Removal(View):
-    removed: int
 
 
 @router.get("/v1/collections")
@@ -65,7 +63,7 @@ def delete_collection(context: AppContext, collection: PathCollection) -> None:
 
 
 @router.get(f"{COLLECTION}/vocabulary")
-def get_vocabulary(context: AppContext, collection: PathCollection) -> vocabulary.Vocabulary:
+def get_vocabulary(context: AppContext, collection: PathCollection) -> Vocabulary:
     """The collection's own terms and blocked words."""
     return vocabulary.get(context, collection)
 
@@ -78,13 +76,13 @@ def get_vocabulary(context: AppContext, collection: PathCollection) -> vocabular
 )
 def put_vocabulary(
     context: AppContext, collection: PathCollection, request: Request, file: RawOrFormFile
-) -> jobs.Job:
+) -> Job:
     """Replace the vocabulary, given as JSON or as a table, and retag from stored embeddings."""
     data = file.read()
     # Bare `curl -d` calls JSON a form. Read as a table, it would become one odd term.
     if media_type(request) == "application/json" or _JSON_START.match(data):
         try:
-            given = vocabulary.Vocabulary.model_validate_json(decode_text(data))
+            given = Vocabulary.model_validate_json(decode_text(data))
         except ValidationError as error:
             raise invalid(error.errors()) from error
     else:
@@ -94,15 +92,15 @@ def put_vocabulary(
 
 @router.post(f"{COLLECTION}/train", status_code=202)
 def train(
-    context: AppContext, collection: PathCollection, request: training.TrainingRequest | None = None
-) -> jobs.Job:
+    context: AppContext, collection: PathCollection, request: TrainingRequest | None = None
+) -> Job:
     """Train a tagger on the human tags. The job's `result` holds its held-out quality."""
-    job_id = training.enqueue(context, collection, request or training.TrainingRequest())
+    job_id = training.enqueue(context, collection, request or TrainingRequest())
     return jobs.submit(context, job_id)
 
 
 @router.post(f"{COLLECTION}/retag", status_code=202)
-def retag(context: AppContext, collection: PathCollection) -> jobs.Job:
+def retag(context: AppContext, collection: PathCollection) -> Job:
     """Make every image's machine tags anew. Human tags and rejections stay."""
     return collections.start_retagging(context, collection)
 

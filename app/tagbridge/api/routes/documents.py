@@ -3,9 +3,9 @@
 from fastapi import APIRouter, Response
 
 from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
+from tagbridge.schemas.items import Document, NewDocument
 from tagbridge.services.ingest import documents
 from tagbridge.services.library import images
-from tagbridge.services.library.presenter import Document
 
 router = APIRouter(tags=["Documents"])
 
@@ -17,7 +17,7 @@ def put_document(
     context: AppContext,
     presenter: PathPresenter,
     id: Id,
-    document: documents.NewDocument,
+    document: NewDocument,
     response: Response,
 ) -> Document:
     """Store or replace a text, which words and pictures can then find."""

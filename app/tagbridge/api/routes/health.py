@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tagbridge.api.dependencies import AppContext
-from tagbridge.services.library.presenter import View
+from tagbridge.schemas.base import View
 from tagbridge.services.runtime import status
 
 router = APIRouter(tags=["Operations"])

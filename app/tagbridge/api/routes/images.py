@@ -1,34 +1,21 @@
 """Uploading, listing, correcting and deleting images."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
 from tagbridge.api.problems import problems
+from tagbridge.schemas.edits import ImagePatch
+from tagbridge.schemas.items import Image, ImagePage
 from tagbridge.services.ingest import pipeline
 from tagbridge.services.library import checks, images
 from tagbridge.services.library.edits import Edit
-from tagbridge.services.library.presenter import Image
 
 router = APIRouter(tags=["Images"])
 
 _IMAGE = f"{COLLECTION}/images/{{id:path}}"
-
-
-class ImagePatch(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        json_schema_extra={"examples": [{"add_tags": ["tiger"], "reject_tags": ["lion"]}]},
-    )
-
-    add_tags: list[str] = Field(default=[], description="Adds or confirms them as human tags.")
-    reject_tags: list[str] = Field(default=[], description="Hides them for good, and teaches.")
-    remove_tags: list[str] = Field(default=[], description="Deletes human tags or rejections.")
-    category: str | None = Field(default=None, description="Null clears it.")
-    metadata: dict[str, Any] = Field(default={}, description="Merged by key; null deletes a key.")
 
 
 @router.post(
@@ -74,7 +61,7 @@ def list_images(
     updated_since: Annotated[
         datetime | None, Query(description="UTC unless it has a zone.")
     ] = None,
-) -> images.ImagePage:
+) -> ImagePage:
     """The collection's images, a page at a time."""
     return images.page(context, presenter, limit, cursor, updated_since)
 

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 
 from tagbridge.api.dependencies import AppContext, QueryCollection
 from tagbridge.db.jobs import JobStatus
+from tagbridge.schemas.jobs import Job, JobList
 from tagbridge.services.runtime import jobs
 
 router = APIRouter(tags=["Jobs"])
@@ -17,18 +18,18 @@ def list_jobs(
     collection: QueryCollection,
     status: JobStatus | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
-) -> jobs.JobList:
+) -> JobList:
     """Recent jobs."""
     return jobs.recent(context, limit, collection, status)
 
 
 @router.get("/v1/jobs/{id}")
-def get_job(context: AppContext, id: str) -> jobs.Job:
+def get_job(context: AppContext, id: str) -> Job:
     """A job's progress, result and errors."""
     return jobs.get(context, id)
 
 
 @router.delete("/v1/jobs/{id}")
-def cancel_job(context: AppContext, id: str) -> jobs.Job:
+def cancel_job(context: AppContext, id: str) -> Job:
     """Cancel a job. What it has stored stays."""
     return jobs.cancel(context, id)

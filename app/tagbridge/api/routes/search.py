@@ -19,7 +19,9 @@ from tagbridge.api.dependencies import (
 )
 from tagbridge.api.problems import invalid, problems
 from tagbridge.errors import InvalidInputError
-from tagbridge.schemas.search import SearchReply, SearchRequest
+from tagbridge.schemas.search import SearchReply, SearchRequest, TagList
+from tagbridge.schemas.teaching import Review
+from tagbridge.schemas.vocabulary import Concept
 from tagbridge.services.search import answer, completion, concepts, examples
 from tagbridge.services.tagging import review
 
@@ -134,7 +136,7 @@ def list_tags(
     collection: PathCollection,
     prefix: Annotated[str, Query(max_length=1000)] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-) -> completion.TagList:
+) -> TagList:
     """The images' tags with their counts, commonest first."""
     return completion.complete(context, collection, prefix, limit)
 
@@ -142,7 +144,7 @@ def list_tags(
 @router.get(f"{COLLECTION}/review")
 def review_tags(
     context: AppContext, presenter: PathPresenter, limit: Annotated[int, Query(ge=1, le=1000)] = 20
-) -> review.Review:
+) -> Review:
     """Machine tags whose confirmation or rejection would teach the most. Answer with PATCH."""
     return review.review(context, presenter, limit)
 
@@ -150,6 +152,6 @@ def review_tags(
 @router.get("/v1/concepts/{word:path}")
 def get_concept(
     context: AppContext, collection: QueryCollection, word: Annotated[str, Path(examples=["tiger"])]
-) -> concepts.Concept:
+) -> Concept:
     """A word's sense, synonyms and ancestors, and the closest words of the vocabulary."""
     return concepts.describe(context, collection, word)

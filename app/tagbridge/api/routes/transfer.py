@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from tagbridge.api.bodies import BINARY
 from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection, PathPresenter
 from tagbridge.api.problems import problems
+from tagbridge.schemas.jobs import Job
 from tagbridge.services.runtime import jobs
 from tagbridge.services.transfer import exporting, importing
 
@@ -30,7 +31,7 @@ def start_import(
         str | None, Form(description="The catalogue's column that names the images.")
     ] = None,
     tags_column: Annotated[str | None, Form(description="Its column of tags.")] = None,
-) -> jobs.Job:
+) -> Job:
     """Import a zip of images, a catalogue (CSV, TSV, xlsx or an export), or a zip with both."""
     columns = importing.Columns(id_column, tags_column)
     name = file.filename or "upload"

@@ -14,7 +14,7 @@ from tagbridge.search.index.expansion import Meanings, QueryWord
 from tagbridge.search.index.nearest import VectorSearch
 from tagbridge.search.index.snapshot import DOCUMENT, Index
 from tagbridge.search.query.parsing import MAX_TERMS, Parsed
-from tagbridge.search.scoring.cutoff import TextVector
+from tagbridge.search.query.text_vectors import TextVector
 from tagbridge_models.arrays import Doubles, Floats
 
 

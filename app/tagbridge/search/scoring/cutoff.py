@@ -5,37 +5,18 @@ scripts/fit_cutoff.py fits `WEIGHTS` and `BARS` for the default embedding model.
 """
 
 import math
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge.search.index.baselines import BASELINE_RANK, level
+from tagbridge.search.query.text_vectors import TextVector
 from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.siglip.scoring import ZeroShot
 
 _PEAK = 3
 _RIVALS = 0.6
-_NEIGHBOURS = 30
-_LONG_TEXT = 8
-
-
-@dataclass(frozen=True, eq=False)
-class TextVector:
-    """A text's embedding, and how it lies among the default vocabulary's."""
-
-    vector: Floats
-    length: float
-    """The logarithm of its number of words."""
-    is_ascii: bool
-    familiarity: float
-    """Seen from the vocabulary's mean, its cosine with the closest word."""
-    crowding: float
-    """The same, averaged over the closest few dozen."""
-    commonness: float
-    """How much better than the vocabulary's mean it fits an average picture."""
 
 
 class Signs(NamedTuple):
@@ -77,22 +58,6 @@ WEIGHTS = Signs(
 )
 BARS = {3: -9.61, 30: -5.25, 100: -3.34, 500: -1.2, 4500: 1.94, 20000: 4.07}
 """By number of images. Chance scores rise with it."""
-
-
-def describe(text: str, vector: Floats, zero_shot: ZeroShot) -> TextVector:
-    field, centre = zero_shot.field, zero_shot.centre
-    offset = vector - centre
-    distance = max(float(np.linalg.norm(offset)), 1e-6)
-    cosines = (field @ offset - centre @ offset) / (zero_shot.distances * distance)
-    closest = np.partition(cosines, -_NEIGHBOURS)[-_NEIGHBOURS:]
-    return TextVector(
-        vector,
-        length=math.log(np.clip(len(text.split()), 1, _LONG_TEXT)),
-        is_ascii=text.isascii(),
-        familiarity=float(closest.max()),
-        crowding=float(closest.mean()),
-        commonness=float(offset @ zero_shot.background),
-    )
 
 
 def is_unknown(text: str, lexicon: Lexicon) -> bool:

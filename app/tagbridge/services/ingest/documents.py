@@ -1,22 +1,13 @@
 """Text documents, which are searched beside images."""
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from tagbridge.db import collections, features, items, jobs, tags, text
 from tagbridge.errors import InvalidInputError, TooLargeError
+from tagbridge.schemas.items import Document, NewDocument
 from tagbridge.services.library import checks, edits
-from tagbridge.services.library.presenter import Document, Presenter
+from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
 from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
-
-
-class NewDocument(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    title: str = Field(default="", examples=["Tigers of Bengal"])
-    text: str = Field(default="", examples=["The tiger hunts alone in tall grass."])
-    tags: list[str] = Field(default=[], examples=[["wildlife"]])
 
 
 def get(context: Context, presenter: Presenter, id: str) -> Document:

@@ -1,64 +1,24 @@
 """Creating, describing, switching and deleting collections."""
 
-from datetime import datetime
-from typing import Any
-
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from tagbridge.db import collections, garbage, tags
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection
 from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError
+from tagbridge.schemas.collections import (
+    CollectionChange,
+    CollectionInfo,
+    CollectionList,
+    Counts,
+    Version,
+)
+from tagbridge.schemas.jobs import Job
 from tagbridge.services.library import checks, files
-from tagbridge.services.library.presenter import Links, Presenter, View
+from tagbridge.services.library.presenter import Links, Presenter
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import TaggerName
-
-
-class CollectionChange(BaseModel):
-    """What is left out stays as it is."""
-
-    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"tagger": "sc-ct"}]})
-
-    tagger: TaggerName | None = None
-    model_version: str | None = Field(
-        default=None, description="One of the trained versions, or null for the built-in model."
-    )
-
-
-class Counts(View):
-    images: int
-    tagged: int = Field(description="Images with a human tag.")
-    pending: int
-    failed: int
-    documents: int
-
-
-class Version(View):
-    version: str = Field(examples=["3fa9c2d1"])
-    tagger: TaggerName
-    active: bool
-    training_data: str
-    vocabulary_size: int
-    params: dict[str, Any]
-    quality: dict[str, Any] = Field(description="Held-out figures; per word for the active one.")
-    created_at: datetime
-
-
-class CollectionInfo(View):
-    name: str = Field(examples=["paintings"])
-    tagger: TaggerName
-    model_version: str | None = Field(description="Null for the built-in model.", examples=[None])
-    counts: Counts
-    versions: list[Version] = Field(description="The trained models, newest first.")
-    created_at: datetime
-    job: jobs.Job | None = Field(description="The retagging job that a PUT started.", default=None)
-
-
-class CollectionList(View):
-    items: list[CollectionInfo]
 
 
 def get(context: Context, name: str) -> Collection:
@@ -123,7 +83,7 @@ def delete(context: Context, collection: Collection) -> None:
     files.sweep(context, [note])
 
 
-def start_retagging(context: Context, collection: Collection) -> jobs.Job:
+def start_retagging(context: Context, collection: Collection) -> Job:
     with context.database.write() as connection:
         collections.outdate(connection, collection.pk)
         job_id = jobs.enqueue(context, connection, collection, "retag")

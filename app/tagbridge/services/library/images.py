@@ -3,21 +3,14 @@
 import base64
 from datetime import UTC, datetime
 
-from pydantic import Field
-
 from tagbridge.db import collections, garbage, items
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item, Kind
 from tagbridge.errors import InvalidInputError
+from tagbridge.schemas.items import Image, ImagePage
 from tagbridge.services.library import checks, edits, files
-from tagbridge.services.library.presenter import Image, Presenter, View
+from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime.context import Context
-
-
-class ImagePage(View):
-    items: list[Image] = Field(description="In the order of their ids.")
-    total: int
-    next_cursor: str | None = Field(description="Null on the last page.", examples=[None])
 
 
 def find(context: Context, collection: Collection, id: str) -> Item:

@@ -2,61 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from typing import Any, Literal
 from urllib.parse import quote
 
-from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection
 
 from tagbridge.db import tags
 from tagbridge.db.collections import Collection
-from tagbridge.db.items import Item, Status
+from tagbridge.db.items import Item
+from tagbridge.schemas.items import Document, Image, Tag
 from tagbridge.search.index.thesaurus import Glossary
-
-
-class View(BaseModel):
-    """The base of every reply."""
-
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
-
-
-class Tag(View):
-    tag: str = Field(examples=["tiger"])
-    source: Literal["human", "machine"]
-    confidence: float = Field(
-        description="The chance that the tag is right; 1 for a human tag.", examples=[0.93]
-    )
-    synset: str | None = Field(description="Its WordNet sense.", examples=["tiger.n.02"])
-    uri: str | None = Field(description="From the collection's vocabulary.", examples=[None])
-    model: str | None = Field(description="The tagger and version behind a machine tag.")
-
-
-class Image(View):
-    kind: Literal["image"] = "image"
-    id: str = Field(examples=["zoo/tiger.jpg"])
-    status: Status
-    error: str | None = Field(description="Why the status is `failed`.", examples=[None])
-    width: int = Field(examples=[4000])
-    height: int = Field(examples=[3000])
-    tags: list[Tag]
-    rejected_tags: list[str] = Field(examples=[["lion"]])
-    category: str | None = Field(examples=["wildlife"])
-    metadata: dict[str, Any] = Field(examples=[{"title": "At the river", "year": 2019}])
-    thumbnail_url: str
-    preview_url: str
-    created_at: datetime
-    updated_at: datetime
-
-
-class Document(View):
-    kind: Literal["document"] = "document"
-    id: str = Field(examples=["notes/tigers"])
-    title: str = Field(examples=["Tigers of Bengal"])
-    text: str = Field(examples=["The tiger hunts alone in tall grass."])
-    tags: list[Tag]
-    created_at: datetime
-    updated_at: datetime
 
 
 @dataclass(frozen=True)

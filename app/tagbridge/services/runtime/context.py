@@ -13,7 +13,7 @@ from tagbridge.jobs.runner import Runner, ThreadRunner
 from tagbridge.search.index.loaded import Indexes
 from tagbridge.search.index.nearest import CodeSearch
 from tagbridge.search.index.pgvector import PgvectorSearch
-from tagbridge.search.scoring.cutoff import TextVector
+from tagbridge.search.query.text_vectors import TextVector
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.capacity import Capacity
 from tagbridge.services.runtime.embedder import EmbedderSource

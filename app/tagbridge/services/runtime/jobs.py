@@ -3,10 +3,8 @@
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, wait
-from datetime import datetime
 from typing import Any
 
-from pydantic import Field
 from sqlalchemy import Connection
 
 from tagbridge.db import jobs
@@ -15,40 +13,10 @@ from tagbridge.db.jobs import JobStatus
 from tagbridge.db.types import now
 from tagbridge.errors import NotFoundError, OverloadedError
 from tagbridge.jobs.run import Task, execute
-from tagbridge.services.library.presenter import View
+from tagbridge.schemas.jobs import LISTED_ERRORS, ItemError, Job, JobList
 from tagbridge.services.runtime.context import Context
 
-_LISTED_ERRORS = 20
 _WATCH_SECONDS = 0.25
-
-
-class ItemError(View):
-    item: str = Field(examples=["scans/0041.tif"])
-    cause: str = Field(examples=["The image is cut off."])
-
-
-class Job(View):
-    id: str = Field(examples=["7c9e6679742540de944be07fc1f90ae7"])
-    kind: str = Field(description="`import`, `tag`, `retag` or `train`.", examples=["import"])
-    collection: str = Field(examples=["default"])
-    status: JobStatus
-    done: int = Field(description="Items finished without an error.", examples=[120])
-    failed: int = Field(examples=[1])
-    total: int | None = Field(description="Null until it is known.", examples=[500])
-    rate: float | None = Field(description="Items a second.", examples=[6.5])
-    seconds_left: float | None = Field(examples=[58.3])
-    error: str | None = Field(description="Why the whole job failed or waits.", examples=[None])
-    errors: list[ItemError]
-    result: dict[str, Any] | None = Field(examples=[None])
-    created_at: datetime
-    started_at: datetime | None
-    finished_at: datetime | None
-
-
-class JobList(View):
-    items: list[Job] = Field(
-        description=f"Newest first, each with its first {_LISTED_ERRORS} errors."
-    )
 
 
 def enqueue(
@@ -87,7 +55,7 @@ def recent(
     with context.database.read() as connection:
         pk = collection.pk if collection else None
         found = jobs.recent(connection, limit, pk, [status] if status else [])
-        return JobList(items=[_view(connection, job, _LISTED_ERRORS) for job in found])
+        return JobList(items=[_view(connection, job, LISTED_ERRORS) for job in found])
 
 
 def cancel(context: Context, job_id: str) -> Job:

@@ -2,35 +2,13 @@
 
 from typing import get_args
 
-from pydantic import Field
-
 from tagbridge.db import collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import TaggerUnavailableError
-from tagbridge.services.library.presenter import View
+from tagbridge.schemas.models import Download, ModelList, ModelStatus
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import TaggerName
 from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
-
-
-class Download(View):
-    done: int = Field(description="Bytes.")
-    total: int
-
-
-class ModelStatus(View):
-    name: TaggerName
-    default: bool
-    ready: bool
-    detail: str | None = Field(default=None, description="Why it is not ready.")
-    download: Download | None = Field(default=None, description="While its weights download.")
-    version: str | None = None
-    vocabulary_size: int | None = Field(default=None, examples=[371])
-    training_data: str | None = None
-
-
-class ModelList(View):
-    items: list[ModelStatus]
 
 
 def describe_all(context: Context, collection: Collection | None) -> ModelList:

@@ -26,8 +26,8 @@ from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, IMAGE
 from tagbridge.search.index.thesaurus import Glossary
 from tagbridge.search.query import parsing
 from tagbridge.search.query.model import Example, Query, Ranker, Ranking
-from tagbridge.search.scoring import cutoff, explanations, filtering, ordering, similarity
-from tagbridge.search.scoring.cutoff import TextVector
+from tagbridge.search.query.text_vectors import TextVector
+from tagbridge.search.scoring import explanations, filtering, ordering, similarity
 from tagbridge.services.library import checks
 from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime import indexes
@@ -163,11 +163,11 @@ def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) 
     # Captions find their pictures more often without a final full stop.
     term = glossary.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
 
-    def describe() -> TextVector:
+    def embed() -> TextVector:
         (vector,) = siglip.embed_terms(embedder, [term])
-        return cutoff.describe(text, vector, context.models.zero_shot(embedder))
+        return describe(text, vector, context.models.zero_shot(embedder))
 
-    return context.text_vectors.get((embedder.identity, text, term.tag, term.description), describe)
+    return context.text_vectors.get((embedder.identity, text, term.tag, term.description), embed)
 
 
 def _warn(query: Query, ranker: Ranker, embedder: Embedder | None) -> None:

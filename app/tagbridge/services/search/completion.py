@@ -3,24 +3,14 @@
 from itertools import islice
 
 import numpy as np
-from pydantic import Field
 
 from tagbridge.db.collections import Collection
-from tagbridge.schemas.search import TagCount
+from tagbridge.schemas.search import TagList, TagUse
 from tagbridge.search.index import bags
 from tagbridge.search.scoring.explanations import count_tags
-from tagbridge.services.library.presenter import View
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 from tagbridge_models.lexicon.english import normalise
-
-
-class TagUse(TagCount):
-    human: int = Field(description="How many of `count` are human tags.", examples=[3])
-
-
-class TagList(View):
-    items: list[TagUse]
 
 
 def complete(context: Context, collection: Collection, prefix: str, limit: int) -> TagList:

@@ -1,32 +1,15 @@
 """What a word means to search."""
 
 import numpy as np
-from pydantic import Field
 
 from tagbridge.db.collections import Collection
+from tagbridge.schemas.vocabulary import Concept, Neighbour
 from tagbridge.search.index.thesaurus import Glossary
 from tagbridge.services.library import checks
-from tagbridge.services.library.presenter import View
 from tagbridge.services.runtime.context import Context
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 _NEAREST = 10
-
-
-class Neighbour(View):
-    tag: str = Field(examples=["lion"])
-    synset: str | None = Field(examples=["lion.n.01"])
-    distance: int = Field(description="Edges in WordNet.", examples=[2])
-
-
-class Concept(View):
-    word: str = Field(examples=["tiger"])
-    synset: str | None = Field(description="Its sense as a tag.", examples=["tiger.n.02"])
-    synonyms: list[str] = Field(examples=[["panthera tigris"]])
-    ancestors: list[str] = Field(
-        description="Broader words, nearest first.", examples=[["big cat", "feline"]]
-    )
-    nearest: list[Neighbour] = Field(description="The vocabulary's closest words.")
 
 
 def describe(context: Context, collection: Collection | None, word: str) -> Concept:

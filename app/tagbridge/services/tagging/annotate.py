@@ -2,14 +2,12 @@
 
 import base64
 from collections.abc import Mapping
-from typing import Any
-
-from pydantic import Field
 
 from tagbridge.db.collections import Collection
 from tagbridge.formats.images import encode_thumbnail
+from tagbridge.schemas.annotation import Annotation, Category, ExplainedTag
 from tagbridge.services.library import files
-from tagbridge.services.library.presenter import Tag, View, tag_view
+from tagbridge.services.library.presenter import tag_view
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
 from tagbridge.settings import TaggerName
@@ -17,27 +15,6 @@ from tagbridge_models.taggers.base import Picture
 from tagbridge_models.taggers.sc_ct.training import ScCtTagger
 
 _CATEGORIES = 10
-
-
-def _when_given(description: str) -> Any:
-    return Field(default=None, description=description, exclude_if=lambda value: value is None)
-
-
-class ExplainedTag(Tag):
-    parts: dict[str, float] | None = _when_given("With `explain`: what the score is made of.")
-
-
-class Category(View):
-    category: str
-    score: float = Field(description="Higher is better.")
-    parts: dict[str, float] | None = _when_given("With `explain`: what the score is made of.")
-
-
-class Annotation(View):
-    tagger: TaggerName
-    tags: list[ExplainedTag]
-    categories: list[Category] | None = _when_given("For `sc-ct`: the likeliest, best first.")
-    segmentation: str | None = _when_given("For `sc-ct` with `explain`: a picture as a data URL.")
 
 
 def annotate(

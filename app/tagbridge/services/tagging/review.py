@@ -3,11 +3,12 @@
 import numpy as np
 
 from tagbridge.db import items
+from tagbridge.schemas.teaching import Question, Review
 from tagbridge.search.index import bags
 from tagbridge.search.index.expansion import Meanings
 from tagbridge.search.index.snapshot import Index
 from tagbridge.search.scoring.explanations import count_tags
-from tagbridge.services.library.presenter import Image, Presenter, Tag, View
+from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 
@@ -15,15 +16,6 @@ _MOST_IMAGES = 20_000
 _MOST_CANDIDATES = 20_000
 _REPEATED_WORD, _REPEATED_IMAGE = 0.25, 0.02
 """What is left of a question's worth for each earlier one about the same word or image."""
-
-
-class Question(View):
-    image: Image
-    tag: Tag
-
-
-class Review(View):
-    items: list[Question]
 
 
 def review(context: Context, presenter: Presenter, limit: int) -> Review:

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import fields, replace
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection
 from threadpoolctl import threadpool_limits
 
@@ -19,6 +19,7 @@ from tagbridge.db.database import chunks
 from tagbridge.db.types import now
 from tagbridge.errors import ConflictError, InvalidInputError, TrainingDataError
 from tagbridge.jobs.run import Run
+from tagbridge.schemas.teaching import TrainingRequest
 from tagbridge.services.library import files
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
@@ -36,18 +37,6 @@ _ATTEMPTS = 3
 
 class _ExampleDeletedError(ConflictError):
     pass
-
-
-class TrainingRequest(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"tagger": "learned"}]}
-    )
-
-    tagger: Literal["learned", "sc-ct", "bhmmm"] = "learned"
-    params: dict[str, bool | int | float | str | None] = Field(
-        default={}, description="The tagger's parameters and variants."
-    )
-    activate: bool = Field(default=True, description="Switch to the result and retag.")
 
 
 def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from tagbridge.db import collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.formats.vocabulary import read_vocabulary
+from tagbridge.schemas.jobs import Job
+from tagbridge.schemas.vocabulary import Vocabulary, VocabularyTerm
 from tagbridge.services.library import checks
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
@@ -16,30 +16,6 @@ from tagbridge.services.tagging import training
 from tagbridge_models.terms import Term
 
 _LONGEST_NOTE = 2_000
-
-
-class VocabularyTerm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    tag: str = Field(examples=["crane"])
-    synonyms: list[str] = Field(default=[], examples=[["Kranich"]])
-    parent: str | None = Field(default=None, description="A broader term.", examples=["bird"])
-    synset: str | None = Field(
-        default=None, description="A WordNet sense.", examples=["crane.n.05"]
-    )
-    description: str | None = Field(
-        default=None, description="Tells the model what is meant.", examples=["a wading bird"]
-    )
-    uri: str | None = Field(default=None, examples=["https://www.wikidata.org/wiki/Q25365"])
-
-
-class Vocabulary(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    terms: list[VocabularyTerm] = Field(
-        default=[], description="None means the tagger's own words."
-    )
-    blocked: list[str] = Field(default=[], description="Never given as machine tags.")
 
 
 def get(context: Context, collection: Collection) -> Vocabulary:
@@ -52,7 +28,7 @@ def from_table(data: bytes) -> Vocabulary:
     return Vocabulary.model_validate({"terms": [asdict(t) for t in terms], "blocked": blocked})
 
 
-def put(context: Context, collection: Collection, given: Vocabulary) -> jobs.Job:
+def put(context: Context, collection: Collection, given: Vocabulary) -> Job:
     """Replace the vocabulary, and return the job after which the tags follow it."""
     new = _checked(context, given)
     with context.database.write() as connection:

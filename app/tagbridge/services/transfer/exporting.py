@@ -21,7 +21,8 @@ from tagbridge.formats.folders import local_file
 from tagbridge.formats.names import split_suffix, to_id
 from tagbridge.formats.records import DocumentRecord, Record, TagRecord
 from tagbridge.formats.text import fold
-from tagbridge.services.library.presenter import Presenter, Tag
+from tagbridge.schemas.items import Tag
+from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime.context import Context
 
 Format: TypeAlias = Literal["csv", "jsonl", "xmp"]

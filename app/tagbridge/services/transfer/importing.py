@@ -26,6 +26,7 @@ from tagbridge.formats.listing import File, Listing
 from tagbridge.formats.names import NameIndex, to_id
 from tagbridge.formats.records import DocumentRecord, Record, TagRecord
 from tagbridge.jobs.run import PASSING_TROUBLE, Interrupted, Run
+from tagbridge.schemas.items import NewDocument
 from tagbridge.services.ingest import catalogues, documents
 from tagbridge.services.ingest.catalogues import Entry, Joined
 from tagbridge.services.library import checks, collections
@@ -268,7 +269,7 @@ def _import_document(
     context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
     try:
         checks.check_text(document.title + document.text + "".join(human), "The document")
-        new = documents.NewDocument(title=document.title, text=document.text, tags=human)
+        new = NewDocument(title=document.title, text=document.text, tags=human)
         presenter = collections.presenter(context, collection, Links())
         documents.put(context, presenter, document.id, new)
     except FILE_FAULTS as error:

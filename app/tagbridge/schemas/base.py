@@ -1,0 +1,9 @@
+"""What all replies have in common."""
+
+from pydantic import BaseModel, ConfigDict
+
+
+class View(BaseModel):
+    """The base of every reply."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)

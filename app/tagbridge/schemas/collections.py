@@ -1,0 +1,58 @@
+"""Collections and their trained versions."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tagbridge.schemas.base import View
+from tagbridge.schemas.jobs import Job
+from tagbridge.settings import TaggerName
+
+
+class CollectionChange(BaseModel):
+    """What is left out stays as it is."""
+
+    model_config = ConfigDict(extra="forbid", json_schema_extra={"examples": [{"tagger": "sc-ct"}]})
+
+    tagger: TaggerName | None = None
+    model_version: str | None = Field(
+        default=None, description="One of the trained versions, or null for the built-in model."
+    )
+
+
+class Counts(View):
+    images: int
+    tagged: int = Field(description="Images with a human tag.")
+    pending: int
+    failed: int
+    documents: int
+
+
+class Version(View):
+    version: str = Field(examples=["3fa9c2d1"])
+    tagger: TaggerName
+    active: bool
+    training_data: str
+    vocabulary_size: int
+    params: dict[str, Any]
+    quality: dict[str, Any] = Field(description="Held-out figures; per word for the active one.")
+    created_at: datetime
+
+
+class CollectionInfo(View):
+    name: str = Field(examples=["paintings"])
+    tagger: TaggerName
+    model_version: str | None = Field(description="Null for the built-in model.", examples=[None])
+    counts: Counts
+    versions: list[Version] = Field(description="The trained models, newest first.")
+    created_at: datetime
+    job: Job | None = Field(description="The retagging job that a PUT started.", default=None)
+
+
+class CollectionList(View):
+    items: list[CollectionInfo]
+
+
+class Removal(View):
+    removed: int
