@@ -62,25 +62,25 @@ def compare(name, ours, peers, note):
 class NumpyWords:
     """Equation 12 over all images at once, with the words' distances computed beforehand."""
 
-    def __init__(self, glossary, blends, count):
-        self.words = sorted({glossary.key(tag) for entry in blends.entries for tag in entry.tags})
-        spelled = {glossary.key(tag): tag for entry in blends.entries for tag in entry.tags}
+    def __init__(self, thesaurus, blends, count):
+        self.words = sorted({thesaurus.key(tag) for entry in blends.entries for tag in entry.tags})
+        spelled = {thesaurus.key(tag): tag for entry in blends.entries for tag in entry.tags}
         numbers = {word: number for number, word in enumerate(self.words)}
-        real = [{numbers[glossary.key(tag)] for tag in entry.tags} for entry in blends.entries]
+        real = [{numbers[thesaurus.key(tag)] for tag in entry.tags} for entry in blends.entries]
         bags = [real[a] | real[b] for pairs, _ in blends.batches(count) for a, b in pairs.tolist()]
         self.lengths = np.array([len(bag) for bag in bags])
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.entries = np.fromiter((word for bag in bags for word in bag), np.intp)
         self.tags = [spelled[word] for word in self.words]
-        self.glossary = glossary
+        self.thesaurus = thesaurus
 
     def edges(self, query):
-        glossary = self.glossary
-        senses = [glossary.sense(tag) for tag in self.tags]
+        thesaurus = self.thesaurus
+        senses = [thesaurus.sense(tag) for tag in self.tags]
         rows = []
         for word in query:
-            row = glossary.lexicon.distances(glossary.query_senses(word) or [None], senses).min(0)
-            row[[glossary.name(tag) == glossary.name(word) for tag in self.tags]] = 0
+            row = thesaurus.lexicon.distances(thesaurus.query_senses(word) or [None], senses).min(0)
+            row[[thesaurus.name(tag) == thesaurus.name(word) for tag in self.tags]] = 0
             rows.append(row)
         return np.array(rows)
 
@@ -96,23 +96,23 @@ class NumpyWords:
         best = close[np.argsort(distances[close], kind="stable")[:TOP]]
         return [image_id(row) for row in best if np.isfinite(distances[row])]
 
-    def meeting(self, meanings, query):
+    def meeting(self, expansion, query):
         """The images that the cut-off keeps. Working this out is left out of the peer's time."""
-        words = map(meanings.query_word, query)
-        keys = {meanings.words[number].key for word in words for number in meanings.meeting(word)}
+        words = map(expansion.query_word, query)
+        keys = {expansion.words[number].key for word in words for number in expansion.meeting(word)}
         return np.logical_or.reduceat(np.isin(self.words, list(keys))[self.entries], self.starts)
 
 
-def words(clock, ask, peer, meanings, pairs):
+def words(clock, ask, peer, expansion, pairs):
     tables = [peer.edges(pair) for pair in pairs]
     for pair in pairs:
-        meanings.edges([meanings.query_word(word) for word in pair])
+        expansion.edges([expansion.query_word(word) for word in pair])
     for cutoff in ("auto", "off"):
         requests = [
             SearchRequest(q=", ".join(pair), ranker="words", cutoff=cutoff, limit=TOP)
             for pair in pairs
         ]
-        kept = [peer.meeting(meanings, pair) if cutoff == "auto" else None for pair in pairs]
+        kept = [peer.meeting(expansion, pair) if cutoff == "auto" else None for pair in pairs]
         found, ours = timed(clock, ask, requests)
         cases = list(zip(tables, kept, strict=True))
         expected, theirs = timed(clock, lambda case: peer.search(*case), cases)
@@ -221,9 +221,9 @@ def run(arguments, folder):
         fill(context, collection, blends, count)
 
     indexes.compile_kernels()
-    context.models.glossary(collection)
+    context.models.thesaurus(collection)
     before, start = psutil.Process().memory_info().rss, clock()
-    _, meanings = indexes.current(context, collection, embedder)
+    _, expansion = indexes.current(context, collection, embedder)
     grown = (psutil.Process().memory_info().rss - before) / count
     print(f"{count:,} images: loaded in {clock() - start:.1f} s, {grown:.0f} bytes an image")
 
@@ -232,7 +232,7 @@ def run(arguments, folder):
     pairs = [random.choice(common, 2, replace=False).tolist() for _ in range(arguments.queries)]
     queries = [pair[0] for pair in pairs]
     ask = partial(ranked_ids, context, collection)
-    words(clock, ask, NumpyWords(meanings.glossary, blends, count), meanings, pairs)
+    words(clock, ask, NumpyWords(expansion.thesaurus, blends, count), expansion, pairs)
     vectors = visual(clock, ask, context, collection, blends, count, queries)
     if arguments.hnsw:
         hnsw(clock, blends, arguments.hnsw, vectors)

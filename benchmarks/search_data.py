@@ -63,7 +63,7 @@ def image_id(number):
 def fill(context, collection, blends, count):
     """Write the images straight into an empty installation's tables."""
     embedder = context.models.embedder.get(None)
-    field, key = context.models.field(embedder), context.models.glossary(collection).key
+    field, key = context.models.field(embedder), context.models.thesaurus(collection).key
     keys = {tag: key(tag) for entry in blends.entries for tag in entry.tags}
     described = np.array([regions.describe(decode(entry.path).pixels) for entry in blends.entries])
     random, done = np.random.default_rng(2), 0

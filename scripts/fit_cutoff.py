@@ -18,7 +18,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from tagbridge.evaluation.embedding_cache import RememberingEmbedder
+from tagbridge.evaluation.embedding_cache import CachingEmbedder
 from tagbridge.evaluation.labels import pixels_of, read_labels
 from tagbridge.search.index.baselines import levels
 from tagbridge.search.query.text_vectors import describe
@@ -58,7 +58,7 @@ def main() -> None:
     data = parser.parse_args().data
     lexicon, embedder = (
         Lexicon.load(),
-        RememberingEmbedder.open(DEFAULT_MODEL, Settings().cache_dir),
+        CachingEmbedder.open(DEFAULT_MODEL, Settings().cache_dir),
     )
     zero_shot = siglip.ZeroShot.for_model(embedder)
 

@@ -27,7 +27,9 @@ def fill(database, name, vectors, model=MODEL):
         rows = [{**common, "item_pk": pk, "vector": vector} for pk, vector in pairs]
         connection.execute(insert(tables.embeddings), rows)
     with database.read() as connection:
-        empty = states.empty(locked.pk, states.Space(model, vectors.shape[1]), with_codes=False)
+        empty = states.empty(
+            locked.pk, states.EmbeddingSpace(model, vectors.shape[1]), with_codes=False
+        )
         return states.advance(connection, empty, locked)
 
 

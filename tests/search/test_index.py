@@ -10,10 +10,10 @@ from tagbridge.db import changes
 from tagbridge.search.index import snapshot as states
 from tagbridge.search.index.loaded import Indexes
 from tagbridge.search.index.nearest import CodeSearch
-from tagbridge.search.index.snapshot import EMBEDDED, Space
+from tagbridge.search.index.snapshot import EMBEDDED, EmbeddingSpace
 
 WORDS = ["tiger", "sky", "boat", "rose", "horse"]
-SPACE = Space("test", 16)
+SPACE = EmbeddingSpace("test", 16)
 
 
 def unit(seed):
@@ -22,14 +22,14 @@ def unit(seed):
 
 
 def current(shelf, indexes=None, space=None):
-    glossary = shelf.context.models.glossary(shelf.collection)
-    return (indexes or shelf.context.indexes).current(shelf.collection.pk, glossary, space)[0]
+    thesaurus = shelf.context.models.thesaurus(shelf.collection)
+    return (indexes or shelf.context.indexes).current(shelf.collection.pk, thesaurus, space)[0]
 
 
 def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch):
     monkeypatch.setattr(states, "_TOLERATED_WASTE", 5)
     monkeypatch.setattr(states, "_BATCH", 4)
-    monkeypatch.setattr("tagbridge.search.index.snapshot.bags._FEW_CHANGES", 8)
+    monkeypatch.setattr("tagbridge.search.index.bags._FEW_CHANGES", 8)
     draw, stored, largest = random.Random(0), {}, np.zeros(3)
     indexes = Indexes(shelf.context.database, CodeSearch())
     for step in range(70):
@@ -78,7 +78,7 @@ def test_an_index_takes_the_vectors_of_one_model(shelf):
     indexes = Indexes(shelf.context.database, CodeSearch())
     shelf.put("old", vector=np.ones(4, np.float32) / 2, model="other")
     shelf.put_many({f"i{n}": {"vector": unit(n)} for n in range(150)})
-    assert current(shelf, indexes, Space("other", 4)).flagged(EMBEDDED).sum() == 1
+    assert current(shelf, indexes, EmbeddingSpace("other", 4)).flagged(EMBEDDED).sum() == 1
     index = current(shelf, indexes, SPACE)
     with shelf.context.database.read() as connection:
         found = CodeSearch().nearest(connection, index, unit(0), index.flagged(EMBEDDED), 150)

@@ -27,10 +27,10 @@ def test_distances_are_equation_12_and_ties_go_by_id(shelf):
     draw = random.Random(0)
     stored = {f"{draw.random():.6f}": draw.sample(words, draw.randint(1, 3)) for _ in range(60)}
     shelf.put_many({id: {"machine": tags} for id, tags in stored.items()})
-    glossary = shelf.context.models.glossary(shelf.collection)
+    thesaurus = shelf.context.models.thesaurus(shelf.collection)
 
     def d(a, b):
-        edges = glossary.lexicon.distances([glossary.sense(a)], [glossary.sense(b)])
+        edges = thesaurus.lexicon.distances([thesaurus.sense(a)], [thesaurus.sense(b)])
         return 0 if a == b else int(edges[0, 0])
 
     query = ["tiger", "f-16", "boat"]

@@ -17,7 +17,7 @@ from tagbridge.evaluation.report import Report
 from tagbridge.schemas.teaching import TrainingRequest
 from tagbridge.services.library import collections
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.models import Engine
+from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis, training
 from tagbridge.settings import TaggerName
 from tagbridge_models.taggers.base import Example, Picture, Progress
@@ -45,7 +45,7 @@ class Options:
     absent: Path | None = None
 
 
-class Trial:
+class Experiment:
     def __init__(self, context: Context, options: Options, watch: Watch) -> None:
         self.context, self.options = context, options
         self._watch = watch
@@ -84,7 +84,7 @@ class Trial:
             entries = datasets.with_few_examples(entries, self.options.examples_per_word)
         return entries
 
-    def engine(self, split: Split) -> Engine:
+    def load_tagger(self, split: Split) -> LoadedTagger:
         """Give the `default` collection the tagger under test, and load it as a server would."""
         context, name = self.context, self.options.tagger
         collection = collections.get(context, "default")
@@ -97,9 +97,9 @@ class Trial:
                     terms = tuple(Term(word) for word in self.words)
                     rows.set_vocabulary(connection, collection.pk, rows.Vocabulary(terms))
         collection = collections.get(context, "default")
-        engine = context.models.engine(collection, timeout=None, progress=self.progress("words"))
-        self.report.facts |= {"model": engine.label, "vocabulary": len(engine.tagger.terms)}
-        return engine
+        loaded = context.models.tagger(collection, timeout=None, progress=self.progress("words"))
+        self.report.facts |= {"model": loaded.label, "vocabulary": len(loaded.tagger.terms)}
+        return loaded
 
     def picture(self, entry: Labelled) -> Picture:
         pixels = labels.pixels_of(entry)

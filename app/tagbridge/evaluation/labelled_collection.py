@@ -10,7 +10,7 @@ from tagbridge.db.database import chunks
 from tagbridge.db.tags import Decision, MachineTag
 from tagbridge.errors import TagbridgeError
 from tagbridge.evaluation.datasets import Labelled
-from tagbridge.evaluation.experiment import Trial
+from tagbridge.evaluation.experiment import Experiment
 from tagbridge.search.query.model import Example
 from tagbridge.services.ingest import pipeline
 from tagbridge.services.library import collections
@@ -20,22 +20,22 @@ from tagbridge.services.search import answer
 _BATCH = 100
 
 
-class Shelf:
-    def __init__(self, trial: Trial) -> None:
+class LabelledCollection:
+    def __init__(self, experiment: Experiment) -> None:
         self.entries: dict[str, Labelled] = {}
         self.examples: dict[str, Example] = {}
         """Each image as it would arrive in a query, without human tags."""
         self.machine_tags: dict[str, Sequence[MachineTag]] = {}
-        self._trial = trial
-        self._context = trial.context
-        self._collection = collections.get(trial.context, "default")
+        self._experiment = experiment
+        self._context = experiment.context
+        self._collection = collections.get(experiment.context, "default")
 
     def add(self, entries: Sequence[Labelled]) -> None:
         """Store images untagged: keywords inside the files are left out too."""
         new = {entry.id: entry for entry in entries if entry.id not in self.entries}
         for chunk in chunks(list(new.values()), _BATCH):
             what = f"images stored, after {len(self.entries):,}"
-            batch = self._trial.each(what, self._prepare, chunk)
+            batch = self._experiment.each(what, self._prepare, chunk)
             pipeline.commit(self._context, self._collection, batch)
             for entry, prepared in zip(chunk, batch, strict=True):
                 content, proposed = prepared.content, prepared.content.tags or []

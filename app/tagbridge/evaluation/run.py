@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from tagbridge.evaluation.embedding_cache import RememberingEmbedder
-from tagbridge.evaluation.experiment import Options, Trial, Watch
+from tagbridge.evaluation.embedding_cache import CachingEmbedder
+from tagbridge.evaluation.experiment import Experiment, Options, Watch
 from tagbridge.evaluation.report import Report
 from tagbridge.evaluation.tasks import categories, search, tags
 from tagbridge.services.runtime.context import build_context
@@ -22,11 +22,11 @@ def evaluate(settings: Settings, options: Options, watch: Watch) -> Report:
         context = build_context(
             settings.model_copy(update={"data_dir": Path(folder), **places}),
             lambda done, total: watch(done // 10**6, total // 10**6, "MB of the model"),
-            RememberingEmbedder,
+            CachingEmbedder,
         )
         try:
-            trial = Trial(context, options, watch)
-            _TASKS[options.task](trial)
-            return trial.report
+            experiment = Experiment(context, options, watch)
+            _TASKS[options.task](experiment)
+            return experiment.report
         finally:
             context.database.close()

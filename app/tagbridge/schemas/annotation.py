@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 from tagbridge.schemas.items import Tag
 from tagbridge.settings import TaggerName
 
@@ -17,13 +17,13 @@ class ExplainedTag(Tag):
     parts: dict[str, float] | None = _when_given("With `explain`: what the score is made of.")
 
 
-class Category(View):
+class Category(Reply):
     category: str
     score: float = Field(description="Higher is better.")
     parts: dict[str, float] | None = _when_given("With `explain`: what the score is made of.")
 
 
-class Annotation(View):
+class Annotation(Reply):
     tagger: TaggerName
     tags: list[ExplainedTag]
     categories: list[Category] | None = _when_given("For `sc-ct`: the likeliest, best first.")

@@ -3,7 +3,7 @@
 from pydantic import BaseModel, ConfigDict
 
 
-class View(BaseModel):
+class Reply(BaseModel):
     """The base of every reply."""
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)

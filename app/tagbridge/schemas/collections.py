@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 from tagbridge.schemas.jobs import Job
 from tagbridge.settings import TaggerName
 
@@ -21,7 +21,7 @@ class CollectionChange(BaseModel):
     )
 
 
-class Counts(View):
+class Counts(Reply):
     images: int
     tagged: int = Field(description="Images with a human tag.")
     pending: int
@@ -29,7 +29,7 @@ class Counts(View):
     documents: int
 
 
-class Version(View):
+class Version(Reply):
     version: str = Field(examples=["3fa9c2d1"])
     tagger: TaggerName
     active: bool
@@ -40,7 +40,7 @@ class Version(View):
     created_at: datetime
 
 
-class CollectionInfo(View):
+class CollectionInfo(Reply):
     name: str = Field(examples=["paintings"])
     tagger: TaggerName
     model_version: str | None = Field(description="Null for the built-in model.", examples=[None])
@@ -50,9 +50,9 @@ class CollectionInfo(View):
     job: Job | None = Field(description="The retagging job that a PUT started.", default=None)
 
 
-class CollectionList(View):
+class CollectionList(Reply):
     items: list[CollectionInfo]
 
 
-class Removal(View):
+class Removal(Reply):
     removed: int

@@ -6,10 +6,10 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.db.items import Status
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 
 
-class Tag(View):
+class Tag(Reply):
     tag: str = Field(examples=["tiger"])
     source: Literal["human", "machine"]
     confidence: float = Field(
@@ -20,7 +20,7 @@ class Tag(View):
     model: str | None = Field(description="The tagger and version behind a machine tag.")
 
 
-class Image(View):
+class Image(Reply):
     kind: Literal["image"] = "image"
     id: str = Field(examples=["zoo/tiger.jpg"])
     status: Status
@@ -37,7 +37,7 @@ class Image(View):
     updated_at: datetime
 
 
-class Document(View):
+class Document(Reply):
     kind: Literal["document"] = "document"
     id: str = Field(examples=["notes/tigers"])
     title: str = Field(examples=["Tigers of Bengal"])
@@ -47,7 +47,7 @@ class Document(View):
     updated_at: datetime
 
 
-class ImagePage(View):
+class ImagePage(Reply):
     items: list[Image] = Field(description="In the order of their ids.")
     total: int
     next_cursor: str | None = Field(description="Null on the last page.", examples=[None])

@@ -6,17 +6,17 @@ from typing import Any
 from pydantic import Field
 
 from tagbridge.db.jobs import JobStatus
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 
 LISTED_ERRORS = 20
 
 
-class ItemError(View):
+class ItemError(Reply):
     item: str = Field(examples=["scans/0041.tif"])
     cause: str = Field(examples=["The image is cut off."])
 
 
-class Job(View):
+class Job(Reply):
     id: str = Field(examples=["7c9e6679742540de944be07fc1f90ae7"])
     kind: str = Field(description="`import`, `tag`, `retag` or `train`.", examples=["import"])
     collection: str = Field(examples=["default"])
@@ -34,7 +34,7 @@ class Job(View):
     finished_at: datetime | None
 
 
-class JobList(View):
+class JobList(Reply):
     items: list[Job] = Field(
         description=f"Newest first, each with its first {LISTED_ERRORS} errors."
     )

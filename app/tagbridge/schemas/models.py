@@ -2,16 +2,16 @@
 
 from pydantic import Field
 
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 from tagbridge.settings import TaggerName
 
 
-class Download(View):
+class Download(Reply):
     done: int = Field(description="Bytes.")
     total: int
 
 
-class ModelStatus(View):
+class ModelStatus(Reply):
     name: TaggerName
     default: bool
     ready: bool
@@ -22,5 +22,5 @@ class ModelStatus(View):
     training_data: str | None = None
 
 
-class ModelList(View):
+class ModelList(Reply):
     items: list[ModelStatus]

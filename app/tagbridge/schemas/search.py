@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 from tagbridge.schemas.items import Document, Image
 from tagbridge.search.index.bags import Bag
 from tagbridge.search.rankers import RANKERS
@@ -62,13 +62,13 @@ class SearchRequest(BaseModel):
     offset: int = Field(default=0, ge=0, le=2**31)
 
 
-class Match(View):
+class Match(Reply):
     query: str = Field(examples=["feline"])
     tag: str = Field(examples=["tiger"])
     distance: int = Field(description="Steps between the two words.", examples=[2])
 
 
-class _Found(View):
+class _Found(Reply):
     score: float = Field(description="Higher is better. Comparable within one search only.")
     distance: float | None = Field(description="Under `words`: the distance between the bags.")
     matches: list[Match] = Field(description="Which query word met which tag.")
@@ -85,16 +85,16 @@ class DocumentResult(_Found, Document):
     pass
 
 
-class TagCount(View):
+class TagCount(Reply):
     tag: str = Field(examples=["tiger"])
     count: int = Field(examples=[12])
 
 
-class Facets(View):
+class Facets(Reply):
     tags: list[TagCount] = Field(description="The commonest tags of all matches.")
 
 
-class SearchReply(View):
+class SearchReply(Reply):
     scenario: Literal[1, 2, 3] = Field(
         description="1: words or a tagged example. 2: an untagged example against tagged images "
         "or documents. 3: an untagged example otherwise."
@@ -113,5 +113,5 @@ class TagUse(TagCount):
     human: int = Field(description="How many of `count` are human tags.", examples=[3])
 
 
-class TagList(View):
+class TagList(Reply):
     items: list[TagUse]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 from tagbridge.schemas.items import Image, Tag
 
 
@@ -20,10 +20,10 @@ class TrainingRequest(BaseModel):
     activate: bool = Field(default=True, description="Switch to the result and retag.")
 
 
-class Question(View):
+class Question(Reply):
     image: Image
     tag: Tag
 
 
-class Review(View):
+class Review(Reply):
     items: list[Question]

@@ -2,7 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 
 
 class VocabularyTerm(BaseModel):
@@ -29,13 +29,13 @@ class Vocabulary(BaseModel):
     blocked: list[str] = Field(default=[], description="Never given as machine tags.")
 
 
-class Neighbour(View):
+class Neighbour(Reply):
     tag: str = Field(examples=["lion"])
     synset: str | None = Field(examples=["lion.n.01"])
     distance: int = Field(description="Edges in WordNet.", examples=[2])
 
 
-class Concept(View):
+class Concept(Reply):
     word: str = Field(examples=["tiger"])
     synset: str | None = Field(description="Its sense as a tag.", examples=["tiger.n.02"])
     synonyms: list[str] = Field(examples=[["panthera tigris"]])

@@ -7,13 +7,13 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tagbridge.api.dependencies import AppContext
-from tagbridge.schemas.base import View
+from tagbridge.schemas.base import Reply
 from tagbridge.services.runtime import status
 
 router = APIRouter(tags=["Operations"])
 
 
-class Health(View):
+class Health(Reply):
     status: Literal["ok", "ready"]
 
 

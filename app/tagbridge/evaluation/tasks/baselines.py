@@ -8,8 +8,8 @@ import numpy as np
 from tagbridge.db.tags import MachineTag
 from tagbridge.evaluation import labels
 from tagbridge.evaluation.datasets import Labelled
-from tagbridge.evaluation.experiment import Trial
-from tagbridge.evaluation.labelled_collection import Shelf
+from tagbridge.evaluation.experiment import Experiment
+from tagbridge.evaluation.labelled_collection import LabelledCollection
 from tagbridge.search.query.model import Example
 from tagbridge.services.library.edits import tag_key
 from tagbridge_models.arrays import Floats
@@ -23,14 +23,16 @@ _NEIGHBOURS = 5
 
 
 class RegionStrategies:
-    def __init__(self, trial: Trial, shelf: Shelf, knowledge: Sequence[Labelled]) -> None:
-        self._ids = list(shelf.entries)
-        self._regions = np.array([shelf.examples[id].regions for id in self._ids])
+    def __init__(
+        self, experiment: Experiment, collection: LabelledCollection, knowledge: Sequence[Labelled]
+    ) -> None:
+        self._ids = list(collection.entries)
+        self._regions = np.array([collection.examples[id].regions for id in self._ids])
         order = np.random.default_rng(0).permutation(len(knowledge))
         self._knowledge = [knowledge[index] for index in order]
         self._distances_to_word = cache(self._measure_word)
-        lexicon = trial.context.models.lexicon
-        tag_lists = [entry.tags for entry in shelf.entries.values()]
+        lexicon = experiment.context.models.lexicon
+        tag_lists = [entry.tags for entry in collection.entries.values()]
         terms = vocabulary_of(lexicon, tag_lists, ())
         # Each image stands for a category in equation 11.
         self._tags = TagModel(terms, tag_shares([[tags] for tags in tag_lists], terms), lexicon)
@@ -59,14 +61,19 @@ class RegionStrategies:
         return [regions.distances(example, self._regions) for example in described]
 
 
-def random_tags(trial: Trial, shelf: Shelf) -> dict[str, list[MachineTag]]:
+def random_tags(
+    experiment: Experiment, collection: LabelledCollection
+) -> dict[str, list[MachineTag]]:
     """For each image, as many of the folder's words as the tagger gave it tags."""
     rng = np.random.default_rng(0)
 
     def draw(count: int) -> list[MachineTag]:
-        words = [trial.words[index] for index in rng.permutation(len(trial.words))[:count]]
+        words = [
+            experiment.words[index] for index in rng.permutation(len(experiment.words))[:count]
+        ]
         return [
-            MachineTag(tag_key(trial.context, word), word, 0.5, None, "random") for word in words
+            MachineTag(tag_key(experiment.context, word), word, 0.5, None, "random")
+            for word in words
         ]
 
-    return {id: draw(max(1, len(given))) for id, given in shelf.machine_tags.items()}
+    return {id: draw(max(1, len(given))) for id, given in collection.machine_tags.items()}

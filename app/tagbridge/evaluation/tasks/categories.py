@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import labels, metrics
 from tagbridge.evaluation.datasets import Labelled, Split
-from tagbridge.evaluation.experiment import Trial
+from tagbridge.evaluation.experiment import Experiment
 from tagbridge.evaluation.report import Confusion, Plot, Row, Table, averaged, points
 from tagbridge_models.arrays import Doubles
 from tagbridge_models.generative.fusion import Method
@@ -48,42 +48,48 @@ class _Outcome:
         ]
 
 
-def measure(trial: Trial) -> None:
-    if trial.options.tagger != "sc-ct":
+def measure(experiment: Experiment) -> None:
+    if experiment.options.tagger != "sc-ct":
         raise InvalidInputError("Only sc-ct predicts categories. Use --tagger sc-ct.")
-    splits = trial.splits("category")
-    outcomes = [_test(trial, _taggers(trial, split), split.test)[0] for split in splits]
+    splits = experiment.splits("category")
+    outcomes = [_test(experiment, _taggers(experiment, split), split.test)[0] for split in splits]
     rows = averaged([outcome.rows() for outcome in outcomes], "top_1")
-    trial.report.tables["accuracy"] = Table("Share of images whose category is in the top n", rows)
-    trial.report.confusion = _confusion(outcomes)
-    if trial.options.variants and trial.trains:
-        _compare_orders(trial, splits[0])
+    experiment.report.tables["accuracy"] = Table(
+        "Share of images whose category is in the top n", rows
+    )
+    experiment.report.confusion = _confusion(outcomes)
+    if experiment.options.variants and experiment.trains:
+        _compare_orders(experiment, splits[0])
 
 
-def _taggers(trial: Trial, split: Split, orders: Sequence[int] = ()) -> Sequence[ScCtTagger]:
-    if not trial.trains:
-        shipped = trial.engine(split).tagger
+def _taggers(
+    experiment: Experiment, split: Split, orders: Sequence[int] = ()
+) -> Sequence[ScCtTagger]:
+    if not experiment.trains:
+        shipped = experiment.load_tagger(split).tagger
         assert isinstance(shipped, ScCtTagger)
         return [shipped]
-    entries = trial.training_part(split.train)
-    with trial.timing(len(entries)):
+    entries = experiment.training_part(split.train)
+    with experiment.timing(len(entries)):
         return sc_ct.train_orders(
             labels.pixel_examples(entries),
-            trial.params,
-            trial.context.models.lexicon,
-            orders or [trial.params.max_order],
-            training_data=trial.options.folder.name,
+            experiment.params,
+            experiment.context.models.lexicon,
+            orders or [experiment.params.max_order],
+            training_data=experiment.options.folder.name,
             validation=labels.pixel_examples(split.validation) or None,
-            progress=trial.progress("training"),
+            progress=experiment.progress("training"),
         )
 
 
-def _test(trial: Trial, taggers: Sequence[ScCtTagger], test: Sequence[Labelled]) -> list[_Outcome]:
+def _test(
+    experiment: Experiment, taggers: Sequence[ScCtTagger], test: Sequence[Labelled]
+) -> list[_Outcome]:
     def score(entry: Labelled) -> list[dict[Method, Doubles]]:
         features = taggers[0].features(labels.pixels_of(entry))
         return [tagger.category_scores(features) for tagger in taggers]
 
-    found = trial.each("test images", score, test)
+    found = experiment.each("test images", score, test)
     return [
         _Outcome(
             tagger, test, {m: np.array([image[index][m] for image in found]) for m in _METHODS}
@@ -107,15 +113,15 @@ def _confusion(outcomes: Sequence[_Outcome]) -> Confusion:
     return Confusion(list(places), counts.tolist())
 
 
-def _compare_orders(trial: Trial, split: Split) -> None:
+def _compare_orders(experiment: Experiment, split: Split) -> None:
     """The paper's figure 5."""
-    outcomes = _test(trial, _taggers(trial, split, _ORDERS), split.test)
+    outcomes = _test(experiment, _taggers(experiment, split, _ORDERS), split.test)
     title = "Top-1 accuracy by the most components of a mixture, on the first split"
     curves = {name: [o.accuracy(method) for o in outcomes] for method, name in _METHODS.items()}
     rows: list[Row] = [
         {"model": name, **dict(zip(map(str, _ORDERS), curve, strict=True))}
         for name, curve in curves.items()
     ]
-    trial.report.tables["orders"] = Table(title, rows)
+    experiment.report.tables["orders"] = Table(title, rows)
     series = {name: points(_ORDERS, curve) for name, curve in curves.items()}
-    trial.report.plots["orders"] = Plot(title, "mixture order", "accuracy", series)
+    experiment.report.plots["orders"] = Plot(title, "mixture order", "accuracy", series)

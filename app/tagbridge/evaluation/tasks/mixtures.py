@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import labels
 from tagbridge.evaluation.datasets import Labelled, Split, abstract_words
-from tagbridge.evaluation.experiment import Trial
+from tagbridge.evaluation.experiment import Experiment
 from tagbridge.evaluation.metrics import PerWord, marks
 from tagbridge.evaluation.report import Row, Table
 from tagbridge.services.tagging import training
@@ -26,10 +26,10 @@ _TAGS = 5
 _MOST_BLOBS = 2000
 
 
-def compare(trial: Trial, split: Split) -> None:
+def compare(experiment: Experiment, split: Split) -> None:
     """From pixels, and from the folder's blobs.csv if it has one. Both in the paper's form."""
-    params = training.parse_params("bhmmm", {**asdict(bhmmm.PAPER), **trial.options.params})
-    train = trial.training_part([*split.train, *split.validation])
+    params = training.parse_params("bhmmm", {**asdict(bhmmm.PAPER), **experiment.options.params})
+    train = experiment.training_part([*split.train, *split.validation])
     if not train:
         raise InvalidInputError("--variants trains, and this split has no training images.")
     centres, counts = bhmmm.learn_blobs(labels.pixel_examples(train), params)
@@ -37,12 +37,14 @@ def compare(trial: Trial, split: Split) -> None:
     def count(entry: Labelled) -> NDArray[Any]:
         return count_blobs(patch_features(labels.pixels_of(entry), params.working_size), centres)
 
-    sources = {"pixels": np.vstack([counts, *trial.each("test images", count, split.test)])}
-    if (path := trial.options.folder / "blobs.csv").exists():
+    sources = {"pixels": np.vstack([counts, *experiment.each("test images", count, split.test)])}
+    if (path := experiment.options.folder / "blobs.csv").exists():
         sources["blobs"] = _read_blobs(path, [*train, *split.test])
     for name, found in sources.items():
-        rows = _six_models(trial, params, found, train, split.test)
-        trial.report.tables[f"priors_{name}"] = Table(f"The paper's six models, from {name}", rows)
+        rows = _six_models(experiment, params, found, train, split.test)
+        experiment.report.tables[f"priors_{name}"] = Table(
+            f"The paper's six models, from {name}", rows
+        )
 
 
 def by_concreteness(words: Sequence[str]) -> dict[str, list[str]]:
@@ -55,7 +57,7 @@ def by_concreteness(words: Sequence[str]) -> dict[str, list[str]]:
 
 
 def _six_models(
-    trial: Trial,
+    experiment: Experiment,
     params: bhmmm.Params,
     counts: NDArray[Any],
     train: Sequence[Labelled],
@@ -71,7 +73,7 @@ def _six_models(
             counts[: len(train)],
             [entry.tags for entry in train],
             replace(params, prior=prior, components=components),
-            trial.context.models.lexicon,
+            experiment.context.models.lexicon,
         )
         best = np.argsort(-model.scores(counts[len(train) :]), axis=1, kind="stable")[:, :_TAGS]
         given = [[model.terms[column].tag for column in columns] for columns in best]
@@ -85,7 +87,7 @@ def _six_models(
             cells |= {f"{group}_{name}": summary(chosen)[name] for name in ("recalled", "mean_f1")}
         return {"prior": prior, "components": components, **cells}
 
-    return trial.each("models", row, list(product(_PRIORS, _COMPONENTS)))
+    return experiment.each("models", row, list(product(_PRIORS, _COMPONENTS)))
 
 
 def _read_blobs(path: Path, entries: Sequence[Labelled]) -> NDArray[np.uint16]:

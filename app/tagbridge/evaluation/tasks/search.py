@@ -13,8 +13,8 @@ import numpy as np
 
 from tagbridge.evaluation import metrics
 from tagbridge.evaluation.datasets import Split, listed
-from tagbridge.evaluation.experiment import Trial
-from tagbridge.evaluation.labelled_collection import Shelf
+from tagbridge.evaluation.experiment import Experiment
+from tagbridge.evaluation.labelled_collection import LabelledCollection
 from tagbridge.evaluation.report import Plot, Row, Table, points
 from tagbridge.evaluation.tasks.baselines import RegionStrategies, random_tags
 from tagbridge.formats.text import decode_text
@@ -30,69 +30,77 @@ _SCENARIOS = {
 }
 
 
-def measure(trial: Trial) -> None:
-    absent = trial.options.absent and listed(decode_text(trial.options.absent.read_bytes()))
-    split = trial.splits("tags")[0]
-    engine = trial.engine(split)
-    shelf = Shelf(trial)
-    shelf.add(split.test)
-    trial.report.facts |= {"splits": 1, "test_images": len(shelf.entries)}
-    rankers = ["words", "visual", "hybrid"] if engine.embedder else ["words"]
-    _Scenarios(trial, shelf).compare(split, rankers)
+def measure(experiment: Experiment) -> None:
+    absent = experiment.options.absent and listed(
+        decode_text(experiment.options.absent.read_bytes())
+    )
+    split = experiment.splits("tags")[0]
+    loaded = experiment.load_tagger(split)
+    collection = LabelledCollection(experiment)
+    collection.add(split.test)
+    experiment.report.facts |= {"splits": 1, "test_images": len(collection.entries)}
+    rankers = ["words", "visual", "hybrid"] if loaded.embedder else ["words"]
+    _Scenarios(experiment, collection).compare(split, rankers)
     if any(entry.captions for entry in split.test):
-        _by_caption(trial, shelf)
+        _by_caption(experiment, collection)
     if absent:
-        rows = [_empty_results(trial, shelf, absent)]
-        shelf.add(trial.entries)
-        if len(shelf.entries) > int(rows[0]["images"]):
-            rows.append(_empty_results(trial, shelf, absent))
-        trial.report.tables["cutoff"] = Table("With the default ranker and cutoff=auto", rows)
+        rows = [_empty_results(experiment, collection, absent)]
+        collection.add(experiment.entries)
+        if len(collection.entries) > int(rows[0]["images"]):
+            rows.append(_empty_results(experiment, collection, absent))
+        experiment.report.tables["cutoff"] = Table("With the default ranker and cutoff=auto", rows)
 
 
 class _Scenarios:
-    def __init__(self, trial: Trial, shelf: Shelf) -> None:
-        self._trial, self._shelf = trial, shelf
-        self._tags = {id: set(entry.tags) for id, entry in shelf.entries.items()}
+    def __init__(self, experiment: Experiment, collection: LabelledCollection) -> None:
+        self._experiment, self._collection = experiment, collection
+        self._tags = {id: set(entry.tags) for id, entry in collection.entries.items()}
         self._depth = min(_DEPTH, len(self._tags) - 1)
         self._pairs = _word_pairs(Counter(tag for tags in self._tags.values() for tag in tags))
         self._curves: dict[int, dict[str, tuple[Doubles, Doubles]]] = {n: {} for n in _SCENARIOS}
 
     def compare(self, split: Split, rankers: Sequence[str]) -> None:
-        """Leaves the shelf as it found it."""
-        shelf = self._shelf
-        irm = RegionStrategies(self._trial, shelf, split.train)
-        drawn = random_tags(self._trial, shelf)
+        """Leaves the collection as it found it."""
+        collection = self._collection
+        irm = RegionStrategies(self._experiment, collection, split.train)
+        drawn = random_tags(self._experiment, collection)
 
         def by_chance(id: str) -> Example:
             return Example({tag.tag: tag.confidence for tag in drawn[id]})
 
         for ranker in rankers:
             self._record(1, ranker, partial(self._by_words, ranker))
-            self._record(3, ranker, partial(self._like, shelf.examples.__getitem__, ranker=ranker))
+            self._record(
+                3, ranker, partial(self._like, collection.examples.__getitem__, ranker=ranker)
+            )
         if split.train:
             self._record(1, "IRM", irm.rank_for_words)
-        self._record(3, "IRM", partial(self._like, shelf.examples.__getitem__, ranker="irm"))
+        self._record(3, "IRM", partial(self._like, collection.examples.__getitem__, ranker="irm"))
 
-        shelf.relabel(shelf.machine_tags, human=True)
+        collection.relabel(collection.machine_tags, human=True)
         among_tagged = partial(self._like, scope="tagged", bag="human")
         for ranker in rankers:
             self._record(
-                2, ranker, partial(among_tagged, shelf.examples.__getitem__, ranker=ranker)
+                2, ranker, partial(among_tagged, collection.examples.__getitem__, ranker=ranker)
             )
         self._record(2, "IRM", partial(among_tagged, irm.borrowed_tags, ranker="words"))
         self._record(2, "random tags", partial(among_tagged, by_chance, ranker="words"))
 
-        shelf.relabel(drawn, human=False)
+        collection.relabel(drawn, human=False)
         self._record(1, "random tags", partial(self._by_words, "words"))
         self._record(3, "random tags", partial(self._like, by_chance, ranker="words"))
-        shelf.relabel(shelf.machine_tags, human=False)
+        collection.relabel(collection.machine_tags, human=False)
         self._write()
 
     def _by_words(self, ranker: str, words: Sequence[str]) -> list[str]:
-        return self._shelf.find(q=", ".join(words), ranker=ranker, cutoff="off", limit=self._depth)
+        return self._collection.find(
+            q=", ".join(words), ranker=ranker, cutoff="off", limit=self._depth
+        )
 
     def _like(self, example_of: Callable[[str], Example], id: str, **parameters: str) -> list[str]:
-        found = self._shelf.find(example_of(id), cutoff="off", limit=self._depth + 1, **parameters)
+        found = self._collection.find(
+            example_of(id), cutoff="off", limit=self._depth + 1, **parameters
+        )
         return [other for other in found if other != id]
 
     def _record(self, scenario: int, name: str, rank: Callable[[Any], list[str]]) -> None:
@@ -100,7 +108,7 @@ class _Scenarios:
         if not queries:
             return
         hits, totals = np.zeros((len(queries), self._depth), bool), np.zeros(len(queries))
-        rankings = self._trial.each(f"scenario {scenario}, {name}", rank, queries)
+        rankings = self._experiment.each(f"scenario {scenario}, {name}", rank, queries)
         for row, (query, ranking) in enumerate(zip(queries, rankings, strict=True)):
             wanted = set(query) if scenario == 1 else self._tags[query]
             relevant = {id for id, tags in self._tags.items() if tags & wanted and id != query}
@@ -109,7 +117,7 @@ class _Scenarios:
         self._curves[scenario][name] = metrics.by_rank(hits, totals)
 
     def _write(self) -> None:
-        report, rank = self._trial.report, min(10, self._depth)
+        report, rank = self._experiment.report, min(10, self._depth)
         rows: dict[str, dict[str, str | float]] = {}
         for scenario, curves in self._curves.items():
             for name, (precision, _) in curves.items():
@@ -136,14 +144,16 @@ def _word_pairs(images: Counter[str]) -> list[tuple[str, str]]:
     return [pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:_PAIRS]]
 
 
-def _by_caption(trial: Trial, shelf: Shelf) -> None:
-    asked = [(id, caption) for id, entry in shelf.entries.items() for caption in entry.captions]
-    found = trial.each("captions", lambda pair: shelf.find(q=pair[1], limit=5), asked)
+def _by_caption(experiment: Experiment, collection: LabelledCollection) -> None:
+    asked = [
+        (id, caption) for id, entry in collection.entries.items() for caption in entry.captions
+    ]
+    found = experiment.each("captions", lambda pair: collection.find(q=pair[1], limit=5), asked)
 
     hits = np.array(
         [(ids[:1] == [id], id in ids) for (id, _), ids in zip(asked, found, strict=True)]
     )
-    firsts = [caption == shelf.entries[id].captions[0] for id, caption in asked]
+    firsts = [caption == collection.entries[id].captions[0] for id, caption in asked]
     rows: list[Row] = [
         {
             "captions": name,
@@ -153,22 +163,26 @@ def _by_caption(trial: Trial, shelf: Shelf) -> None:
         }
         for name, part in (("all", hits), ("each image's first", hits[firsts]))
     ]
-    trial.report.tables["captions"] = Table(
+    experiment.report.tables["captions"] = Table(
         "A caption finds its image, with default settings", rows
     )
 
 
-def _empty_results(trial: Trial, shelf: Shelf, absent: Sequence[str]) -> Row:
+def _empty_results(
+    experiment: Experiment, collection: LabelledCollection, absent: Sequence[str]
+) -> Row:
     """A present word succeeds if it returns an image that people gave that word."""
-    images = Counter(tag for entry in shelf.entries.values() for tag in entry.tags)
+    images = Counter(tag for entry in collection.entries.values() for tag in entry.tags)
 
     def has_hit(word: str) -> bool:
-        return any(word in shelf.entries[id].tags for id in shelf.find(q=word, limit=1000))
+        return any(
+            word in collection.entries[id].tags for id in collection.find(q=word, limit=1000)
+        )
 
-    empty = trial.each("absent queries", lambda query: not shelf.find(q=query), absent)
-    hits = np.array(trial.each("present words", has_hit, list(images)))
+    empty = experiment.each("absent queries", lambda query: not collection.find(q=query), absent)
+    hits = np.array(experiment.each("present words", has_hit, list(images)))
     row = {
-        "images": len(shelf.entries),
+        "images": len(collection.entries),
         "absent_queries": len(absent),
         "return_nothing": float(np.mean(empty)),
         "present_words": len(images),

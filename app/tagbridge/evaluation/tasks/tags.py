@@ -9,7 +9,7 @@ import numpy as np
 
 from tagbridge.evaluation import metrics
 from tagbridge.evaluation.datasets import Labelled, Split
-from tagbridge.evaluation.experiment import Trial
+from tagbridge.evaluation.experiment import Experiment
 from tagbridge.evaluation.metrics import PerWord, marks
 from tagbridge.evaluation.report import Plot, Row, Table, averaged, points
 from tagbridge.evaluation.tasks import mixtures
@@ -72,9 +72,9 @@ class _Outcome:
         return metrics.reliability(confidences, right > 0)
 
 
-def measure(trial: Trial) -> None:
-    outcomes = [_test(trial, split) for split in trial.splits("tags")]
-    report = trial.report
+def measure(experiment: Experiment) -> None:
+    outcomes = [_test(experiment, split) for split in experiment.splits("tags")]
+    report = experiment.report
     report.facts["calibration_error"] = float(np.mean([o.reliability()[2] for o in outcomes]))
     report.tables["per_word"] = Table(
         "For each word, at five tags an image",
@@ -83,15 +83,15 @@ def measure(trial: Trial) -> None:
     report.tables["per_image"] = Table(
         "For each image", averaged(list(map(_image_rows, outcomes)), "precision")
     )
-    _describe(trial, outcomes[0])
-    if trial.options.variants and trial.options.tagger == "bhmmm":
-        _split_by_concreteness(trial, outcomes[0])
-        mixtures.compare(trial, outcomes[0].split)
+    _describe(experiment, outcomes[0])
+    if experiment.options.variants and experiment.options.tagger == "bhmmm":
+        _split_by_concreteness(experiment, outcomes[0])
+        mixtures.compare(experiment, outcomes[0].split)
 
 
-def _test(trial: Trial, split: Split) -> _Outcome:
-    tagger, key = trial.engine(split).tagger, trial.context.models.lexicon.key
-    folder_word = {key(word): word for word in trial.words}
+def _test(experiment: Experiment, split: Split) -> _Outcome:
+    tagger, key = experiment.load_tagger(split).tagger, experiment.context.models.lexicon.key
+    folder_word = {key(word): word for word in experiment.words}
     spelling = {term.tag: folder_word.get(key(term.tag), term.tag) for term in tagger.terms}
     shared = (
         _words(split.test) & set(spelling.values()) & (_words(split.train) or _words(split.test))
@@ -102,7 +102,7 @@ def _test(trial: Trial, split: Split) -> _Outcome:
         return {spelling[tag.tag]: tag.confidence for tag in annotation.tags}
 
     def answer(entry: Labelled) -> _Answers:
-        picture = trial.picture(entry)
+        picture = experiment.picture(entry)
         annotate = partial(tagger.annotate, picture)
         return _Answers(
             respelled(annotate()),
@@ -111,7 +111,7 @@ def _test(trial: Trial, split: Split) -> _Outcome:
             tagger.scores(picture),
         )
 
-    answers = trial.each("test images", answer, split.test)
+    answers = experiment.each("test images", answer, split.test)
     known = [spelling[term.tag] for term in tagger.terms]
     return _Outcome(split, tagger, known, sorted(shared), answers)
 
@@ -152,10 +152,10 @@ def _image_rows(outcome: _Outcome) -> list[Row]:
     return [{"against": name, **metrics.per_image(truth, given)} for name, truth, given in cases]
 
 
-def _describe(trial: Trial, outcome: _Outcome) -> None:
+def _describe(experiment: Experiment, outcome: _Outcome) -> None:
     """The details of the first split."""
-    report, split, words = trial.report, outcome.split, outcome.test_words
-    trained_on = trial.training_part([*split.train, *split.validation])
+    report, split, words = experiment.report, outcome.split, outcome.test_words
+    trained_on = experiment.training_part([*split.train, *split.validation])
     examples = Counter(tag for entry in trained_on for tag in entry.tags)
     figures, precisions = outcome.per_word(words), outcome.average_precisions(words)
     rows: list[Row] = [
@@ -194,11 +194,11 @@ def _describe(trial: Trial, outcome: _Outcome) -> None:
         )
 
 
-def _split_by_concreteness(trial: Trial, outcome: _Outcome) -> None:
+def _split_by_concreteness(experiment: Experiment, outcome: _Outcome) -> None:
     rows: list[Row] = [
         {"concepts": name, **outcome.per_word(words).summary()}
         for name, words in mixtures.by_concreteness(outcome.test_words).items()
     ]
-    trial.report.tables["concreteness"] = Table(
+    experiment.report.tables["concreteness"] = Table(
         "Concrete and abstract words (model-labelled)", rows
     )

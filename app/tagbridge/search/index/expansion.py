@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from tagbridge.db.changes import Word
 from tagbridge.db.text import stored_tokens
 from tagbridge.search.index.columns import Rows
-from tagbridge.search.index.thesaurus import Glossary
+from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.lexicon.english import normalise
 
@@ -43,16 +43,16 @@ class _Tables:
     key_numbers: list[int] = field(default_factory=list)
 
 
-class Meanings:
-    """Built on `earlier`, where that has the same glossary and the first of the same words."""
+class QueryExpansion:
+    """Built on `earlier`, where that has the same thesaurus and the first of the same words."""
 
     def __init__(
-        self, glossary: Glossary, words: Sequence[Word], earlier: "Meanings | None" = None
+        self, thesaurus: Thesaurus, words: Sequence[Word], earlier: "QueryExpansion | None" = None
     ) -> None:
-        self.glossary = glossary
+        self.thesaurus = thesaurus
         self.words = words
         self._tables: _Tables = _Tables()
-        if earlier and earlier.glossary is glossary:
+        if earlier and earlier.thesaurus is thesaurus:
             known = len(earlier._tables.key_numbers)
             if words[:known] == earlier.words:
                 self._tables = earlier._tables
@@ -68,16 +68,16 @@ class Meanings:
         """Each word's place in `keys`: spellings of one tag share it."""
 
     def query_word(self, text: str) -> QueryWord:
-        return QueryWord(text, self.glossary.name(text), self.glossary.query_senses(text))
+        return QueryWord(text, self.thesaurus.name(text), self.thesaurus.query_senses(text))
 
     def tag_word(self, tag: str, confidence: float, synset: str | None) -> QueryWord:
-        sense = self.glossary.sense(tag, synset)
-        return QueryWord(tag, self.glossary.name(tag), (sense,) if sense else (), confidence)
+        sense = self.thesaurus.sense(tag, synset)
+        return QueryWord(tag, self.thesaurus.name(tag), (sense,) if sense else (), confidence)
 
     def is_tag(self, text: str) -> bool:
         """Whether some item carries it, or the collection's own vocabulary lists it."""
-        named = self._tables.named.get(self.glossary.name(text), [])
-        return bool(len(self._known(named)) or self.glossary.own_term(text))
+        named = self._tables.named.get(self.thesaurus.name(text), [])
+        return bool(len(self._known(named)) or self.thesaurus.own_term(text))
 
     def equal(self, word: QueryWord) -> Rows:
         """The word itself and its synonyms."""
@@ -85,7 +85,7 @@ class Meanings:
 
     def meeting(self, word: QueryWord) -> dict[int, int]:
         """The word itself, its synonyms and its descendants, each with the steps down to it."""
-        borrowed = self.glossary.borrows_sense(word.text)
+        borrowed = self.thesaurus.borrows_sense(word.text)
         concepts = [("term", word.name), *(("sense", s) for s in word.senses if not borrowed)]
         found: dict[int, int] = {}
         for concept in concepts:
@@ -118,32 +118,32 @@ class Meanings:
         """The distances from each of these to all the words' senses. Recent ones are kept."""
         known = self._recent
         if missing := [sense for sense in dict.fromkeys(senses) if sense not in known]:
-            table = self.glossary.lexicon.distances(missing, self._senses or [None])
+            table = self.thesaurus.lexicon.distances(missing, self._senses or [None])
             known = known | dict(zip(missing, table, strict=True))
             self._recent = known if len(known) <= _RECENT_SENSES else {}
         return known
 
     def _own_line(self, word: str) -> list[str]:
-        glossary = self.glossary
-        return [glossary.name(term) for term in (word, *glossary.parents(word, own_only=True))]
+        thesaurus = self.thesaurus
+        return [thesaurus.name(term) for term in (word, *thesaurus.parents(word, own_only=True))]
 
     def _known(self, numbers: Sequence[int]) -> Rows:
         return np.array([number for number in numbers if number < len(self.words)], np.intp)
 
     def _add(self, number: int, word: Word) -> None:
-        glossary, lexicon, tables = self.glossary, self.glossary.lexicon, self._tables
-        sense = glossary.sense(word.tag, word.synset)
+        thesaurus, lexicon, tables = self.thesaurus, self.thesaurus.lexicon, self._tables
+        sense = thesaurus.sense(word.tag, word.synset)
         above = {("own", name): up for up, name in enumerate(self._own_line(word.tag))}
-        for up, term in enumerate([word.tag, *glossary.parents(word.tag)]):
-            above.setdefault(("term", glossary.name(term)), up)
-            if term_sense := (glossary.sense(term) if up else sense):
-                start = up + glossary.borrows_sense(term)
+        for up, term in enumerate([word.tag, *thesaurus.parents(word.tag)]):
+            above.setdefault(("term", thesaurus.name(term)), up)
+            if term_sense := (thesaurus.sense(term) if up else sense):
+                start = up + thesaurus.borrows_sense(term)
                 for ancestor, steps in {term_sense: 0, **lexicon.ancestors(term_sense)}.items():
                     above.setdefault(("sense", ancestor), start + steps)
         for concept, steps in above.items():
             tables.below[concept].append((number, steps))
-        tables.named[glossary.name(word.tag)].append(number)
-        if not lexicon.senses(word.tag) or _is_name(glossary, word.tag):
+        tables.named[thesaurus.name(word.tag)].append(number)
+        if not lexicon.senses(word.tag) or _is_name(thesaurus, word.tag):
             for token in stored_tokens(word.tag, lexicon):
                 tables.containing[token].append(number)
         tables.sense_numbers.append(tables.senses.setdefault(sense, len(tables.senses)))
@@ -151,5 +151,5 @@ class Meanings:
         tables.key_numbers.append(tables.keys.setdefault(word.key, len(tables.keys)))
 
 
-def _is_name(glossary: Glossary, tag: str) -> bool:
-    return " " in tag and all(meaning.proper for meaning in glossary.lexicon.meanings(tag))
+def _is_name(thesaurus: Thesaurus, tag: str) -> bool:
+    return " " in tag and all(meaning.proper for meaning in thesaurus.lexicon.meanings(tag))

@@ -7,10 +7,10 @@ from tagbridge.db import collections
 from tagbridge.db.database import Database
 from tagbridge.errors import OverloadedError
 from tagbridge.search.index import snapshot as states
-from tagbridge.search.index.expansion import Meanings
+from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.nearest import VectorSearch
-from tagbridge.search.index.snapshot import Index, Space
-from tagbridge.search.index.thesaurus import Glossary
+from tagbridge.search.index.snapshot import EmbeddingSpace, Index
+from tagbridge.search.index.thesaurus import Thesaurus
 
 _PATIENCE = 60.0
 
@@ -19,7 +19,7 @@ _PATIENCE = 60.0
 class _Slot:
     lock: threading.Lock = field(default_factory=threading.Lock)
     index: Index | None = None
-    meanings: Meanings | None = None
+    expansion: QueryExpansion | None = None
 
 
 class Indexes:
@@ -30,8 +30,8 @@ class Indexes:
         self._slots: dict[int, _Slot] = {}
 
     def current(
-        self, collection_pk: int, glossary: Glossary, space: Space | None
-    ) -> tuple[Index, Meanings]:
+        self, collection_pk: int, thesaurus: Thesaurus, space: EmbeddingSpace | None
+    ) -> tuple[Index, QueryExpansion]:
         """A state that holds every write made before this call. Never call it in a transaction.
 
         Without `space`, the index may or may not hold vectors.
@@ -52,9 +52,9 @@ class Indexes:
                     index = states.advance(
                         connection, index, collections.get(connection, collection_pk)
                     )
-            slot.index, known = index, slot.meanings
-            if not (known and known.glossary is glossary and known.words is index.bags.words):
-                known = slot.meanings = Meanings(glossary, index.bags.words, known)
+            slot.index, known = index, slot.expansion
+            if not (known and known.thesaurus is thesaurus and known.words is index.bags.words):
+                known = slot.expansion = QueryExpansion(thesaurus, index.bags.words, known)
             return index, known
         finally:
             slot.lock.release()

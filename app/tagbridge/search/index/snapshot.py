@@ -27,7 +27,7 @@ _TOLERATED_WASTE = 1_000
 
 
 @dataclass(frozen=True)
-class Space:
+class EmbeddingSpace:
     """The embedding model whose vectors an index takes. It ignores all others."""
 
     model: str
@@ -40,7 +40,7 @@ class Index:
 
     collection_pk: int
     revision: int
-    space: Space | None
+    space: EmbeddingSpace | None
     keys: Column
     flags: Column
     id_ranks: Column
@@ -87,7 +87,7 @@ def outline(described: Floats) -> Floats:
     return mean
 
 
-def empty(collection_pk: int, space: Space | None, *, with_codes: bool) -> Index:
+def empty(collection_pk: int, space: EmbeddingSpace | None, *, with_codes: bool) -> Index:
     return Index(
         collection_pk,
         revision=-1,

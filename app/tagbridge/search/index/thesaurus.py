@@ -6,7 +6,7 @@ from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.terms import Term
 
 
-class Glossary:
+class Thesaurus:
     """The user's own terms, then the tagger's, then the default vocabulary, then WordNet."""
 
     def __init__(

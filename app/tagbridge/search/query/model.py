@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from tagbridge.db.features import Embedding
 from tagbridge.search.index.bags import Bag
 from tagbridge.search.index.columns import Mask, Rows
-from tagbridge.search.index.expansion import Meanings, QueryWord
+from tagbridge.search.index.expansion import QueryExpansion, QueryWord
 from tagbridge.search.index.nearest import VectorSearch
 from tagbridge.search.index.snapshot import DOCUMENT, Index
 from tagbridge.search.query.parsing import MAX_TERMS, Parsed
@@ -37,7 +37,7 @@ class Query:
 
     connection: Connection
     index: Index
-    meanings: Meanings
+    expansion: QueryExpansion
     vectors: VectorSearch
     words: Parsed
     text_vectors: Mapping[str, TextVector]
@@ -61,7 +61,7 @@ class Query:
 
     @cached_property
     def typed_words(self) -> list[QueryWord]:
-        return [self.meanings.query_word(term.text) for term in self.words.terms]
+        return [self.expansion.query_word(term.text) for term in self.words.terms]
 
     @cached_property
     def example_words(self) -> list[QueryWord]:
@@ -69,14 +69,14 @@ class Query:
         found: dict[str, QueryWord] = {}
         for example in self.examples:
             for tag, confidence in example.tags.items():
-                earlier = found.get(key := self.meanings.glossary.key(tag))
+                earlier = found.get(key := self.expansion.thesaurus.key(tag))
                 weight = confidence / len(self.examples) + (earlier.weight if earlier else 0)
-                found[key] = self.meanings.tag_word(tag, weight, example.senses.get(tag))
+                found[key] = self.expansion.tag_word(tag, weight, example.senses.get(tag))
         return sorted(found.values(), key=lambda word: -word.weight)[: 2 * MAX_TERMS]
 
     @cached_property
     def all_words(self) -> list[QueryWord]:
-        key = self.meanings.glossary.key
+        key = self.expansion.thesaurus.key
         found: dict[str, QueryWord] = {}
         for word in (*self.typed_words, *self.example_words):
             found.setdefault(key(word.text), word)

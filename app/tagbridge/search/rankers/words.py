@@ -23,7 +23,7 @@ def rank(query: Query) -> Ranking:
 
     rows = np.flatnonzero(by_tags | by_text if query.cutoff else query.allowed)
     if query.all_words:
-        edges = query.meanings.edges(query.all_words)
+        edges = query.expansion.edges(query.all_words)
         distances = query.index.bags.distances(rows, edges, query.bag)
     else:
         distances = np.full(len(rows), float(MAX_DISTANCE))

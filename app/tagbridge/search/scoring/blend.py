@@ -63,7 +63,7 @@ def rank(query: Query, *, with_words: bool) -> Ranking:
 
 
 def _visual_phrase(query: Query, text: str, terms: Sequence[Term]) -> _Part:
-    words = [query.meanings.query_word(term.text) for term in terms]
+    words = [query.expansion.query_word(term.text) for term in terms]
     exact = [term_match.exactly_tagged(query, word) for word in words]
     human = [Hits(rows, np.ones(len(rows), np.float32)) for rows in exact]
     rejected = term_match.mask_of(query, (term_match.rejecting(query, word) for word in words))
@@ -116,9 +116,9 @@ def _trusts_tagger(query: Query, terms: Sequence[Term]) -> bool:
     if query.wants_documents:
         return True
     needed = min(_TRUST_PER_DECADE * math.log10(max(query.population, 1) / 10), _SURE)
-    needed *= query.meanings.glossary.is_default
+    needed *= query.expansion.thesaurus.is_default
     everywhere = replace(query, allowed=query.index.images)
-    words = (query.meanings.query_word(term.text) for term in terms)
+    words = (query.expansion.query_word(term.text) for term in terms)
     return all(term_match.surest(everywhere, word) > max(needed, 0) for word in words)
 
 

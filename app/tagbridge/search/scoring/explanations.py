@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from tagbridge.search.index import bags
 from tagbridge.search.index.columns import Rows
-from tagbridge.search.index.expansion import Meanings
+from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import Index
 from tagbridge.search.query.model import Query
 from tagbridge_models.arrays import Floats
@@ -31,8 +31,8 @@ def matches(query: Query, rows: Rows) -> list[list[Match]]:
     confidences = bags.confidences(query.bag)[strengths]
     if not confidences.any() or not query.all_words:
         return found
-    for word, edges in zip(query.all_words, query.meanings.edges(query.all_words), strict=True):
-        meeting = query.meanings.meeting(word)
+    for word, edges in zip(query.all_words, query.expansion.edges(query.all_words), strict=True):
+        meeting = query.expansion.meeting(word)
         steps = np.full(len(edges), -1)
         steps[list(meeting)] = list(meeting.values())
         meets = steps[words] >= 0
@@ -53,7 +53,7 @@ def matches(query: Query, rows: Rows) -> list[list[Match]]:
 class TagCounts:
     """How many of some rows carry each tag. All spellings of a tag count as one."""
 
-    meanings: Meanings
+    expansion: QueryExpansion
     by_word: NDArray[np.int64]
     by_key: NDArray[np.int64]
 
@@ -62,15 +62,17 @@ class TagCounts:
         numbers = np.arange(len(self.by_key)) if numbers is None else numbers
         counts = self.by_key[numbers]
         for count in np.unique(counts[counts > 0])[::-1]:
-            yield from sorted(numbers[counts == count].tolist(), key=self.meanings.keys.__getitem__)
+            yield from sorted(
+                numbers[counts == count].tolist(), key=self.expansion.keys.__getitem__
+            )
 
     def spelling(self, number: int) -> str:
         """A key's commonest spelling."""
-        words: list[int] = np.flatnonzero(self.meanings.key_numbers == number).tolist()
-        return min((-self.by_word[word], self.meanings.words[word].tag) for word in words)[1]
+        words: list[int] = np.flatnonzero(self.expansion.key_numbers == number).tolist()
+        return min((-self.by_word[word], self.expansion.words[word].tag) for word in words)[1]
 
 
-def count_tags(index: Index, meanings: Meanings, rows: Rows, strengths: Floats) -> TagCounts:
+def count_tags(index: Index, expansion: QueryExpansion, rows: Rows, strengths: Floats) -> TagCounts:
     by_word = index.bags.counts(rows, strengths)
-    by_key = np.bincount(meanings.key_numbers, by_word, len(meanings.keys)).astype(np.int64)
-    return TagCounts(meanings, by_word, by_key)
+    by_key = np.bincount(expansion.key_numbers, by_word, len(expansion.keys)).astype(np.int64)
+    return TagCounts(expansion, by_word, by_key)

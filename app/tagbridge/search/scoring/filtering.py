@@ -38,7 +38,7 @@ def in_scope(index: Index, scope: Scope) -> Mask:
 
 def narrowed(query: Query, tags: Sequence[str], conditions: Sequence[Condition]) -> Query:
     for tag in tags:
-        word = query.meanings.query_word(tag)
+        word = query.expansion.query_word(tag)
         carrying = term_match.carrying(query, word, term_match.rejecting(query, word))
         query = replace(query, allowed=carrying)
     for alternatives in _grouped(conditions):
@@ -54,7 +54,7 @@ def without_visible(query: Query, ranking: Ranking) -> Ranking:
     """Drop results that show an excluded thing, though nothing written says so."""
     for text in query.words.excluded:
         showing = similarity.showing(query, text, query.index.mask(ranking.rows))
-        showing[term_match.rejecting(query, query.meanings.query_word(text))] = False
+        showing[term_match.rejecting(query, query.expansion.query_word(text))] = False
         ranking = ranking.where(~showing[ranking.rows])
     return ranking
 

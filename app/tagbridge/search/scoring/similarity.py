@@ -108,13 +108,13 @@ def _is_present(query: Query, text: str, found: Neighbours, levels: NDArray[np.f
         return False
     if query.wants_documents:
         return True  # Cosines between texts are on another scale.
-    meanings = query.meanings
-    own = meanings.is_tag(text) or meanings.glossary.term(text) is not None
+    expansion = query.expansion
+    own = expansion.is_tag(text) or expansion.thesaurus.term(text) is not None
     signs = cutoff.signs(
         found.similarities,
         levels,
         query.text_vectors[text],
-        unknown=not own and cutoff.is_unknown(text, meanings.glossary.lexicon),
+        unknown=not own and cutoff.is_unknown(text, expansion.thesaurus.lexicon),
     )
     return cutoff.is_present(signs, query.population)
 

@@ -40,7 +40,7 @@ class Evidence:
 
 
 def gather(query: Query, term: Term) -> Evidence:
-    word = query.meanings.query_word(term.text)
+    word = query.expansion.query_word(term.text)
     rejected = rejecting(query, word)
     found = tagged(query, word, bags.confidences(query.bag)), in_text(query, term)
     by_tags, by_text = (without(hits, rejected) for hits in found)
@@ -56,7 +56,7 @@ def tagged(query: Query, word: QueryWord, strengths: Floats) -> Hits:
 
 def carrying(query: Query, word: QueryWord, rejected: Rows) -> Mask:
     """The rows of `tagged`, less those that have rejected the word."""
-    meeting = np.array(list(query.meanings.meeting(word)), np.intp)
+    meeting = np.array(list(query.expansion.meeting(word)), np.intp)
     marks = np.zeros(len(query.allowed), np.bool_)
     query.index.bags.mark(marks, meeting, bags.confidences(query.bag))
     marks &= query.allowed
@@ -66,7 +66,7 @@ def carrying(query: Query, word: QueryWord, rejected: Rows) -> Mask:
 
 def relatedness(query: Query, word: QueryWord) -> Floats:
     """A weight for each word of the index."""
-    meeting = query.meanings.meeting(word)
+    meeting = query.expansion.meeting(word)
     weights = np.zeros(len(query.index.bags.words), np.float32)
     weights[list(meeting)] = [_DESCENDANT if steps else 1 for steps in meeting.values()]
     return weights
@@ -78,19 +78,19 @@ def human_strengths(query: Query) -> Floats:
 
 def exactly_tagged(query: Query, word: QueryWord) -> Rows:
     """The allowed rows to which a person gave this word or a synonym."""
-    equal = query.meanings.equal(word)
+    equal = query.expansion.equal(word)
     return query.index.bags.holding(query.allowed, equal, human_strengths(query))
 
 
 def rejecting(query: Query, word: QueryWord) -> Rows:
-    equal = query.meanings.equal(word)
+    equal = query.expansion.equal(word)
     rows = query.index.bags.holding(query.allowed, equal, bags.only(bags.REJECTED))
     return np.setdiff1d(rows, exactly_tagged(query, word)) if len(rows) else rows
 
 
 def by_people(query: Query, term: Term, found: Evidence) -> Hits:
     """The part of `found.tagged` that human tags account for."""
-    related = relatedness(query, query.meanings.query_word(term.text))
+    related = relatedness(query, query.expansion.query_word(term.text))
     values = query.index.bags.strongest(found.tagged.rows, related, human_strengths(query))
     return Hits(found.tagged.rows[values > 0], values[values > 0])
 
@@ -104,7 +104,7 @@ def surest(query: Query, word: QueryWord) -> float:
 
 def in_text(query: Query, term: Term) -> Hits:
     """The allowed rows whose text holds the term. Titles and rare terms count most."""
-    tokens = text.query_tokens(term.text, query.meanings.glossary.lexicon)[:_MOST_TOKENS]
+    tokens = text.query_tokens(term.text, query.expansion.thesaurus.lexicon)[:_MOST_TOKENS]
     postings = [
         (query.index.rows_of(pks), weight)
         for token in tokens
@@ -129,10 +129,10 @@ def in_text(query: Query, term: Term) -> Hits:
 
 def _inside_tags(query: Query, term: Term, tokens: Sequence[str]) -> Rows:
     """The rows with a human tag of which the term is only a part."""
-    meanings = query.meanings
-    if not len(containing := meanings.containing(tokens)):
+    expansion = query.expansion
+    if not len(containing := expansion.containing(tokens)):
         return containing
-    words = np.setdiff1d(containing, meanings.equal(meanings.query_word(term.text)))
+    words = np.setdiff1d(containing, expansion.equal(expansion.query_word(term.text)))
     return query.index.bags.holding(query.index.flagged(query.kind), words, human_strengths(query))
 
 

@@ -79,12 +79,12 @@ class Background:
         """Tag one picture, so that no request pays for compiling."""
         pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
         try:
-            engine = self._context.models.engine(None, name, timeout=None)
+            loaded = self._context.models.tagger(None, name, timeout=None)
             vector = None
-            if engine.embedder:
-                engine.embedder.warm()
-                vector = engine.embedder.embed_images([pixels])[0]
-            engine.tagger.annotate(Picture(pixels, vector))
+            if loaded.embedder:
+                loaded.embedder.warm()
+                vector = loaded.embedder.embed_images([pixels])[0]
+            loaded.tagger.annotate(Picture(pixels, vector))
             regions.describe(pixels)
             log.info("The tagger %s is ready", name)
         except (TagbridgeError, ModelError) as error:

@@ -28,7 +28,7 @@ from tagbridge.services.ingest import catalogues
 from tagbridge.services.library import checks, edits, files
 from tagbridge.services.library.edits import Edit
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.models import REQUEST_PATIENCE, Engine
+from tagbridge.services.runtime.models import REQUEST_PATIENCE, LoadedTagger
 from tagbridge.services.tagging import analysis
 from tagbridge.storage.base import Rendition, image_key
 from tagbridge_models.arrays import Floats
@@ -102,10 +102,10 @@ def prepare(
     given = [edits.checked(context, edit) for edit in image.edits]
     with files.opened(image.source) as stream:
         memory = analysis.inspect(context, stream)
-        engine = context.models.engine(collection, timeout=timeout) if tag else None
+        loaded = context.models.tagger(collection, timeout=timeout) if tag else None
         sha256 = files.content_hash(stream)
         with analysis.decoded(context, stream, memory) as decoded:
-            content = _analyse(context, engine, decoded, sha256)
+            content = _analyse(context, loaded, decoded, sha256)
         own = Edit() if image.origin else file_edit(context, read_embedded(image.source))
     return Prepared(image, image.id or sha256, sha256, (own, *given), content)
 
@@ -163,18 +163,18 @@ def file_edit(context: Context, embedded: Embedded) -> Edit:
         raise type(error)(f"In the file's own keywords or captions: {error}") from error
 
 
-def _analyse(context: Context, engine: Engine | None, image: Decoded, sha256: str) -> Content:
+def _analyse(context: Context, loaded: LoadedTagger | None, image: Decoded, sha256: str) -> Content:
     embedding = None
-    if engine and engine.embedder:
-        embedding = analysis.known_embedding(context, engine.embedder, sha256)
-        embedding = embedding or analysis.embed_pixels(context, engine.embedder, image.pixels)
+    if loaded and loaded.embedder:
+        embedding = analysis.known_embedding(context, loaded.embedder, sha256)
+        embedding = embedding or analysis.embed_pixels(context, loaded.embedder, image.pixels)
     picture = Picture(image.pixels, embedding.vector if embedding else None)
     return Content(
         {"media_type": image.media_type, "width": image.width, "height": image.height},
         {"preview": encode_preview(image.pixels), "thumbnail": encode_thumbnail(image.pixels)},
         regions.describe(image.pixels),
         embedding,
-        analysis.machine_tags(context, engine, picture) if engine else None,
+        analysis.machine_tags(context, loaded, picture) if loaded else None,
     )
 
 

@@ -10,7 +10,7 @@ from tagbridge.db import tags
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.schemas.items import Document, Image, Tag
-from tagbridge.search.index.thesaurus import Glossary
+from tagbridge.search.index.thesaurus import Thesaurus
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Presenter:
     """Get one from `collections.presenter`, before opening a transaction."""
 
     collection: Collection
-    glossary: Glossary
+    thesaurus: Thesaurus
     links: Links
 
     def images(self, connection: Connection, items: Sequence[Item]) -> list[Image]:
@@ -75,9 +75,9 @@ class Presenter:
         found = []
         for pk in pks:
             decided = {decision.key: decision for decision in decisions.get(pk, [])}
-            human = [tag_view(self.glossary, d.tag) for d in decided.values() if not d.rejected]
+            human = [tag_view(self.thesaurus, d.tag) for d in decided.values() if not d.rejected]
             machine = [
-                tag_view(self.glossary, tag.tag, tag.confidence, tag.synset, tag.model)
+                tag_view(self.thesaurus, tag.tag, tag.confidence, tag.synset, tag.model)
                 for tag in proposals.get(pk, [])
                 if tag.key not in decided
             ]
@@ -92,19 +92,19 @@ _STORED_IMAGE_FIELDS = (
 
 
 def tag_view(
-    glossary: Glossary,
+    thesaurus: Thesaurus,
     tag: str,
     confidence: float = 1.0,
     synset: str | None = None,
     model: str | None = None,
 ) -> Tag:
     """A tag without a model is a human one."""
-    term = glossary.term(tag)
+    term = thesaurus.term(tag)
     return Tag(
         tag=tag,
         source="machine" if model else "human",
         confidence=round(confidence, 4),
-        synset=glossary.sense(tag, synset),
+        synset=thesaurus.sense(tag, synset),
         uri=term.uri if term else None,
         model=model,
     )

@@ -9,8 +9,8 @@ from tagbridge.db import changes, collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import ConflictError, NotFoundError
 from tagbridge.search.index import bags, quantised
-from tagbridge.search.index.expansion import Meanings
-from tagbridge.search.index.snapshot import Index, Space
+from tagbridge.search.index.expansion import QueryExpansion
+from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.search.query.model import Ranker
 from tagbridge.search.rankers import RANKERS
 from tagbridge.services.runtime.context import Context
@@ -35,13 +35,13 @@ def choose_ranker(context: Context, collection: Collection, name: str | None) ->
 
 def current(
     context: Context, collection: Collection, embedder: Embedder | None = None
-) -> tuple[Index, Meanings]:
+) -> tuple[Index, QueryExpansion]:
     """With `embedder`, the index holds its vectors. Never call it inside a transaction."""
     if collection.tagger in EMBEDDING_TAGGERS:
         # If they can be loaded now, the next search need not load everything again.
         embedder = embedder or context.models.embedder.loaded()
-    space = Space(embedder.identity, embedder.dimension) if embedder else None
-    return context.indexes.current(collection.pk, context.models.glossary(collection), space)
+    space = EmbeddingSpace(embedder.identity, embedder.dimension) if embedder else None
+    return context.indexes.current(collection.pk, context.models.thesaurus(collection), space)
 
 
 def warm(context: Context, stopping: Callable[[], bool]) -> None:

@@ -9,7 +9,7 @@ from tagbridge.db import collections
 from tagbridge.db.collections import Collection, Vocabulary
 from tagbridge.db.database import Database
 from tagbridge.errors import TaggerUnavailableError
-from tagbridge.search.index.thesaurus import Glossary
+from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.embedder import EmbedderSource
 from tagbridge.settings import Settings, TaggerName
@@ -29,7 +29,7 @@ REQUEST_PATIENCE = 60.0
 
 
 @dataclass(frozen=True)
-class Engine:
+class LoadedTagger:
     """A tagger that is ready to run, with the collection's blocked words in its spelling."""
 
     tagger: Tagger
@@ -53,17 +53,17 @@ class Models:
         self._storage = storage
         self._builtin: Cache[Any] = Cache(8)
         self._taggers: Cache[Any] = Cache(16)
-        self._engines: Cache[Engine] = Cache(16)
-        self._glossaries: Cache[Glossary] = Cache(64)
+        self._loaded: Cache[LoadedTagger] = Cache(16)
+        self._thesauri: Cache[Thesaurus] = Cache(64)
 
-    def engine(
+    def tagger(
         self,
         collection: Collection | None,
         tagger: TaggerName | None = None,
         *,
         timeout: float | None = REQUEST_PATIENCE,
         progress: Progress = ignore_progress,
-    ) -> Engine:
+    ) -> LoadedTagger:
         """The collection's tagger, or the named one with the collection's vocabulary.
 
         Raises TaggerUnavailableError with the cause. Never call it inside a transaction.
@@ -72,7 +72,7 @@ class Models:
         version = self._version(collection, name)
         embedder = self.embedder.get(timeout) if name in EMBEDDING_TAGGERS else None
 
-        def build() -> Engine:
+        def build() -> LoadedTagger:
             vocabulary = self._vocabulary(collection)
             if collection and version:
                 model = self._trained(collection, name, version, embedder)
@@ -84,21 +84,21 @@ class Models:
                 model = self._default_words(embedder, progress)
             keys = {self.lexicon.key(word) for word in vocabulary.blocked}
             blocked = (term.tag for term in model.terms if self.lexicon.key(term.tag) in keys)
-            return Engine(model, frozenset(blocked), embedder)
+            return LoadedTagger(model, frozenset(blocked), embedder)
 
         try:
-            return self._engines.get((name, version, _wording(collection)), build, timeout)
+            return self._loaded.get((name, version, _wording(collection)), build, timeout)
         except TimeoutError:
             raise TaggerUnavailableError(
                 f"The tagger {name} is still preparing its vocabulary. Try again shortly."
             ) from None
 
-    def glossary(self, collection: Collection | None) -> Glossary:
+    def thesaurus(self, collection: Collection | None) -> Thesaurus:
         """Needs no embedding model. Never call it inside a transaction."""
         name = collection.tagger if collection else self._settings.tagger
         version = collection.model_version if collection else None
 
-        def build() -> Glossary:
+        def build() -> Thesaurus:
             terms: Sequence[Term] = ()
             try:
                 if collection and version:
@@ -108,9 +108,9 @@ class Models:
             except TaggerUnavailableError:
                 pass  # What is stored stays readable when its model is lost.
             own = self._vocabulary(collection).terms
-            return Glossary(self.lexicon, own, terms, siglip.default_vocabulary())
+            return Thesaurus(self.lexicon, own, terms, siglip.default_vocabulary())
 
-        return self._glossaries.get((name, version, _wording(collection)), build)
+        return self._thesauri.get((name, version, _wording(collection)), build)
 
     def field(self, embedder: Embedder) -> Floats:
         """The default vocabulary's text vectors, against which a search query competes."""

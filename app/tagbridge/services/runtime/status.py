@@ -27,7 +27,7 @@ def describe(context: Context, collection: Collection | None, name: TaggerName) 
             status.download = Download(done=state.done, total=state.total)
         return status
     try:
-        tagger = context.models.engine(collection, name, timeout=2).tagger
+        tagger = context.models.tagger(collection, name, timeout=2).tagger
     except TaggerUnavailableError as error:
         status.detail = str(error)
         return status

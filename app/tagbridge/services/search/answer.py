@@ -23,10 +23,10 @@ from tagbridge.schemas.search import SearchRequest as SearchRequest
 from tagbridge.search.index import bags
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, IMAGE
-from tagbridge.search.index.thesaurus import Glossary
+from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.search.query import parsing
 from tagbridge.search.query.model import Example, Query, Ranker, Ranking
-from tagbridge.search.query.text_vectors import TextVector
+from tagbridge.search.query.text_vectors import TextVector, describe
 from tagbridge.search.scoring import explanations, filtering, ordering, similarity
 from tagbridge.services.library import checks
 from tagbridge.services.library.presenter import Presenter
@@ -61,7 +61,7 @@ def search(
     with _answered(context, presenter.collection, request, example) as answer:
         query, rows = answer.query, answer.ranking.rows
         counts = explanations.count_tags(
-            query.index, query.meanings, rows, bags.confidences(query.bag)
+            query.index, query.expansion, rows, bags.confidences(query.bag)
         )
         facets = [
             TagCount(tag=counts.spelling(number), count=int(counts.by_key[number]))
@@ -109,11 +109,11 @@ def _answered(
         raise InvalidInputError(f"The ranker {name} compares pictures. For documents, use another.")
     asks = request.q.strip() or request.like or example
     embedder = _embedder(context) if ranker.uses_embeddings and asks else None
-    index, meanings = indexes.current(context, collection, embedder)
-    words = parsing.parse(request.q, meanings.glossary.lexicon, meanings.is_tag)
+    index, expansion = indexes.current(context, collection, embedder)
+    words = parsing.parse(request.q, expansion.thesaurus.lexicon, expansion.is_tag)
     texts = similarity.texts(words) if embedder else []
     vectors = {
-        text: _embed(context, embedder, meanings.glossary, text) for text in texts if embedder
+        text: _embed(context, embedder, expansion.thesaurus, text) for text in texts if embedder
     }
 
     with context.database.read() as connection:
@@ -125,7 +125,7 @@ def _answered(
         query = Query(
             connection,
             index,
-            meanings,
+            expansion,
             context.indexes.vectors,
             words,
             vectors,
@@ -158,10 +158,10 @@ def _embedder(context: Context) -> Embedder:
         raise TaggerUnavailableError(f"{error} So does search with ranker=words or irm.") from error
 
 
-def _embed(context: Context, embedder: Embedder, glossary: Glossary, text: str) -> TextVector:
+def _embed(context: Context, embedder: Embedder, thesaurus: Thesaurus, text: str) -> TextVector:
     """A word of the collection's own vocabulary means what its description says."""
     # Captions find their pictures more often without a final full stop.
-    term = glossary.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
+    term = thesaurus.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
 
     def embed() -> TextVector:
         (vector,) = siglip.embed_terms(embedder, [term])

@@ -15,16 +15,16 @@ from tagbridge_models.lexicon.english import normalise
 
 def complete(context: Context, collection: Collection, prefix: str, limit: int) -> TagList:
     """Commonest first. The prefix may start any spelling of a tag."""
-    index, meanings = indexes.current(context, collection)
+    index, expansion = indexes.current(context, collection)
     rows = np.flatnonzero(index.images)
-    counts = count_tags(index, meanings, rows, bags.confidences("both"))
-    human = count_tags(index, meanings, rows, bags.confidences("human"))
+    counts = count_tags(index, expansion, rows, bags.confidences("both"))
+    human = count_tags(index, expansion, rows, bags.confidences("human"))
     start = normalise(prefix)
     fits = [
         word.key.startswith(start) or spelled.startswith(start)
-        for word, spelled in zip(meanings.words, meanings.spellings, strict=True)
+        for word, spelled in zip(expansion.words, expansion.spellings, strict=True)
     ]
-    numbers = np.unique(meanings.key_numbers[np.array(fits, np.bool_)])
+    numbers = np.unique(expansion.key_numbers[np.array(fits, np.bool_)])
     return TagList(
         items=[
             TagUse(tag=counts.spelling(n), count=int(counts.by_key[n]), human=int(human.by_key[n]))

@@ -30,14 +30,14 @@ def from_file(
     with files.opened(source) as stream:
         memory = analysis.inspect(context, stream)
         _, chosen = choose_ranker(context, collection, ranker)
-        engine = None if given or chosen.uses_regions else context.models.engine(collection)
-        embedder = engine.embedder if engine else None
+        loaded = None if given or chosen.uses_regions else context.models.tagger(collection)
+        embedder = loaded.embedder if loaded else None
         if chosen.uses_embeddings:
             embedder = context.models.embedder.get(timeout=60)
         with analysis.decoded(context, stream, memory) as image:
             embedding = analysis.embed_pixels(context, embedder, image.pixels) if embedder else None
             picture = Picture(image.pixels, embedding.vector if embedding else None)
-            proposed = analysis.machine_tags(context, engine, picture) if engine else []
+            proposed = analysis.machine_tags(context, loaded, picture) if loaded else []
             described = regions.describe(image.pixels) if chosen.uses_regions else None
     return Example(_bag(given, proposed), bool(given), embedding, described, _senses(proposed))
 

@@ -17,7 +17,7 @@ from tagbridge.search.index.baselines import levels
 from tagbridge.services.library import files
 from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.models import Engine
+from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.lexicon import telling_nouns
@@ -71,10 +71,10 @@ def embed_item(context: Context, embedder: Embedder, item: Item) -> Embedding:
         return embed_pixels(context, embedder, files.load_pixels(context, item))
 
 
-def machine_tags(context: Context, engine: Engine, picture: Picture) -> list[MachineTag]:
+def machine_tags(context: Context, loaded: LoadedTagger, picture: Picture) -> list[MachineTag]:
     return [
-        MachineTag(tag_key(context, tag.tag), tag.tag, tag.confidence, tag.synset, engine.label)
-        for tag in engine.tagger.annotate(picture, blocked=engine.blocked).tags
+        MachineTag(tag_key(context, tag.tag), tag.tag, tag.confidence, tag.synset, loaded.label)
+        for tag in loaded.tagger.annotate(picture, blocked=loaded.blocked).tags
     ]
 
 

@@ -30,24 +30,24 @@ def annotate(
     segmentation = None
     with files.opened(source) as stream:
         memory = analysis.inspect(context, stream)
-        engine = context.models.engine(collection, tagger)
+        loaded = context.models.tagger(collection, tagger)
         with analysis.decoded(context, stream, memory) as image:
             vector = None
-            if engine.embedder:
-                vector = analysis.embed_pixels(context, engine.embedder, image.pixels).vector
+            if loaded.embedder:
+                vector = analysis.embed_pixels(context, loaded.embedder, image.pixels).vector
             picture = Picture(image.pixels, vector)
-            found = engine.tagger.annotate(picture, limit=limit, blocked=engine.blocked)
-            if explain and isinstance(engine.tagger, ScCtTagger):
-                jpeg = encode_thumbnail(engine.tagger.segmentation(image.pixels))
+            found = loaded.tagger.annotate(picture, limit=limit, blocked=loaded.blocked)
+            if explain and isinstance(loaded.tagger, ScCtTagger):
+                jpeg = encode_thumbnail(loaded.tagger.segmentation(image.pixels))
                 segmentation = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
     def shown(parts: Mapping[str, float]) -> dict[str, float] | None:
         return {name: round(value, 4) for name, value in parts.items()} if explain else None
 
-    glossary = context.models.glossary(collection)
+    thesaurus = context.models.thesaurus(collection)
     tags = [
         ExplainedTag(
-            **dict(tag_view(glossary, tag.tag, tag.confidence, tag.synset, engine.label)),
+            **dict(tag_view(thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label)),
             parts=shown(tag.parts),
         )
         for tag in found.tags

@@ -19,7 +19,7 @@ from tagbridge.errors import TagbridgeError
 from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.services.library import files
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.models import Engine
+from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis
 from tagbridge_models.taggers.base import Picture
 
@@ -50,7 +50,7 @@ def retag(context: Context, run: Run) -> Mapping[str, Any]:
         collection = collections.get(connection, run.job.collection_pk)
         stale = items.stale(connection, collection)
     # Prepared even for an empty collection, so that the first upload need not wait.
-    context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
+    context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
     return _update(context, run, stale)
 
 
@@ -87,16 +87,16 @@ def _update_reserved(
 def _update_batch(
     context: Context, run: Run, pool: ThreadPoolExecutor, collection: Collection, stale: list[Item]
 ) -> int:
-    engine = context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
+    loaded = context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
     known: dict[int, Embedding] = {}
-    if engine.embedder:
+    if loaded.embedder:
         with context.database.read() as connection:
             pks = [item.pk for item in stale]
-            known = features.embeddings(connection, pks, engine.embedder.identity)
+            known = features.embeddings(connection, pks, loaded.embedder.identity)
     step = len(stale) if len(known) == len(stale) else _SLOW_BATCH
     written = 0
     for part in chunks(stale, step):
-        outcomes = list(pool.map(partial(_compute, context, engine, known), part))
+        outcomes = list(pool.map(partial(_compute, context, loaded, known), part))
         with context.database.write() as connection:
             locked = collections.lock(connection, collection.pk)
             written += _store(connection, locked, collection.generation, outcomes)
@@ -109,12 +109,12 @@ def _update_batch(
 
 
 def _compute(
-    context: Context, engine: Engine, known: Mapping[int, Embedding], item: Item
+    context: Context, loaded: LoadedTagger, known: Mapping[int, Embedding], item: Item
 ) -> _Outcome:
     try:
         embedding, new = known.get(item.pk), None
-        if engine.embedder and embedding is None:
-            embedding = new = analysis.embed_item(context, engine.embedder, item)
+        if loaded.embedder and embedding is None:
+            embedding = new = analysis.embed_item(context, loaded.embedder, item)
         if item.kind == "document":
             return _Outcome(item, None, new)
         with context.capacity.work():
@@ -122,7 +122,7 @@ def _compute(
                 picture = Picture(embedding=embedding.vector)
             else:
                 picture = Picture(files.load_pixels(context, item))
-            return _Outcome(item, analysis.machine_tags(context, engine, picture), new)
+            return _Outcome(item, analysis.machine_tags(context, loaded, picture), new)
     except PASSING_TROUBLE:
         raise
     except TagbridgeError as error:

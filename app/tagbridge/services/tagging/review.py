@@ -5,7 +5,7 @@ import numpy as np
 from tagbridge.db import items
 from tagbridge.schemas.teaching import Question, Review
 from tagbridge.search.index import bags
-from tagbridge.search.index.expansion import Meanings
+from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import Index
 from tagbridge.search.scoring.explanations import count_tags
 from tagbridge.services.library.presenter import Presenter
@@ -19,8 +19,8 @@ _REPEATED_WORD, _REPEATED_IMAGE = 0.25, 0.02
 
 
 def review(context: Context, presenter: Presenter, limit: int) -> Review:
-    index, meanings = indexes.current(context, presenter.collection)
-    chosen = _choose(index, meanings, limit)
+    index, expansion = indexes.current(context, presenter.collection)
+    chosen = _choose(index, expansion, limit)
     with context.database.read() as connection:
         found = items.by_pk(connection, list({pk for pk, _ in chosen}))
         images = dict(
@@ -36,17 +36,17 @@ def review(context: Context, presenter: Presenter, limit: int) -> Review:
     )
 
 
-def _choose(index: Index, meanings: Meanings, limit: int) -> list[tuple[int, str]]:
+def _choose(index: Index, expansion: QueryExpansion, limit: int) -> list[tuple[int, str]]:
     """Uncertain tags of words that the tagger uses often and people have seldom judged."""
     rows = np.flatnonzero(index.images)
     machine = bags.confidences("machine")
-    uses = count_tags(index, meanings, rows, machine).by_key
-    judged = count_tags(index, meanings, rows, bags.only(bags.HUMAN) + bags.only(bags.REJECTED))
+    uses = count_tags(index, expansion, rows, machine).by_key
+    judged = count_tags(index, expansion, rows, bags.only(bags.HUMAN) + bags.only(bags.REJECTED))
     need = np.log1p(uses) / np.sqrt(1 + judged.by_key)
 
     rows = rows[:: len(rows) // _MOST_IMAGES + 1]
     owners, words, strengths = index.bags.unpack(rows)
-    keys, confidence = meanings.key_numbers[words], machine[strengths]
+    keys, confidence = expansion.key_numbers[words], machine[strengths]
     worth = need[keys] * (confidence > 0) * (0.01 + confidence * (1 - confidence))
     best = np.argsort(-worth, kind="stable")[: min(_MOST_CANDIDATES, np.count_nonzero(worth))]
     owners, words, keys, worth = owners[best], words[best], keys[best], np.log(worth[best])

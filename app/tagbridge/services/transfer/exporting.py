@@ -109,7 +109,7 @@ class _Sidecars:
     @classmethod
     def of(cls, context: Context, presenter: Presenter) -> "_Sidecars":
         def parent_of(tag: str) -> str | None:
-            term = presenter.glossary.term(tag)
+            term = presenter.thesaurus.term(tag)
             return term.parent if term else None
 
         with context.database.read() as connection:

@@ -266,7 +266,7 @@ def _import_document(
 ) -> bool:
     run.check()
     human = [tag.tag for tag in document.tags if tag.source == "human"]
-    context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
+    context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
     try:
         checks.check_text(document.title + document.text + "".join(human), "The document")
         new = NewDocument(title=document.title, text=document.text, tags=human)

@@ -132,7 +132,7 @@ def _pipeline(
         run.check()
         with context.database.read() as connection:
             collection = collections.get(connection, run.job.collection_pk)
-        context.models.engine(collection, timeout=None, progress=lambda *_: run.check())
+        context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
         futures = [pool.submit(_prepare, context, run, collection, picture) for picture in batch]
         if before:
             yield from _commit(context, *before)
