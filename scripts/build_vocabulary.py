@@ -14,13 +14,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
 
 from tagbridge.formats.images import decode
 from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.logistic import fit_logistic
 from tagbridge_models.taggers.siglip.scoring import Weights, ZeroShot
 from tagbridge_models.taggers.siglip.vocabulary import (
     VECTORS_PATH,
@@ -63,16 +63,6 @@ def read_sample(folder: Path, embedder: Embedder) -> Sample:
     return Sample([row["image"] for row in rows], images, tags)
 
 
-def logistic(design: Doubles, truth: Doubles, offset: Doubles | float = 0.0) -> Doubles:
-    """Maximum-likelihood coefficients, by Newton steps."""
-    weights = np.zeros(design.shape[1])
-    for _ in range(25):
-        chance = expit(design @ weights + offset)
-        curvature = (design.T * (chance * (1 - chance))) @ design
-        weights += np.linalg.solve(curvature, design.T @ (truth - chance))
-    return weights
-
-
 def fit_weights(
     zero_shot: ZeroShot, samples: Sequence[Sample], embed: Callable[[list[Term]], Floats]
 ) -> Weights:
@@ -90,7 +80,7 @@ def fit_weights(
         truths += [tag in given for given in sample.tags for tag in tags]
     design = np.vstack(designs)
     free = np.delete(design, 1, axis=1)
-    fitted = logistic(free, np.array(truths, float), COMMONNESS * design[:, 1])
+    fitted = fit_logistic(free, truths, offset=COMMONNESS * design[:, 1])
     weights = np.insert(fitted, 1, COMMONNESS)
     return Weights(*(round(float(value), 3) for value in weights[: len(Weights._fields)]))
 
@@ -122,7 +112,7 @@ def fit_plainness(zero_shot: ZeroShot, samples: dict[str, Sample]) -> Floats:
                 known = [places[tag] for tag in row[verdict].split("|") if tag in places]
                 judged += [(index, verdict == "right", logits[index]) for index in known]
     indexes, truth, offsets = map(np.array, zip(*judged, strict=True))
-    weights = logistic(features[indexes], truth.astype(float), offsets)
+    weights = fit_logistic(features[indexes], truth, offset=offsets)
     return (features @ weights).astype(np.float32)
 
 

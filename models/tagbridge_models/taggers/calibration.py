@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 
 from tagbridge_models.arrays import Floats
+from tagbridge_models.logistic import fit_logistic
 
 _LEAST_SLOPE = 1e-2
 """Per standard deviation of the scores: confidence must keep the scores' order."""
@@ -29,22 +30,16 @@ def fit_calibration(scores: ArrayLike, correct: ArrayLike) -> Calibration:
 
     Platt's softened targets keep the curve finite when the scores separate perfectly.
     """
-    # Only training needs the optimiser, and importing it slows every start.
-    from scipy.optimize import minimize
-
     values, truth = np.ravel(scores).astype(np.float64), np.ravel(correct).astype(bool)
     if not len(values):
         return Calibration(1.0, 0.0)
     right, wrong = truth.sum(), (~truth).sum()
     targets = np.where(truth, (right + 1) / (right + 2), 1 / (wrong + 2))
     centre, spread = values.mean(), values.std() if np.ptp(values) > 0 else 1.0
-    design = np.stack([(values - centre) / spread, np.ones_like(values)])
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = weights @ design
-        cross_entropy = np.logaddexp(0, logits) - targets * logits
-        return float(cross_entropy.sum()), design @ (expit(logits) - targets)
-
-    bounds = [(_LEAST_SLOPE, None), (None, None)]
-    slope, intercept = minimize(loss, np.array([1.0, 0.0]), jac=True, bounds=bounds).x
+    design = np.stack([(values - centre) / spread, np.ones_like(values)], axis=1)
+    # The faint prior only settles the slope when all scores are equal.
+    slope, intercept = fit_logistic(design, targets, prior_mean=(1, 0), prior_precision=1e-6)
+    if slope < _LEAST_SLOPE:
+        slope = _LEAST_SLOPE
+        (intercept,) = fit_logistic(design[:, 1:], targets, offset=slope * design[:, 0])
     return Calibration(float(slope / spread), float(intercept - slope * centre / spread))

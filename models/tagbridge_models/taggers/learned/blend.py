@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from tagbridge_models.arrays import Doubles, Floats
+from tagbridge_models.arrays import Floats
+from tagbridge_models.logistic import fit_logistic
 
 PRIOR_WEIGHTS = (-3.5, 1.3, 12.5, 1.0, 0.85, 0.0, -1.0, -1.0)
 """In the order of `Evidence.features`. Fitted on parts of corel5k's training split."""
@@ -82,28 +83,12 @@ def fit_weights(
     chance = np.minimum(_RANDOM_WORDS / tagged.shape[1] + plausibility + tagged, 1)
     pairs = rng.random(tagged.shape, np.float32) < chance
     sample = evidence.select(pairs)
-    design = (np.stack(sample.features()) * sample.trust).astype(np.float64)
-    offset = np.sum(list(sample.fixed_parts().values()), axis=0)
-    return _most_probable(design, offset, tagged[pairs], 1 / chance[pairs].astype(np.float64))
-
-
-def _most_probable(
-    design: Doubles, offset: Floats, truth: NDArray[np.bool_], counts: Doubles
-) -> tuple[float, ...]:
-    # Only training needs the optimiser, and importing it slows every start.
-    from scipy.optimize import minimize
-
-    prior = np.array(PRIOR_WEIGHTS)
-
-    def loss(weights: Doubles) -> tuple[float, Doubles]:
-        logits, shift = weights @ design + offset, weights - prior
-        value = counts @ (np.logaddexp(0, logits) - truth * logits)
-        gradient = design @ (counts * (expit(logits) - truth))
-        return value + _PRIOR_PRECISION * shift @ shift / 2, gradient + _PRIOR_PRECISION * shift
-
-    def curvature(weights: Doubles) -> Doubles:
-        chance = expit(weights @ design + offset)
-        spread: Doubles = (design * (counts * chance * (1 - chance))) @ design.T
-        return spread + _PRIOR_PRECISION * np.eye(len(prior))
-
-    return tuple(minimize(loss, prior, jac=True, hess=curvature, method="trust-exact").x.tolist())
+    weights = fit_logistic(
+        (np.stack(sample.features()) * sample.trust).T,
+        tagged[pairs],
+        sample_weights=1 / chance[pairs].astype(np.float64),
+        offset=np.sum(list(sample.fixed_parts().values()), axis=0),
+        prior_mean=PRIOR_WEIGHTS,
+        prior_precision=_PRIOR_PRECISION,
+    )
+    return tuple(weights.tolist())
