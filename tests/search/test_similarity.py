@@ -175,7 +175,7 @@ def test_truncation_and_depth_are_reported(shelf, monkeypatch):
     assert "64 tokens" in shelf.search("a tiger in the grass " * 20).warnings[0]
     assert shelf.search("tiger").warnings == []
     monkeypatch.setattr(
-        "tagbridge.search.index.snapshot.quantised.Codes.shortlist",
+        "tagbridge.search.index.quantised.Codes.shortlist",
         lambda _, query, allowed, size: np.flatnonzero(allowed)[:3],
     )
     reply = shelf.search("tiger", cutoff="off")
