@@ -81,14 +81,16 @@ def test_a_faulty_vocabulary_is_refused_whole(client):
     ]:
         reply = client.put(f"{C}/vocabulary", json={"terms": terms})
         assert (reply.status_code, cause in reply.json()["detail"]) == (422, True), reply.text
-    assert client.get(f"{C}/vocabulary").json() == {"terms": [], "blocked": []}
+    stored = client.get(f"{C}/vocabulary").json()
+    assert (stored["terms"], stored["blocked"]) == ([], [])
 
 
 def test_a_json_vocabulary_is_never_read_as_a_list_of_words(client):
     for encoding in ("utf-8-sig", "utf-16"):
         file = f'{{\r\n"blocked": ["{encoding}é"]\r\n}}'.encode(encoding)
         assert client.put(f"{C}/vocabulary", files={"file": file}).status_code == 202
-        assert client.get(f"{C}/vocabulary").json() == {"terms": [], "blocked": [f"{encoding}é"]}
+        stored = client.get(f"{C}/vocabulary").json()
+        assert (stored["terms"], stored["blocked"]) == ([], [f"{encoding}é"])
     assert client.put(f"{C}/vocabulary", content=b'["cat", "dog"]').status_code == 422
 
 

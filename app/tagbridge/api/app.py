@@ -24,13 +24,14 @@ from tagbridge.api.routes import (
     pictures,
     search,
     transfer,
+    vocabulary,
 )
 from tagbridge.services.background.startup import Background
 from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
 from tagbridge.web import pages
 
-_ROUTES = (annotate, collections, images, pictures, documents, search, transfer, jobs)
+_ROUTES = (annotate, collections, vocabulary, images, pictures, documents, search, transfer, jobs)
 
 # Threads that uploads waiting for a core can never take from searches.
 _THREADS_FOR_READING = 16

@@ -1,4 +1,4 @@
-"""Collections, their vocabularies and their trained models."""
+"""Collections and their trained models."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -12,7 +12,6 @@ from tagbridge.db import tables as t
 from tagbridge.db.types import now
 from tagbridge.errors import NotFoundError
 from tagbridge.settings import TaggerName
-from tagbridge_models.terms import Term
 
 _REVISIONS = select(t.collections.c.pk, t.collections.c.revision)
 
@@ -27,12 +26,6 @@ class Collection:
     generation: int
     revision: int
     created_at: datetime
-
-
-@dataclass(frozen=True)
-class Vocabulary:
-    terms: tuple[Term, ...] = ()
-    blocked: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -121,21 +114,6 @@ def counts(connection: Connection, pk: int) -> dict[str, int]:
         human.collection_pk == pk, human.rejected.is_(False), is_image
     )
     return {**found, "tagged": connection.execute(tagged).scalar_one()}
-
-
-def vocabulary(connection: Connection, pk: int) -> Vocabulary:
-    query = select(t.vocabularies).where(t.vocabularies.c.collection_pk == pk)
-    if (row := connection.execute(query).first()) is None:
-        return Vocabulary()
-    terms = (Term(**{**term, "synonyms": tuple(term["synonyms"])}) for term in row.terms)
-    return Vocabulary(tuple(terms), tuple(row.blocked))
-
-
-def set_vocabulary(connection: Connection, pk: int, new: Vocabulary) -> Collection:
-    collection = outdate(connection, pk, vocabulary_version=t.collections.c.vocabulary_version + 1)
-    connection.execute(delete(t.vocabularies).where(t.vocabularies.c.collection_pk == pk))
-    connection.execute(insert(t.vocabularies).values(collection_pk=pk, **asdict(new)))
-    return collection
 
 
 def trained(connection: Connection, pk: int) -> Sequence[TrainedModel]:

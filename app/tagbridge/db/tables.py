@@ -14,6 +14,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 from tagbridge.db.types import ExactText, FloatArray, HalfVector, Moment, RowId
@@ -61,6 +62,8 @@ vocabularies = Table(
     _owned_by("collection", primary_key=True),
     Column("terms", JSON, nullable=False),
     Column("blocked", JSON, nullable=False),
+    Column("strict", Boolean, nullable=False, server_default=false()),
+    Column("uris", JSON, nullable=False, server_default="{}"),
 )
 
 trained_models = Table(

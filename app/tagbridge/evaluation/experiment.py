@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 from tagbridge.db import collections as rows
+from tagbridge.db import vocabulary
 from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import datasets, labels
 from tagbridge.evaluation.datasets import Labelled, Split
@@ -95,7 +96,7 @@ class Experiment:
                 rows.outdate(connection, collection.pk, tagger=name)
                 if name == "siglip" and not self.options.builtin:
                     terms = tuple(Term(word) for word in self.words)
-                    rows.set_vocabulary(connection, collection.pk, rows.Vocabulary(terms))
+                    vocabulary.replace(connection, collection.pk, vocabulary.Vocabulary(terms))
         collection = collections.get(context, "default")
         loaded = context.models.tagger(collection, timeout=None, progress=self.progress("words"))
         self.report.facts |= {"model": loaded.label, "vocabulary": len(loaded.tagger.terms)}

@@ -3,14 +3,30 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.schemas.base import Reply
+from tagbridge_models.terms import Assign
 
 
 class VocabularyTerm(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     tag: str = Field(examples=["crane"])
-    synonyms: list[str] = Field(default=[], examples=[["Kranich"]])
-    parent: str | None = Field(default=None, description="A broader term.", examples=["bird"])
+    synonyms: list[str] = Field(default=[], examples=[["common crane"]])
+    parent: str | None = Field(
+        default=None, description="A broader term: the first of `parents`.", examples=["bird"]
+    )
+    parents: list[str] = Field(
+        default=[], description="All its broader terms.", examples=[["bird", "wetland wildlife"]]
+    )
+    labels: dict[str, list[str]] = Field(
+        default={},
+        description="Its names by language, with the preferred name first.",
+        examples=[{"de": ["Kranich"], "fr": ["grue"]}],
+    )
+    assign: Assign | None = Field(
+        default=None,
+        description="`auto`: may become a machine tag. `review`: is only offered in the review "
+        "queue. `never`: only people give it.",
+    )
     synset: str | None = Field(
         default=None, description="A WordNet sense.", examples=["crane.n.05"]
     )
@@ -27,6 +43,10 @@ class Vocabulary(BaseModel):
         default=[], description="None means the tagger's own words."
     )
     blocked: list[str] = Field(default=[], description="Never given as machine tags.")
+    strict: bool = Field(
+        default=False,
+        description="People, too, may only give these terms. A typed synonym becomes its term.",
+    )
 
 
 class Neighbour(Reply):

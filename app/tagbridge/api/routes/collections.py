@@ -1,34 +1,17 @@
-"""Collections, their vocabularies, training and retagging."""
+"""Collections, their training and retagging."""
 
-import re
+from fastapi import APIRouter, Response
 
-from fastapi import APIRouter, Request, Response
-from pydantic import ValidationError
-
-from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
-from tagbridge.api.problems import invalid, problems
-from tagbridge.formats.text import decode_text
+from tagbridge.api.problems import problems
 from tagbridge.schemas.collections import CollectionChange, CollectionInfo, CollectionList, Removal
 from tagbridge.schemas.jobs import Job
 from tagbridge.schemas.teaching import TrainingRequest
-from tagbridge.schemas.vocabulary import Vocabulary
 from tagbridge.services.library import collections
 from tagbridge.services.runtime import jobs
-from tagbridge.services.tagging import training, vocabulary
+from tagbridge.services.tagging import training
 
 router = APIRouter(tags=["Collections"])
-
-# An object or a list of words or objects, in UTF-8 or UTF-16, with or without a byte-order mark.
-_JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\0\s]*(\{|\[[\0\s]*["{])')
-_VOCABULARY_BODY = {
-    "required": True,
-    "content": {
-        "application/json": {"schema": {"$ref": "#/components/schemas/Vocabulary"}},
-        "text/csv": {"schema": {"type": "string"}, "example": "tag,parent\ncrane,bird\n"},
-        "multipart/form-data": {"schema": FILE_FORM},
-    },
-}
 
 
 @router.get("/v1/collections")
@@ -60,34 +43,6 @@ def get_collection(context: AppContext, collection: PathCollection) -> Collectio
 def delete_collection(context: AppContext, collection: PathCollection) -> None:
     """Delete a collection with its stored files and models. `default` is left new and empty."""
     collections.delete(context, collection)
-
-
-@router.get(f"{COLLECTION}/vocabulary")
-def get_vocabulary(context: AppContext, collection: PathCollection) -> Vocabulary:
-    """The collection's own terms and blocked words."""
-    return vocabulary.get(context, collection)
-
-
-@router.put(
-    f"{COLLECTION}/vocabulary",
-    status_code=202,
-    responses=problems(415),
-    openapi_extra={"requestBody": _VOCABULARY_BODY},
-)
-def put_vocabulary(
-    context: AppContext, collection: PathCollection, request: Request, file: RawOrFormFile
-) -> Job:
-    """Replace the vocabulary, given as JSON or as a table, and retag from stored embeddings."""
-    data = file.read()
-    # Bare `curl -d` calls JSON a form. Read as a table, it would become one odd term.
-    if media_type(request) == "application/json" or _JSON_START.match(data):
-        try:
-            given = Vocabulary.model_validate_json(decode_text(data))
-        except ValidationError as error:
-            raise invalid(error.errors()) from error
-    else:
-        given = vocabulary.from_table(data)
-    return vocabulary.put(context, collection, given)
 
 
 @router.post(f"{COLLECTION}/train", status_code=202)

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from tagbridge.db import collections
-from tagbridge.db.collections import Collection, Vocabulary
+from tagbridge.db import vocabulary as vocabularies
+from tagbridge.db.collections import Collection
 from tagbridge.db.database import Database
+from tagbridge.db.vocabulary import Vocabulary
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.runtime.cache import Cache
@@ -156,7 +158,7 @@ class Models:
         if collection is None:
             return Vocabulary()
         with self._database.read() as connection:
-            return collections.vocabulary(connection, collection.pk)
+            return vocabularies.get(connection, collection.pk)
 
     def _trained(
         self, collection: Collection, name: TaggerName, version: str, embedder: Embedder | None

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection
 from threadpoolctl import threadpool_limits
 
-from tagbridge.db import collections, features, items, tags
+from tagbridge.db import collections, features, items, tags, vocabulary
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection, TrainedModel
 from tagbridge.db.database import chunks
@@ -168,7 +168,7 @@ def _fit(
     load = partial(_vector, context, embedder) if embedder else partial(_pixels, context)
     examples = _examples(context, collection, load)
     with context.database.read() as connection:
-        terms = collections.vocabulary(connection, collection.pk).terms
+        terms = vocabulary.get(connection, collection.pk).terms
     if embedder:
         _embed_missing(context, run, embedder, list(examples))
     with threadpool_limits(context.settings.threads, "blas"):
@@ -189,7 +189,7 @@ def _examples(
     with context.database.read() as connection:
         labelled = dict(tags.labelled_images(connection, collection.pk))
         decisions = tags.decisions(connection, list(labelled))
-        terms = collections.vocabulary(connection, collection.pk).terms
+        terms = vocabulary.get(connection, collection.pk).terms
     lexicon = context.models.lexicon
     # A synonym in the vocabulary teaches its term.
     term_of = {lexicon.key(synonym): term.tag for term in terms for synonym in term.synonyms}

@@ -1,9 +1,11 @@
 """A collection's own words."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from graphlib import CycleError, TopologicalSorter
 
 from tagbridge.db import collections
+from tagbridge.db import vocabulary as stored
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.formats.vocabulary import read_vocabulary
@@ -20,7 +22,9 @@ _LONGEST_NOTE = 2_000
 
 def get(context: Context, collection: Collection) -> Vocabulary:
     with context.database.read() as connection:
-        return Vocabulary.model_validate(asdict(collections.vocabulary(connection, collection.pk)))
+        found = stored.get(connection, collection.pk)
+    terms = [VocabularyTerm(**vars(term)) for term in found.terms]
+    return Vocabulary(terms=terms, blocked=list(found.blocked), strict=found.strict)
 
 
 def from_table(data: bytes) -> Vocabulary:
@@ -33,16 +37,16 @@ def put(context: Context, collection: Collection, given: Vocabulary) -> Job:
     new = _checked(context, given)
     with context.database.write() as connection:
         collections.lock(connection, collection.pk)
-        old = collections.vocabulary(connection, collection.pk)
-        locked = collections.set_vocabulary(connection, collection.pk, new)
+        old = stored.get(connection, collection.pk)
+        locked = stored.replace(connection, collection.pk, replace(new, uris=old.uris))
         # Beside a training too, so that blocked words go even if that fails or is cancelled.
         job_id = jobs.enqueue(context, connection, locked, "retag")
-        if locked.tagger == "learned" and new.terms != old.terms:
+        if locked.tagger == "learned" and (new.terms, new.strict) != (old.terms, old.strict):
             job_id = training.enqueue_again(connection, locked)
     return jobs.submit(context, job_id)
 
 
-def _checked(context: Context, given: Vocabulary) -> collections.Vocabulary:
+def _checked(context: Context, given: Vocabulary) -> stored.Vocabulary:
     limit = context.settings.max_vocabulary_terms
     if (count := max(len(given.terms), len(given.blocked))) > limit:
         raise TooLargeError(
@@ -60,8 +64,8 @@ def _checked(context: Context, given: Vocabulary) -> collections.Vocabulary:
             )
     _check_parents(context, list(terms.values()))
     blocked = (checks.check_tag(word, context.settings) for word in given.blocked)
-    return collections.Vocabulary(
-        tuple(terms.values()), tuple(dict.fromkeys(filter(None, blocked)))
+    return stored.Vocabulary(
+        tuple(terms.values()), tuple(dict.fromkeys(filter(None, blocked))), given.strict
     )
 
 
@@ -84,16 +88,20 @@ def _checked_term(context: Context, entry: VocabularyTerm) -> Term:
         parent=checks.check_tag(entry.parent or "", settings, "parent") or None,
         description=entry.description or None,
         uri=entry.uri or None,
+        parents=checks.check_tags(entry.parents, settings),
+        labels={
+            language.lower(): checks.check_tags(names, settings)
+            for language, names in entry.labels.items()
+        },
+        assign=entry.assign,
     )
 
 
 def _check_parents(context: Context, terms: Sequence[Term]) -> None:
     key = context.models.lexicon.key
-    unchecked = {key(term.tag): key(term.parent) for term in terms if term.parent}
-    for term in terms:
-        path, word = set(), key(term.tag)
-        while word in unchecked:
-            path.add(word)
-            word = unchecked.pop(word)
-        if word in path:
-            raise InvalidInputError(f"The term {word!r} is its own ancestor. Fix its parent.")
+    parents = {key(term.tag): [key(parent) for parent in term.parents] for term in terms}
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        word = error.args[1][0]
+        raise InvalidInputError(f"The term {word!r} is its own ancestor. Fix its parent.") from None

@@ -93,7 +93,7 @@ class BhmmmTagger:
             "tagger": NAME,
             "params": asdict(self.words.params),
             "training_data": self.training_data,
-            "terms": [asdict(term) for term in self.terms],
+            "terms": [term.to_dict() for term in self.terms],
             "calibration": asdict(self.calibration),
             "quality": self.quality,
         }
@@ -118,7 +118,7 @@ def load(file: ModelFile, lexicon: Lexicon) -> BhmmmTagger:
     if manifest.get("tagger") != NAME:
         raise ModelUnavailableError(f"This file does not hold a {NAME} model.")
     try:
-        terms = tuple(Term(**t | {"synonyms": tuple(t["synonyms"])}) for t in manifest["terms"])
+        terms = tuple(Term(**term) for term in manifest["terms"])
         components = Mixture(arrays["log_weights"], arrays["log_theta"].astype(np.float32))
         mixtures = WordMixtures(components, arrays["starts"])
         return BhmmmTagger(

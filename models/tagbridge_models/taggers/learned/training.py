@@ -131,7 +131,7 @@ def train(
         "training_data": training_data,
         "params": asdict(params),
         "quality": quality,
-        "terms": [asdict(term) for term in vocabulary],
+        "terms": [term.to_dict() for term in vocabulary],
         "images": images,
         "gamma": regression.gamma,
         "weights": list(weights),

@@ -118,7 +118,7 @@ class ScCtTagger:
             "training_data": self.training_data,
             "categories": list(self.categories),
             "working_size": self.extractor.side,
-            "terms": [asdict(term) for term in self.terms],
+            "terms": [term.to_dict() for term in self.terms],
             "calibration": asdict(self.calibration),
             "epsilon": self.epsilon,
             "quality": self.quality,
@@ -167,7 +167,7 @@ def load(file: ModelFile, lexicon: Lexicon) -> ScCtTagger:
 
     try:
         params = Params(**manifest["params"])
-        terms = tuple(Term(**t | {"synonyms": tuple(t["synonyms"])}) for t in manifest["terms"])
+        terms = tuple(Term(**term) for term in manifest["terms"])
         return ScCtTagger(
             params,
             manifest["training_data"],

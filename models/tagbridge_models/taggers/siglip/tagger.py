@@ -1,7 +1,7 @@
 """The open-vocabulary tagger: compares an image's embedding with the embeddings of words."""
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -127,9 +127,7 @@ def load(file: ModelFile, lexicon: Lexicon) -> SiglipTagger:
     zero_shot = ZeroShot.from_arrays(file.manifest["embedding_model"], file.arrays)
     if "vectors" not in file.arrays:
         return _assemble(default_vocabulary(), zero_shot.field, zero_shot, lexicon)
-    terms = tuple(
-        Term(**{**entry, "synonyms": tuple(entry["synonyms"])}) for entry in file.manifest["terms"]
-    )
+    terms = tuple(Term(**entry) for entry in file.manifest["terms"])
     return _assemble(terms, file.arrays["vectors"].astype(np.float32), zero_shot, lexicon)
 
 
@@ -150,7 +148,7 @@ def _file(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot) -> ModelF
     if vectors is zero_shot.field:
         return ModelFile(manifest, zero_shot.to_arrays())
     return ModelFile(
-        {**manifest, "terms": [asdict(term) for term in terms]},
+        {**manifest, "terms": [term.to_dict() for term in terms]},
         {**zero_shot.to_arrays(), "vectors": vectors.astype(np.float16)},
     )
 
@@ -161,7 +159,7 @@ def _assemble(
     shipped = shipped_vectors().file.manifest
     # The vectors are left out: they follow from the rest, and differ slightly between processors.
     identity = {
-        "terms": [list(vars(term).values()) for term in terms],
+        "terms": [list(term.to_dict().values()) for term in terms],
         "embedding_model": zero_shot.embedding_model,
         "shipped": shipped,
     }

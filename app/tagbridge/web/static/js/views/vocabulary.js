@@ -99,7 +99,7 @@ export async function vocabularyView({ collection, activity, vocabularyDrafts: d
   function save() {
     const isFilled = (term) => Object.values(term).flat().some(Boolean);
     const terms = draft.terms.filter(isFilled).map((term) => ({ ...term, tag: term.tag ?? "" }));
-    return put({ terms, blocked: draft.blocked });
+    return put({ ...draft, terms });
   }
 
   function load([{ file }]) {
