@@ -11,9 +11,9 @@ from PIL import Image
 
 from support import dataset, require
 from tagbridge.errors import DamagedFileError
-from tagbridge.formats.keywords import combine, read_embedded
+from tagbridge.formats.metadata import combine, read_embedded
+from tagbridge.formats.metadata.xmp import read_packet, write_sidecar
 from tagbridge.formats.records import Record, TagRecord
-from tagbridge.formats.xmp import read_packet, write_sidecar
 
 AWKWARD = ("<script>", "=SUM(A1)", "a&b", "either|or", "2019", "猫", "]]>", 'say "cheese"')
 

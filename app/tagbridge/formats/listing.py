@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from tagbridge.errors import DamagedFileError, TagbridgeError, TooLargeError
-from tagbridge.formats.containers import HEADER_BYTES, recognise
+from tagbridge.formats.images.containers import HEADER_BYTES, recognise
 from tagbridge.formats.names import IMAGE_SUFFIXES, split_suffix
 from tagbridge.formats.text import fold
 

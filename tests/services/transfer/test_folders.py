@@ -14,8 +14,8 @@ from support import require
 from tagbridge.cli import app
 from tagbridge.db import catalogue
 from tagbridge.errors import TagbridgeError
+from tagbridge.formats.metadata.xmp import read_packet, write_sidecar
 from tagbridge.formats.records import Record, TagRecord
-from tagbridge.formats.xmp import read_packet, write_sidecar
 from tagbridge.services.library import collections
 from tagbridge.services.runtime.context import open_context
 

@@ -10,7 +10,7 @@ import pytest
 
 from service import C, finished, picture, running, upload
 from tagbridge.formats.archives import write_archive
-from tagbridge.formats.xmp import read_packet
+from tagbridge.formats.metadata.xmp import read_packet
 
 SIDECAR = b"""<x:xmpmeta xmlns:x="adobe:ns:meta/">
 <rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">

@@ -18,7 +18,7 @@ from tagbridge.errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from tagbridge.formats.containers import HEADER_BYTES, recognise
+from tagbridge.formats.images.containers import HEADER_BYTES, recognise
 from tagbridge.formats.text import decode_text, distinct, fold, printable
 
 _DELIMITERS = "\t,;"

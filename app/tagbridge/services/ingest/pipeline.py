@@ -22,7 +22,7 @@ from tagbridge.errors import (
     TooLargeError,
 )
 from tagbridge.formats.images import Decoded, encode_preview, encode_thumbnail
-from tagbridge.formats.keywords import Embedded, read_embedded
+from tagbridge.formats.metadata import Embedded, read_embedded
 from tagbridge.formats.names import to_id
 from tagbridge.services.ingest import catalogues
 from tagbridge.services.library import checks, edits, files

@@ -16,8 +16,9 @@ from tagbridge.db import catalogue, items
 from tagbridge.db.catalogue import Origin
 from tagbridge.db.items import Item
 from tagbridge.errors import DamagedFileError, TooLargeError
-from tagbridge.formats import archives, exports, xmp
+from tagbridge.formats import archives, exports
 from tagbridge.formats.folders import local_file
+from tagbridge.formats.metadata import xmp
 from tagbridge.formats.names import split_suffix, to_id
 from tagbridge.formats.records import DocumentRecord, Record, TagRecord
 from tagbridge.formats.text import fold

@@ -17,12 +17,12 @@ from tagbridge.db import collections as collection_rows
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError, TooLargeError, UnsupportedFormatError
-from tagbridge.formats import archives, xmp
+from tagbridge.formats import archives
 from tagbridge.formats.catalogue import Catalogue, read_catalogue
-from tagbridge.formats.containers import HEADER_BYTES, recognise
 from tagbridge.formats.folders import list_folder
-from tagbridge.formats.keywords import combine
+from tagbridge.formats.images.containers import HEADER_BYTES, recognise
 from tagbridge.formats.listing import File, Listing
+from tagbridge.formats.metadata import combine, xmp
 from tagbridge.formats.names import NameIndex, to_id
 from tagbridge.formats.records import DocumentRecord, Record, TagRecord
 from tagbridge.jobs.run import PASSING_TROUBLE, Interrupted, Run

@@ -22,9 +22,8 @@ from tagbridge.errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from tagbridge.formats import xmp
-from tagbridge.formats.keywords import Embedded, read_embedded
 from tagbridge.formats.listing import File, Picture
+from tagbridge.formats.metadata import Embedded, read_embedded, xmp
 from tagbridge.formats.names import split_suffix
 from tagbridge.formats.text import without
 from tagbridge.jobs.run import Run

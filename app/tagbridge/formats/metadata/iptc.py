@@ -3,8 +3,8 @@
 import struct
 from collections import defaultdict
 
+from tagbridge.formats.metadata.xmp import Packet
 from tagbridge.formats.text import distinct, printable
-from tagbridge.formats.xmp import Packet
 
 KEYWORD_BYTES = 64
 """Writers cut a keyword off here."""

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, JpegImagePlugin
 
 from tagbridge.errors import TooLargeError
-from tagbridge.formats import colour
-from tagbridge.formats.containers import Source, as_stream, open_image
+from tagbridge.formats.images import colour
+from tagbridge.formats.images.containers import Source, as_stream, open_image
 from tagbridge_models.arrays import Pixels
 
 MAX_PIXELS = 250_000_000

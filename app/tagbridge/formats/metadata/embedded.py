@@ -11,10 +11,10 @@ from typing import Any, BinaryIO
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from tagbridge.errors import TagbridgeError
-from tagbridge.formats import iptc, xmp
-from tagbridge.formats.containers import Source, as_stream, open_image
+from tagbridge.formats.images.containers import Source, as_stream, open_image
+from tagbridge.formats.metadata import iptc, xmp
+from tagbridge.formats.metadata.xmp import Packet
 from tagbridge.formats.text import distinct, without
-from tagbridge.formats.xmp import Packet
 
 _PHOTOSHOP_IPTC = 0x0404
 _EXTENDED_XMP = b"http://ns.adobe.com/xmp/extension/\0"
