@@ -238,3 +238,17 @@ def test_merging_keeps_other_fields_and_exiftool_reads_the_result(tmp_path):
     assert (paths[0], paths[-1]) == ("Places|Malaga", "Tagbridge|vessel|boat")
     assert (fields["Rating"], fields["Creator"], fields["Title"]) == (4, "Studio", "Theirs")
     assert fields["Description"] == "A <b> & c"
+
+
+def test_iptc_is_read_as_far_as_it_is_intact():
+    data = with_iptc(picture(), (25, b"boat"), (25, b""), (25, b"gull"), (25, b"pier"))
+    for damage in (b"\x99\x02\x19\0\x04pier", b"\x1c\x02\x19\x01\x04pier"):
+        assert read_embedded(data.replace(b"\x1c\x02\x19\0\x04pier", damage)).tags == (
+            "boat",
+            "gull",
+        )
+
+
+def test_an_iptc_keyword_cut_inside_a_character_keeps_the_rest():
+    cut = ("ab" + "猫" * 30).encode()[:64]
+    assert read_embedded(with_iptc(picture(), (25, cut))).tags == ("ab" + "猫" * 20,)

@@ -1,5 +1,6 @@
 import io
 import os
+import struct
 import zipfile
 
 import pytest
@@ -122,3 +123,11 @@ def test_a_cut_zip_is_refused_and_a_damaged_entry_fails_alone():
         assert good.file.read(99) == b"second"
         with pytest.raises(DamagedFileError, match="CRC"):
             bad.file.read(99)
+
+
+def test_a_zip_of_very_many_entries_is_refused_before_its_directory_is_read():
+    end_64 = struct.pack("<4sQ20xQQ8x", b"PK\x06\x06", 44, 5_000_000, 10**8) + b"PK\x06\x07"
+    end = struct.pack("<4s6xHI4xH", b"PK\x05\x06", 0xFFFF, 0xFFFFFFFF, 7) + b"comment"
+    stream = io.BytesIO(b"PK\x03\x04" + end_64 + bytes(16) + end)
+    with pytest.raises(TooLargeError, match="5,000,000"), open_archive(stream, ArchiveLimits()):
+        pass

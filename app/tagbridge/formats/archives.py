@@ -1,10 +1,11 @@
 """Reads a zip in place and writes one as a stream. An entry's name is an id, never a path."""
 
 import io
+import struct
 import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
@@ -12,10 +13,18 @@ from typing import IO
 from tagbridge.errors import DamagedFileError, TooLargeError
 from tagbridge.formats.listing import File, Listing, is_clutter, sort_files
 from tagbridge.formats.names import to_id
+from tagbridge.formats.text import decode_text
 
 _ENCRYPTED_FLAG = 0x1
 _UTF8_FLAG = 0x800
 _DIRECTORY_BYTES_PER_ENTRY = 1024
+_CODE_PAGE_437 = frozenset(bytes(range(256)).decode("cp437"))
+
+# The record that closes a zip, and the Zip64 record before it. Each gives the number of entries
+# and the size of their directory.
+_END = struct.Struct("<4s6xHI6x")
+_END_64 = struct.Struct("<4s28xQQ28x")
+_MAX_COMMENT_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -36,11 +45,7 @@ def open_archive(stream: IO[bytes], limits: ArchiveLimits) -> Iterator[zipfile.Z
     """Check the limits from the zip's directory. Python reads no entry past its stated size."""
     _check(stream.seek(0, io.SEEK_END), limits.max_bytes, "bytes")
     try:
-        # The closing record gives the count without our reading millions of entries first.
-        if end := zipfile._EndRecData(stream):  # type: ignore[attr-defined]
-            count, directory_bytes = end[4:6]
-            count = max(count, directory_bytes // _DIRECTORY_BYTES_PER_ENTRY)
-            _check(count, limits.max_entries, "entries")
+        _check(_stated_entries(stream), limits.max_entries, "entries")
         archive = zipfile.ZipFile(stream)
     except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
         raise DamagedFileError(
@@ -101,6 +106,20 @@ class _Sink(io.RawIOBase):
         return b"".join(pieces)
 
 
+def _stated_entries(stream: IO[bytes]) -> int:
+    """The count in the closing record. `zipfile` gives one only after it has read every entry."""
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(max(0, size - _END_64.size - _END.size - _MAX_COMMENT_BYTES))
+    tail = stream.read()
+    end = tail.rfind(b"PK\x05\x06", 0, len(tail) - _END.size + 4)
+    if end < 0:
+        return 0
+    _, count, directory_bytes = _END.unpack_from(tail, end)
+    if end >= _END_64.size and tail.startswith(b"PK\x06\x06", end - _END_64.size):
+        _, count, directory_bytes = _END_64.unpack_from(tail, end - _END_64.size)
+    return int(max(count, directory_bytes // _DIRECTORY_BYTES_PER_ENTRY))
+
+
 def _check(amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise TooLargeError(
@@ -111,8 +130,7 @@ def _check(amount: int, limit: int, unit: str) -> None:
 
 def _entry_name(entry: zipfile.ZipInfo) -> str:
     name = entry.filename
-    if not entry.flag_bits & _UTF8_FLAG:
-        # macOS and Info-ZIP write UTF-8 without saying so; Python then assumes code page 437.
-        with suppress(UnicodeError):
-            name = name.encode("cp437").decode()
+    # macOS and Info-ZIP write UTF-8 without saying so; Python then assumes code page 437.
+    if not (name.isascii() or entry.flag_bits & _UTF8_FLAG) and set(name) <= _CODE_PAGE_437:
+        name = decode_text(name.encode("cp437"), ("utf-8", "cp437"))
     return to_id(name.replace("\\", "/"))

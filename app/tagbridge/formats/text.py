@@ -1,31 +1,36 @@
 """Text as it comes out of other programs' files."""
 
-import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from tagbridge.errors import UnsupportedFormatError
-
-# What spreadsheets and photo tools write, in order of trust. By its own ranking, the detector reads
-# mostly English Windows-1252 as Central European, and some valid UTF-8 as Windows-1252.
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 # Neither XML nor every database can hold these.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
-def decode_text(data: bytes) -> str:
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    )
-    if not matches:
+def decode_text(data: bytes, encodings: Sequence[str] = ("utf-8", "windows-1252")) -> str:
+    """Decode by the byte-order mark, or else by the first of `encodings` that fits.
+
+    A statistical guess at any other encoding is refused, because a wrong one would go unnoticed.
+    """
+    if not data:
+        return ""
+    decoded = UnicodeDammit(data, user_encodings=list(encodings))
+    known = (*encodings, decoded.detector.sniffed_encoding)
+    if decoded.original_encoding not in known or decoded.contains_replacement_characters:
         raise UnsupportedFormatError(
             "The file is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8."
         )
-    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
+    return decoded.unicode_markup or ""
+
+
+def decode_field(data: bytes) -> str:
+    """A text field of IPTC or EXIF, whose files seldom name an encoding, or name the wrong one."""
+    return printable(decode_text(data, ("utf-8", "windows-1252", "iso-8859-1")))
 
 
 def printable(text: str) -> str:

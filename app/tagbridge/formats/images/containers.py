@@ -49,9 +49,9 @@ class _StoredTiff(TiffImagePlugin.TiffImageFile):
     applies the process-wide pixel limit.
     """
 
-    def _setup(self) -> None:
-        super()._setup()
-        self._size = self._tile_size
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.tag_v2[TiffImagePlugin.IMAGEWIDTH], self.tag_v2[TiffImagePlugin.IMAGELENGTH]
 
     def load_prepare(self) -> None:
         ImageFile.ImageFile.load_prepare(self)

@@ -8,6 +8,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, BinaryIO
 
+import tifffile
 from PIL import ExifTags, Image, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from tagbridge.errors import TagbridgeError
@@ -81,8 +82,7 @@ def _readers(image: Image.Image, stream: BinaryIO) -> Iterator[Callable[[], Pack
     if isinstance(image, JpegImagePlugin.JpegImageFile):
         yield lambda: iptc.read_packet(info["photoshop"][_PHOTOSHOP_IPTC])
     if isinstance(image, TiffImagePlugin.TiffImageFile):
-        # Photoshop declares this tag as integers, so only its raw bytes are of use.
-        yield lambda: iptc.read_packet(image.tag_v2._tagdata[TiffImagePlugin.IPTC_NAA_CHUNK])
+        yield lambda: iptc.read_packet(_tiff_iptc(stream))
     if image.format == "PNG":
         yield lambda: iptc.read_packet(_raw_profile(info["Raw profile type iptc"]))
         yield lambda: iptc.read_packet(_raw_profile(info["Raw profile type 8bim"]))
@@ -97,6 +97,15 @@ def _exif_packet(image: Image.Image, info: dict[Any, Any]) -> Packet:
         exif.load(info.get("exif") or _raw_profile(info["Raw profile type exif"]))
     date = exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal]
     return Packet(metadata={"capture_date": str(date)})
+
+
+def _tiff_iptc(stream: BinaryIO) -> bytes:
+    """Photoshop declares this tag as integers, so only its raw bytes are of use."""
+    stream.seek(0)
+    with tifffile.TiffFile(stream) as tiff:
+        tag = tiff.pages.first.tags[TiffImagePlugin.IPTC_NAA_CHUNK]
+        stream.seek(tag.valueoffset)
+        return stream.read(tag.valuebytecount)
 
 
 def _png_chunks(stream: BinaryIO) -> dict[Any, Any]:

@@ -1,29 +1,57 @@
 """Reads an IPTC IIM block, the keyword format that came before XMP."""
 
+import io
+import re
 import struct
-from collections import defaultdict
+
+from PIL import IptcImagePlugin
 
 from tagbridge.formats.metadata.xmp import Packet
-from tagbridge.formats.text import distinct, printable
+from tagbridge.formats.text import decode_field, distinct
 
 KEYWORD_BYTES = 64
 """Writers cut a keyword off here."""
 
-_MARKER = 0x1C
-_HEADER = struct.Struct(">BBBH")  # marker, record, data set, length
 _APPLICATION_RECORD = 2
 _KEYWORDS, _DATE, _TIME = 25, 55, 60
 _TEXT_FIELDS = {"title": 5, "description": 120}
 _PHOTOSHOP_RESOURCE = b"8BIM\x04\x04"
+_HALF_CHARACTER = re.compile(
+    rb"([\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z"
+)
+
+# Pillow opens a block on its own only if it describes a picture: here, one raw grey pixel.
+_ONE_PIXEL = b"".join(
+    struct.pack(">BBBH2s", 0x1C, 3, number, 2, value)
+    for number, value in {20: b"\0\1", 30: b"\0\1", 60: b"\1\0", 120: b"\0\1"}.items()
+)
+
+
+class _Block(IptcImagePlugin.IptcImageFile):
+    """Ends at the first damaged field, where Pillow would give up the intact ones too."""
+
+    def field(self) -> tuple[tuple[int, int] | None, int]:
+        assert isinstance(self.fp, io.BytesIO)
+        try:
+            tag, size = super().field()
+        except (SyntaxError, OSError, IndexError, struct.error):
+            return None, 0
+        return (tag, size) if self.fp.tell() + size <= len(self.fp.getvalue()) else (None, 0)
 
 
 def read_packet(data: bytes) -> Packet:
     """Reads as far as the block is intact."""
-    fields = _fields(_unwrap(data))
-    metadata = {key: fields[number][0] for key, number in _TEXT_FIELDS.items() if fields[number]}
-    if fields[_DATE]:
-        metadata["capture_date"] = "T".join([fields[_DATE][0], *fields[_TIME][:1]])
-    return Packet(keywords=distinct(fields[_KEYWORDS]), metadata=metadata)
+    fields = IptcImagePlugin.getiptcinfo(_Block(io.BytesIO(_ONE_PIXEL + _unwrap(data)))) or {}
+
+    def texts(number: int) -> list[str]:
+        found = fields.get((_APPLICATION_RECORD, number))
+        values = found if isinstance(found, list) else [found]
+        return [text for value in values if value and (text := _text(value))]
+
+    metadata = {key: text for key, number in _TEXT_FIELDS.items() for text in texts(number)[:1]}
+    if dates := texts(_DATE):
+        metadata["capture_date"] = "T".join([dates[0], *texts(_TIME)[:1]])
+    return Packet(keywords=distinct(texts(_KEYWORDS)), metadata=metadata)
 
 
 def _unwrap(data: bytes) -> bytes:
@@ -35,24 +63,6 @@ def _unwrap(data: bytes) -> bytes:
     return resource[name_length + 4 :]
 
 
-def _fields(data: bytes) -> defaultdict[int, list[str]]:
-    fields = defaultdict(list)
-    position = 0
-    while position + _HEADER.size <= len(data) and data[position] == _MARKER:
-        _, record, number, length = _HEADER.unpack_from(data, position)
-        position += _HEADER.size + length
-        text = _text(data[position - length : position])
-        if text and record == _APPLICATION_RECORD and position <= len(data):
-            fields[number].append(text)
-    return fields
-
-
 def _text(value: bytes) -> str:
-    """IPTC text is UTF-8 or Latin-1, and files seldom say which, or say it wrongly."""
-    # A final character that a writer's length limit cut in half must not spoil the rest.
-    try:
-        text = value.decode("utf-8")
-    except UnicodeDecodeError as error:
-        cut = len(value) == KEYWORD_BYTES and error.reason == "unexpected end of data"
-        text = value[: error.start].decode() if cut else value.decode("cp1252", "ignore")
-    return printable(text)
+    """A writer's length limit may cut the last character in half."""
+    return decode_field(_HALF_CHARACTER.sub(b"", value) if len(value) == KEYWORD_BYTES else value)
