@@ -11,7 +11,7 @@ from functools import partial
 from typing import IO
 
 from tagbridge.errors import DamagedFileError, TooLargeError
-from tagbridge.formats.listing import File, Listing, is_clutter, sort_files
+from tagbridge.formats.listing import File, Listing, clutter_reason, sort_files
 from tagbridge.formats.names import to_id
 from tagbridge.formats.text import decode_text
 
@@ -63,20 +63,34 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
 
 
 def list_archive(archive: zipfile.ZipFile) -> Listing:
-    files, problems = {}, []
+    files: dict[str, File] = {}
+    problems, skipped = [], set()
     for entry in archive.infolist():
         name = _entry_name(entry)
         parts = [part for part in name.split("/") if part not in ("", ".")]
+        key = "/".join(parts)
         if ".." in parts:
             problems.append((name, "An id cannot hold a '..' segment. Rename the entry."))
-        elif name.endswith("/") or not parts or any(map(is_clutter, parts)):
+        elif clutter := _first_clutter(parts):
+            skipped.add(clutter)
+        elif name.endswith("/") or not parts:
             continue
         elif entry.flag_bits & _ENCRYPTED_FLAG:
-            problems.append((name, "The entry is encrypted. Create the zip without a password."))
+            problems.append((key, "The entry is encrypted. Create the zip without a password."))
         else:
-            key, version = "/".join(parts), f"{entry.file_size}-{entry.CRC}"
-            files[key] = File(key, entry.file_size, version, partial(archive.open, entry))
-    return sort_files(files.values(), problems)
+            if key in files:
+                skipped.add((key, "The zip has several entries of this name. The last is read."))
+            version = f"{entry.file_size}-{entry.CRC}"
+            files[key] = File(key, entry.file_size, version, open_entry=partial(archive.open, entry))
+    return sort_files(files.values(), problems, skipped)
+
+
+def _first_clutter(parts: list[str]) -> tuple[str, str] | None:
+    """The id of the topmost hidden or system name on a path, and why it is passed over."""
+    for depth, part in enumerate(parts, 1):
+        if reason := clutter_reason(part):
+            return "/".join(parts[:depth]), reason
+    return None
 
 
 def write_archive(entries: Iterable[tuple[str, bytes]]) -> Iterator[bytes]:
