@@ -18,6 +18,7 @@ FILES = {
     "sub/no extension": JPEG,
     "sub/été #1?%.dat": JPEG,
     "sub/raw.xmp": b"",
+    "sub/lone.xmp": b"",
     "sub/raw.NEF": b"II*\0",
     "notes.txt": b"text",
     "list.csv": b"",
@@ -45,11 +46,19 @@ def ids(listing):
 
 
 def check(listing):
-    assert ids(listing) == ["a.jpg", "broken.png", "sub/no extension", "sub/été #1?%.dat"]
+    assert ids(listing) == [
+        "a.jpg",
+        "broken.png",
+        "sub/no extension",
+        "sub/raw.NEF",
+        "sub/été #1?%.dat",
+    ]
     assert [file.id for file in listing.pictures[0].sidecars] == ["a.jpg.XMP", "a.xmp"]
-    assert [file.id for file in listing.lone_sidecars] == ["sub/raw.xmp"]
+    assert [file.id for file in listing.lone_sidecars] == ["sub/lone.xmp"]
     assert [file.id for file in listing.catalogues] == ["list.csv"]
-    assert (listing.ignored, listing.problems) == (2, ())
+    assert (listing.ignored, listing.problems) == (1, ())
+    skipped = [".hidden", "._a.jpg", "Thumbs.db", "__MACOSX", "a.jpg_original", "notes.txt"]
+    assert [name for name, _ in listing.skipped] == sorted([*skipped, "sub/@eaDir"])
     assert listing.pictures[0].file.read(max_bytes=4) == JPEG
     with pytest.raises(TooLargeError):
         listing.pictures[0].file.read(max_bytes=3)
@@ -74,6 +83,43 @@ def test_links_are_followed_once_and_the_walk_ends(tmp_path):
     listing = list_folder(root, skip=[root / "data"])
     assert ids(listing) == ["more/b.jpg", "real/a.jpg"]
     assert [name for name, _ in listing.problems] == ["gone.jpg", "self"]
+    assert listing.unreadable_folders == ["self"]
+    assert [name for name, _ in listing.skipped] == ["alias", "data", "pipe.jpg", "real/loop"]
+
+
+def test_a_folder_that_cannot_be_listed_is_named(tmp_path, monkeypatch):
+    fill(tmp_path, {"a.jpg": JPEG, "locked/b.jpg": JPEG})
+    scandir = os.scandir
+
+    def guarded(path):  # File modes do not stop root, who runs CI.
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied")
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    listing = list_folder(tmp_path)
+    assert (ids(listing), listing.unreadable_folders) == (["a.jpg"], ["locked"])
+    assert listing.problems == (("locked", "The folder cannot be read (Permission denied)."),)
+
+
+def test_a_renamed_file_keeps_its_inode_and_time(tmp_path):
+    fill(tmp_path, {"a.jpg": JPEG})
+    os.utime(tmp_path / "a.jpg", (5, 7.5))
+    before = list_folder(tmp_path).pictures[0].file
+    (tmp_path / "a.jpg").rename(tmp_path / "b.jpg")
+    after = list_folder(tmp_path).pictures[0].file
+    assert (after.inode, after.modified) == (before.inode, 7.5)
+    assert (after.path, after.location) == (tmp_path / "b.jpg", bytes(tmp_path / "b.jpg"))
+
+
+def test_a_jpeg_shares_its_raw_files_sidecar_until_it_has_its_own(tmp_path):
+    def sidecars():
+        return [[file.id for file in p.sidecars] for p in list_folder(tmp_path).pictures]
+
+    fill(tmp_path, {"a.CR2": b"", "a.jpg": JPEG, "a.xmp": b""})
+    assert sidecars() == [["a.xmp"], ["a.xmp"]]
+    fill(tmp_path, {"a.jpg.xmp": b""})
+    assert sidecars() == [["a.xmp"], ["a.jpg.xmp"]]
 
 
 def test_odd_bytes_in_a_name_are_escaped(tmp_path):

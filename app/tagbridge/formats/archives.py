@@ -81,7 +81,9 @@ def list_archive(archive: zipfile.ZipFile) -> Listing:
             if key in files:
                 skipped.add((key, "The zip has several entries of this name. The last is read."))
             version = f"{entry.file_size}-{entry.CRC}"
-            files[key] = File(key, entry.file_size, version, open_entry=partial(archive.open, entry))
+            files[key] = File(
+                key, entry.file_size, version, open_entry=partial(archive.open, entry)
+            )
     return sort_files(files.values(), problems, skipped)
 
 

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 
 from tagbridge.formats.text import fold
 
-IMAGE_SUFFIXES = frozenset(
+RAW_SUFFIXES = frozenset(
+    ".dng .cr2 .cr3 .crw .nef .nrw .arw .sr2 .srf .raf .orf .rw2 .rwl "  # noqa: SIM905
+    ".pef .srw .3fr .iiq .kdc .dcr .erf .mef .mos .mrw .x3f".split()
+)
+IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
     ".jpg .jpeg .jpe .jfif .mpo .png .apng .webp .tif .tiff .avif .gif .bmp "  # noqa: SIM905
     ".jp2 .j2k .jpf .jpx .heic .heif .hif".split()
 )

@@ -33,6 +33,12 @@ class Embedded:
     """Any of `title`, `description` and `capture_date` (ISO 8601, the camera's local time)."""
     rejected: tuple[str, ...] = ()
     """The rejections that a Tagbridge sidecar records."""
+    paths: tuple[tuple[str, ...], ...] = ()
+    """The hierarchies that end in one of `tags`, broadest level first."""
+    removed: tuple[str, ...] = ()
+    """The tags that a person removed, as a Tagbridge sidecar records them."""
+    problems: tuple[str, ...] = ()
+    """A sentence for each thing that was left out."""
 
 
 def read_embedded(source: Source, sidecars: Sequence[Packet] = ()) -> Embedded:
