@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from tagbridge.cli import admin, cluster, evaluate, search, serve, tag, train, transfer
+from tagbridge.cli import admin, cluster, evaluate, export, search, serve, tag, train, transfer
 from tagbridge.cli.output import explain
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app.command("import")(transfer.import_)
 app.command()(search.search)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
-app.command()(transfer.export)
+app.command()(export.export)
 app.command()(cluster.worker)
 app.command()(cluster.backup)
 app.command()(cluster.restore)

@@ -1,25 +1,17 @@
-"""Bulk import and export."""
+"""Bulk import."""
 
 from typing import Annotated
-from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Query, Response, UploadFile
-from fastapi.responses import StreamingResponse
+from fastapi import APIRouter, Form, UploadFile
 
-from tagbridge.api.bodies import BINARY
-from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection, PathPresenter
+from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection
 from tagbridge.api.problems import problems
+from tagbridge.api.routes import exports
 from tagbridge.schemas.jobs import Job
 from tagbridge.services.runtime import jobs
-from tagbridge.services.transfer import exporting, importing
+from tagbridge.services.transfer import importing
 
 router = APIRouter(tags=["Import and export"])
-
-_DOWNLOADS = {
-    "csv": ("text/csv", ".csv"),
-    "jsonl": ("application/x-ndjson", ".jsonl"),
-    "xmp": ("application/zip", "-xmp.zip"),
-}
 
 
 @router.post(f"{COLLECTION}/imports", status_code=202, responses=problems(415))
@@ -40,33 +32,4 @@ def start_import(
     )
 
 
-@router.get(
-    f"{COLLECTION}/export",
-    response_class=Response,
-    responses={
-        200: {
-            "description": "The export",
-            "content": {media_type: {"schema": BINARY} for media_type, _ in _DOWNLOADS.values()},
-        }
-    },
-)
-def export(
-    context: AppContext,
-    presenter: PathPresenter,
-    format: Annotated[exporting.Format, Query(description="`xmp` is a zip of sidecars.")] = "csv",
-    source: Annotated[exporting.Source, Query(description="Which tags to export.")] = "both",
-    min_confidence: Annotated[
-        float, Query(ge=0, le=1, description="Leaves out less certain machine tags.")
-    ] = 0,
-) -> Response:
-    """Every image's tags, rejections and metadata, streamed."""
-    media_type, ending = _DOWNLOADS[format]
-    name = quote(presenter.collection.name + ending)
-    # A browser knows the second spelling, and curl only the first.
-    disposition = f"attachment; filename=\"{name}\"; filename*=UTF-8''{name}"
-    selection = exporting.Selection(source, min_confidence)
-    return StreamingResponse(
-        exporting.stream(context, presenter, format, selection),
-        media_type=media_type,
-        headers={"Content-Disposition": disposition},
-    )
+router.include_router(exports.router)
