@@ -12,7 +12,7 @@ from service import C, eventually, picture, running, upload
 from tagbridge.db.database import Database
 from tagbridge.db.neighbours import Graph
 from tagbridge.search.index.pgvector import PgvectorSearch
-from tagbridge_models.taggers.siglip.vocabulary import shipped_vectors
+from tagbridge_models.embedding.record import default_record
 
 WORDS = ["tiger", "Cats", "lion", "dog", "sky", "Ägypten", "polar bear", "oak", "ship", "猫"]
 IDS = ["a", "B", "b", "Z", "ä", "_x", "10", "9", "a b", "a/b", "a-b", "é", "猫", "😀", "～"]
@@ -58,7 +58,7 @@ def test_words_ranks_identically(sqlite_settings, on_postgresql):
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
     """Real SigLIP vectors, the default vocabulary's, in two collections that share a graph."""
-    everything = np.random.default_rng(0).permutation(shipped_vectors().vectors)[:2000]
+    everything = np.random.default_rng(0).permutation(default_record().vocabulary.vectors)[:2000]
     queries, other, vectors = np.split(everything, [30, 600])
     with (
         installation("postgresql", tmp_path_factory.mktemp("data")) as settings,

@@ -9,28 +9,55 @@ import numpy as np
 
 from tagbridge.storage.folder import FolderStorage
 from tagbridge_models.arrays import Floats, Pixels
-from tagbridge_models.embedding.embedder import Embedder, Precision
-from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
+from tagbridge_models.embedding import Embedder, Precision
+from tagbridge_models.taggers.base import Progress, ignore_progress
 
 
 class CachingEmbedder(Embedder):
-    def __init__(
-        self, checkpoint: Checkpoint, cache_dir: Path, precision: Precision, threads: int | None
-    ) -> None:
-        super().__init__(checkpoint, cache_dir, precision, threads)
-        self._store = FolderStorage(cache_dir / "evaluation" / f"{self.identity}-{precision}")
+    """Wraps an embedder, and keeps its results in a folder by the hash of their input."""
+
+    def __init__(self, model: Embedder, folder: Path) -> None:
+        self.record, self.dimension = model.record, model.dimension
+        self._model = model
+        self._store = FolderStorage(folder)
+
+    @classmethod
+    def open(
+        cls,
+        source: str,
+        cache_dir: Path,
+        *,
+        precision: Precision = "auto",
+        threads: int | None = None,
+        progress: Progress = ignore_progress,
+    ) -> "CachingEmbedder":
+        model = Embedder.open(
+            source, cache_dir, precision=precision, threads=threads, progress=progress
+        )
+        return cls(model, cache_dir / "evaluation" / f"{model.identity}-{precision}")
+
+    def warm(self) -> None:
+        self._model.warm()
+
+    def precisions(self) -> dict[str, str]:
+        return self._model.precisions()
+
+    def truncates(self, text: str) -> bool:
+        return self._model.truncates(text)
 
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
-        embed = super().embed_images
+        embed = self._model.embed_images
         return self._rows(
-            self._cached(str(image.shape).encode() + image.tobytes(), partial(embed, [image]))
-            for image in images
+            [
+                self._cached(str(image.shape).encode() + image.tobytes(), partial(embed, [image]))
+                for image in images
+            ]
         )
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        embed = super().embed_texts
+        embed = self._model.embed_texts
         return self._rows(
-            self._cached(b"text " + text.encode(), partial(embed, [text])) for text in texts
+            [self._cached(b"text " + text.encode(), partial(embed, [text])) for text in texts]
         )
 
     def _cached(self, content: bytes, compute: Callable[[], Floats]) -> Floats:

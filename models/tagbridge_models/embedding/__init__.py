@@ -1,6 +1,6 @@
-"""SigLIP 2: images and texts as unit vectors in one space."""
+"""Embedding models, which turn pictures and texts into unit vectors of one space."""
 
 from tagbridge_models.embedding.embedder import Embedder, Precision
-from tagbridge_models.embedding.siglip2.checkpoint import DEFAULT_MODEL
+from tagbridge_models.embedding.record import DEFAULT_MODEL, ModelRecord
 
-__all__ = ["DEFAULT_MODEL", "Embedder", "Precision"]
+__all__ = ["DEFAULT_MODEL", "Embedder", "ModelRecord", "Precision"]

@@ -1,4 +1,4 @@
-"""A graph at rest: its weights, its XML and a checksum in one file, whole or not there at all."""
+"""The cache file of an OpenVINO graph: weights, XML and a checksum, written atomically."""
 
 import mmap
 import struct

@@ -12,11 +12,11 @@ import numpy as np
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ov
 from tagbridge_models.embedding.graph_file import GraphFile, save_graph
-from tagbridge_models.embedding.siglip2.layers import Float32, Int8, Layers
+from tagbridge_models.embedding.layers import Float32, Int8, Layers
 
 MIN_COSINE = 0.995
 _GRAPH_VERSION = 1
-"""Raise it whenever graph.py or layers.py changes what they build."""
+"""Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +64,7 @@ def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | N
     path = cache_dir / f"{recipe.name}-{'float32' if exact else 'auto'}-{_platform(core)}.graph"
     file = GraphFile.open(path)
     if file is None:
-        graph = recipe.graph(Float32()) if exact else _fastest_faithful(core, recipe)
+        graph = recipe.graph(Float32()) if exact else _fastest_accurate(core, recipe)
         try:
             save_graph(graph, path)
         except OSError as error:
@@ -76,7 +76,7 @@ def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | N
     return Tower(core, file.read(core), file)
 
 
-def _fastest_faithful(core: ov.Core, recipe: Recipe) -> ov.Model:
+def _fastest_accurate(core: ov.Core, recipe: Recipe) -> ov.Model:
     """8-bit integers on x86, if they agree with float32 for this checkpoint on this CPU."""
     if core.get_property("CPU", "DEVICE_ARCHITECTURE") == "intel64":
         samples = recipe.samples()

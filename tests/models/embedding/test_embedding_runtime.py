@@ -18,8 +18,8 @@ from scipy.special import softmax
 from tokenizers import Tokenizer, models
 
 from tagbridge_models.embedding import Embedder, runtime
+from tagbridge_models.embedding.layers import round_weights
 from tagbridge_models.embedding.siglip2.inputs import sample_picture
-from tagbridge_models.embedding.siglip2.layers import round_weights
 from tagbridge_models.errors import ModelUnavailableError
 
 WIDTH, HEADS, DEPTH, PATCH, SIDE, POSITIONS = 64, 4, 2, 7, 30, 6

@@ -12,13 +12,14 @@ from scipy.special import expit, logsumexp
 from support import ROOT, dataset
 from tagbridge.formats.images import decode
 from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
+from tagbridge_models.embedding.record import shipped_records
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers import siglip
 from tagbridge_models.taggers.base import Picture
+from tagbridge_models.taggers.siglip import plainness
 from tagbridge_models.taggers.siglip.selection import MOST_TAGS, Selector
-from tagbridge_models.taggers.siglip.vocabulary import shipped_vectors
 from tagbridge_models.terms import Term
 
 DEFAULT = {term.tag: term for term in siglip.default_vocabulary()}
@@ -74,11 +75,12 @@ def test_ambiguous_words_have_the_pictured_sense(lexicon, tag, kind):
     assert kind in lexicon.ancestors(DEFAULT[tag].synset)
 
 
-def test_the_shipped_vectors_belong_to_the_list_and_the_model(embedder):
-    shipped = shipped_vectors()
+def test_the_shipped_vectors_belong_to_the_list_and_the_model(embedder, lexicon):
     prompts = [siglip.prompt(term.tag, term.description) for term in DEFAULT.values()]
-    assert list(shipped.rows) == prompts, "run scripts/build_vocabulary.py"
-    assert shipped.embedding_model == embedder.identity
+    for record in shipped_records().values():
+        assert list(record.vocabulary.texts) == prompts, "run scripts/build_vocabulary.py"
+    assert np.array_equal(np.load(plainness.COUNTS_PATH), plainness.count(lexicon))
+    shipped = embedder.record.vocabulary
     rows = [0, shipped.rows["crane (bird)"], len(prompts) - 1]
     fresh = embedder.embed_texts([prompts[row] for row in rows])
     assert (fresh * shipped.vectors[rows]).sum(axis=1).min() > 0.99

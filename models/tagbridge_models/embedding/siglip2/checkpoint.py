@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding.record import DEFAULT_MODEL, named_record, shipped_records
 from tagbridge_models.errors import ModelUnavailableError
-
-DEFAULT_MODEL = "google/siglip2-base-patch16-224"
-_REVISIONS = {DEFAULT_MODEL: "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"}
 
 _CONFIG, _TOKENIZER, _WEIGHTS = _FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _IDENTITY_SAMPLE = 1024
@@ -112,18 +110,20 @@ def _read_layout(path: Path) -> dict[str, tuple[int, tuple[int, ...]]]:
     }
 
 
-def locate(source: str, progress: Callable[[int, int], None]) -> Path:
+def locate(source: str, progress: Callable[[int, int], None], revision: str | None = None) -> Path:
     """The folder of `source`, a local folder or a hub name. Only missing files use the network."""
     folder = Path(source).expanduser()
     if folder.is_dir():
         return folder
     if folder.is_absolute() or source.startswith(".") or source.count("/") != 1:
         raise ModelUnavailableError(
-            f"The embedding model {source!r} is neither a folder "
-            f"nor a hub name such as {DEFAULT_MODEL}."
+            f"The embedding model {source!r} is neither a folder nor a hub name such as "
+            f"{DEFAULT_MODEL}. The built-in models are {' and '.join(shipped_records())}."
         )
+    if revision is None and (record := named_record(source)):
+        revision = record.revision
     try:
-        return _fetch(source, progress)
+        return _fetch(source, revision, progress)
     except _InterruptedError as interruption:
         raise interruption.reason from None
     # The hub's client lets errors of its HTTP and storage libraries through, with no common base.
@@ -136,16 +136,15 @@ def locate(source: str, progress: Callable[[int, int], None]) -> Path:
 
 
 class _InterruptedError(Exception):
-    """Carries what a progress callback raised, which is no failure of the download."""
+    """Wraps an exception from the progress callback, to tell it from a failed download."""
 
     def __init__(self, reason: Exception) -> None:
         self.reason = reason
 
 
-def _fetch(name: str, progress: Callable[[int, int], None]) -> Path:
+def _fetch(name: str, revision: str | None, progress: Callable[[int, int], None]) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    revision = _REVISIONS.get(name)
     cached = [try_to_load_from_cache(name, file, revision=revision) for file in _FILES]
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
@@ -163,21 +162,23 @@ def _fetch(name: str, progress: Callable[[int, int], None]) -> Path:
 
 
 def _reporting_bar(progress: Callable[[int, int], None], start: int, size: int, total: int) -> Any:
-    """A silent progress bar class: the only way in which the hub's client reports bytes."""
-    from huggingface_hub.utils.tqdm import tqdm
+    """A silent progress bar class for `tqdm_class`, which is how the hub's client reports bytes."""
+    from huggingface_hub.utils import tqdm
+
+    reached = 0
 
     class Bar(tqdm):
         def __init__(self, **options: Any) -> None:
             super().__init__(**{**options, "disable": True})  # type: ignore[no-untyped-call]
 
         def update(self, n: float | None = 1) -> None:
-            self.n += n
+            # The client may open two bars for one file: for bytes received and for bytes written.
+            nonlocal reached
+            self.n += n or 0
+            reached = max(reached, min(int(self.n), size))
             try:
-                progress(start + min(int(self.n), size), total)
+                progress(start + reached, total)
             except Exception as reason:
                 raise _InterruptedError(reason) from reason
-
-        def update_transfer(self, n: int) -> None:
-            """Having this method keeps the client from opening a second bar for the same file."""
 
     return Bar

@@ -11,8 +11,7 @@ import numpy as np
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ops, ov
-from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
-from tagbridge_models.embedding.siglip2.layers import (
+from tagbridge_models.embedding.layers import (
     Affine,
     Float32,
     Layers,
@@ -20,6 +19,7 @@ from tagbridge_models.embedding.siglip2.layers import (
     constant,
     linear,
 )
+from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
 
 _EPSILON = 1e-6
 

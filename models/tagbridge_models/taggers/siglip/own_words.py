@@ -1,7 +1,4 @@
-"""How `siglip` reads a collection's own words, for which no judged tags exist.
-
-The constants were chosen by F1 on corel5k's training split and on the COCO and Met samples.
-"""
+"""How `siglip` reads a collection's own words, for which no judged tags exist."""
 
 from collections.abc import Sequence
 
@@ -15,12 +12,7 @@ from tagbridge_models.taggers.siglip.vocabulary import TextEmbedder, embed_terms
 from tagbridge_models.terms import Term
 
 _NEIGHBOURS = 30
-_CROWDING, _USUAL_CROWDING = -9.0, 0.36
-_LEAST_CROWDING = 0.27
-"""Names and foreign words have few neighbours among English ones, and deserve no bonus for it."""
-_USES, _USUAL_USES, _MOST_USES = 0.2, 1.7, 50
-_CAPTION_GAIN = 0.24
-"""What the second text adds to a right tag's log-odds, which were calibrated without it."""
+_MOST_USES = 50
 _TERMS_AT_ONCE = 1024
 
 
@@ -40,9 +32,11 @@ def prior(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: 
         cosines = _unit(vectors[rows] - zero_shot.centre) @ field.T
         crowding[rows] = np.partition(cosines, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(axis=1)
     uses = [sum(m.uses for m in lexicon.meanings(t.tag) if m.sense == t.synset) for t in terms]
-    crowded = _CROWDING * (np.maximum(crowding, _LEAST_CROWDING) - _USUAL_CROWDING)
-    common = _USES * (np.log1p(np.minimum(uses, _MOST_USES)) - _USUAL_USES)
-    return np.asarray(crowded + common - _CAPTION_GAIN, np.float32)
+    fitted = zero_shot.constants["own_words"]
+    # Names and foreign words have few neighbours among English ones, and get no bonus for it.
+    crowded = fitted["crowding"] * np.maximum(crowding, fitted["least_crowding"])
+    common = fitted["uses"] * np.log1p(np.minimum(uses, _MOST_USES))
+    return np.asarray(crowded + common + fitted["intercept"], np.float32)
 
 
 def _unit(rows: Floats) -> Floats:

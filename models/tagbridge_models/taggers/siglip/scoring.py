@@ -1,5 +1,6 @@
 """Calibrated zero-shot scores for any text, whatever vocabulary it belongs to."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,20 +11,19 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.taggers.base import Progress, ignore_progress
 from tagbridge_models.taggers.siglip.vocabulary import (
     TextEmbedder,
     default_vocabulary,
     embed_terms,
-    shipped_vectors,
+    prompt,
 )
 
 _SHARPNESS = 100.0
 """Of the soft maximum over the field; about SigLIP's own logit scale."""
 _IMAGES_AT_ONCE = 1024
-_SHORTLIST = 16
-_FADE = 2.0
 
 
 class Weights(NamedTuple):
@@ -52,34 +52,55 @@ class ZeroShot:
     """The default vocabulary's unit vectors, in its order."""
     background: Floats
     """The mean vector of varied images, or zeros where none is known for the model."""
-    weights: Weights
+    constants: Mapping[str, Any]
+    """The section `tags` of the model's record."""
 
     @classmethod
     def for_model(cls, embedder: TextEmbedder, progress: Progress = ignore_progress) -> "ZeroShot":
-        """At once for the default model. Another model embeds the whole default vocabulary."""
-        if embedder.identity == shipped_vectors().embedding_model:
-            return cls.from_arrays(embedder.identity, {})
-        field = embed_terms(embedder, default_vocabulary(), progress)
-        return cls.from_arrays(embedder.identity, {"field": field.astype(np.float16)})
+        """A model without a record first embeds the default vocabulary, which takes minutes."""
+        record = embedder.record
+        texts = tuple(prompt(term.tag, term.description) for term in default_vocabulary())
+        if record.vocabulary and record.vocabulary.texts == texts:
+            field = record.vocabulary.vectors
+        else:
+            # Rounded as in a file, so that a restart changes no score.
+            field = embed_terms(embedder, default_vocabulary(), progress)
+            field = field.astype(np.float16).astype(np.float32)
+        return cls._of(record, field)
 
     @classmethod
     def from_arrays(cls, embedding_model: str, arrays: Mapping[str, NDArray[Any]]) -> "ZeroShot":
-        shipped = shipped_vectors()
-        weights = Weights(**shipped.file.manifest["weights"])
-        if embedding_model == shipped.embedding_model:
-            return cls(embedding_model, shipped.vectors, shipped.file.arrays["background"], weights)
+        record = shipped_record(embedding_model)
+        if record and record.vocabulary:
+            return cls._of(record, record.vocabulary.vectors)
         if "field" not in arrays:
             raise ModelUnavailableError(
                 f"The tagger lacks the vectors of the model {embedding_model}. Build it again."
             )
         field = arrays["field"].astype(np.float32)
-        return cls(embedding_model, field, np.zeros_like(field[0]), weights)
+        background = arrays.get("background", np.zeros_like(field[0]))
+        own = arrays.get("constants")
+        constants = default_record().tags if own is None else json.loads(own.item())
+        return cls(embedding_model, field, background, constants)
+
+    @classmethod
+    def _of(cls, record: ModelRecord, field: Floats) -> "ZeroShot":
+        background = np.zeros_like(field[0]) if record.background is None else record.background
+        return cls(record.identity, field, background, record.tags)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """What a model file must hold for `from_arrays`: nothing for the default model."""
-        if self.embedding_model == shipped_vectors().embedding_model:
+        """What a model file must hold for `from_arrays`: nothing for a built-in model."""
+        if shipped_record(self.embedding_model):
             return {}
-        return {"field": self.field.astype(np.float16)}
+        return {
+            "field": self.field.astype(np.float16),
+            "background": self.background,
+            "constants": np.array(json.dumps(self.constants)),
+        }
+
+    @cached_property
+    def weights(self) -> Weights:
+        return Weights(**self.constants["whole"])
 
     @cached_property
     def centre(self) -> Floats:
@@ -136,17 +157,6 @@ def competition(cosines: Floats) -> Floats:
     best = cosines.max(axis=-1, keepdims=True)
     mass = np.exp(_SHARPNESS * (cosines - best)).sum(axis=-1, keepdims=True)
     return np.asarray(best + np.log(mass) / _SHARPNESS - cosines.mean(axis=-1, keepdims=True))
-
-
-def plainness_part(logits: Floats, plainness: Floats) -> Floats:
-    """What each default word gains or loses for being plain or rare.
-
-    It was fitted among the best few words of each image, so a gain fades out below them:
-    otherwise "person" would reach every image.
-    """
-    edge = np.partition(logits, -_SHORTLIST)[-_SHORTLIST]
-    least = plainness.min()
-    return np.asarray(least + (plainness - least) * np.exp(_FADE * np.minimum(logits - edge, 0)))
 
 
 def total(parts: Mapping[str, Floats]) -> Floats:

@@ -19,12 +19,11 @@ from tagbridge_models.taggers.base import (
     ignore_progress,
 )
 from tagbridge_models.taggers.common import version_of
-from tagbridge_models.taggers.siglip import own_words
+from tagbridge_models.taggers.siglip import own_words, plainness
 from tagbridge_models.taggers.siglip.scoring import (
     WordFeatures,
     ZeroShot,
     competition,
-    plainness_part,
     total,
 )
 from tagbridge_models.taggers.siglip.selection import Selector
@@ -33,7 +32,6 @@ from tagbridge_models.taggers.siglip.vocabulary import (
     default_vocabulary,
     embed_terms,
     prompt,
-    shipped_vectors,
 )
 from tagbridge_models.terms import Term
 
@@ -94,7 +92,7 @@ class SiglipTagger:
         parts = zero_shot.parts(matches, self.words, context)
         parts = {name: np.broadcast_to(part, matches.shape)[0] for name, part in parts.items()}
         if is_field:
-            parts["plainness"] = plainness_part(total(parts), self.prior)
+            parts["plainness"] = plainness.part(total(parts), self.prior)
         else:
             parts["prior"] = self.prior
         return parts
@@ -156,23 +154,22 @@ def _file(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot) -> ModelF
 def _assemble(
     terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: Lexicon
 ) -> SiglipTagger:
-    shipped = shipped_vectors().file.manifest
     # The vectors are left out: they follow from the rest, and differ slightly between processors.
     identity = {
         "terms": [list(term.to_dict().values()) for term in terms],
         "embedding_model": zero_shot.embedding_model,
-        "shipped": shipped,
+        "constants": zero_shot.constants,
     }
     info = TaggerInfo(
         NAME,
         version_of(ModelFile(identity, {})),
-        shipped["training_data"],
+        zero_shot.constants["training_data"],
         uses_embedding=True,
         params={"embedding_model": zero_shot.embedding_model},
     )
     selector = Selector.build(terms, vectors, lexicon, zero_shot.centre)
     if vectors is zero_shot.field:
-        prior = shipped_vectors().file.arrays["plainness"]
+        prior = plainness.prior(zero_shot)
     else:
         prior = own_words.prior(terms, vectors, zero_shot, lexicon)
     words = zero_shot.word_features(vectors)

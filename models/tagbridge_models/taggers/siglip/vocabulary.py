@@ -1,18 +1,17 @@
-"""The default vocabulary, the text that stands for a term, and the vectors that ship for both."""
+"""The default vocabulary, the text that stands for a term, and that text's vector."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cache
 from typing import Protocol
 
 import numpy as np
 
 from tagbridge_models.arrays import Floats
-from tagbridge_models.files import SHIPPED, ModelFile
+from tagbridge_models.embedding.record import ModelRecord, TextVectors
+from tagbridge_models.files import SHIPPED
 from tagbridge_models.taggers.base import Progress, ignore_progress
 from tagbridge_models.terms import Term
 
-VECTORS_PATH = SHIPPED / "vocabulary.npz"
 _BATCH = 8
 
 
@@ -23,20 +22,12 @@ class TextEmbedder(Protocol):
     def identity(self) -> str: ...
 
     @property
+    def record(self) -> ModelRecord: ...
+
+    @property
     def dimension(self) -> int: ...
 
     def embed_texts(self, texts: Sequence[str]) -> Floats: ...
-
-
-@dataclass(frozen=True, eq=False)
-class ShippedVectors:
-    """The default vocabulary as one model embeds it, and what was fitted for that model."""
-
-    embedding_model: str
-    rows: Mapping[str, int]
-    """Each prompt's row in `vectors`."""
-    vectors: Floats
-    file: ModelFile
 
 
 def prompt(tag: str, description: str | None = None) -> str:
@@ -56,23 +47,23 @@ def _parse(line: str) -> Term:
     return Term(tag, sense, description=description or None, parent=parent or None)
 
 
-@cache
-def shipped_vectors() -> ShippedVectors:
-    file = ModelFile.load(VECTORS_PATH)
-    vectors = file.arrays["vectors"].astype(np.float32)
-    vectors.flags.writeable = False
-    rows = {text: row for row, text in enumerate(file.manifest["prompts"])}
-    return ShippedVectors(file.manifest["embedding_model"], rows, vectors, file)
+def embed_default_vocabulary(
+    embedder: TextEmbedder, progress: Progress = ignore_progress
+) -> TextVectors:
+    """For a record. Only the words that the embedder's record lacks reach the model."""
+    terms = default_vocabulary()
+    texts = tuple(prompt(term.tag, term.description) for term in terms)
+    return TextVectors(texts, embed_terms(embedder, terms, progress))
 
 
 def embed_terms(
     embedder: TextEmbedder, terms: Sequence[Term], progress: Progress = ignore_progress
 ) -> Floats:
-    """One unit vector per term. Only prompts that have no shipped vector reach the model."""
-    shipped = shipped_vectors()
-    rows = shipped.rows if embedder.identity == shipped.embedding_model else {}
+    """One unit vector per term. Texts that the model's record holds are not embedded again."""
     prompts = [prompt(term.tag, term.description) for term in terms]
-    found = {text: shipped.vectors[rows[text]] for text in prompts if text in rows}
+    found = {}
+    if known := embedder.record.vocabulary:
+        found = {text: known.vectors[known.rows[text]] for text in prompts if text in known.rows}
     missing = [text for text in dict.fromkeys(prompts) if text not in found]
     for start in range(0, len(missing), _BATCH):
         batch = missing[start : start + _BATCH]

@@ -1,0 +1,144 @@
+"""The `Embedder` of the SigLIP 2 family."""
+
+import ctypes
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.embedding.embedder import Embedder, Precision
+from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
+from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint, locate
+from tagbridge_models.embedding.siglip2.inputs import TextReader, image_input, sample_picture
+from tagbridge_models.errors import ModelUnavailableError
+
+if TYPE_CHECKING:
+    from tagbridge_models.embedding.runtime import Tower
+
+_T = TypeVar("_T")
+
+_REMEMBERED_TEXTS = 12_000
+_SAMPLE_TEXTS = ("a photo of a tiger", "two women reading by a window, oil on canvas", "雪山")
+
+
+def open_embedder(
+    model: ModelRecord | str,
+    cache_dir: Path,
+    precision: Precision,
+    threads: int | None,
+    progress: Callable[[int, int], None],
+) -> Embedder:
+    """`model` is a record, or the hub name or folder of a checkpoint that may have none."""
+    source, revision = (model, None) if isinstance(model, str) else (model.source, model.revision)
+    checkpoint = Checkpoint.read(locate(source, progress, revision))
+    record = _record_of(checkpoint, source) if isinstance(model, str) else model
+    if record is model and record.identity != checkpoint.identity():
+        raise ModelUnavailableError(
+            f"The model record in {record.folder} was made for other weights than those in "
+            f"{checkpoint.folder}. Make it again with `tagbridge calibrate`."
+        )
+    return Siglip2Embedder(record, checkpoint, cache_dir, precision, threads)
+
+
+def _record_of(checkpoint: Checkpoint, source: str) -> ModelRecord:
+    """A copy of a shipped model gets its record. Any other borrows the default's constants."""
+    identity, folder = checkpoint.identity(), Path(source).expanduser()
+    if record := shipped_record(identity):
+        return record
+    # The hub's client names a snapshot's folder after its commit.
+    source, revision = (
+        (str(folder.resolve()), None) if folder.is_dir() else (source, checkpoint.folder.name)
+    )
+    return replace(
+        default_record(), source=source, revision=revision, identity=identity, folder=None
+    )
+
+
+class Siglip2Embedder(Embedder):
+    """Both towers of one checkpoint. Each loads on first use."""
+
+    def __init__(
+        self,
+        record: ModelRecord,
+        checkpoint: Checkpoint,
+        cache_dir: Path,
+        precision: Precision,
+        threads: int | None,
+    ) -> None:
+        self.record = record
+        self._checkpoint = checkpoint
+        self._cache_dir = cache_dir
+        self._precision = precision
+        self._threads = threads
+        self._reader = _Once(lambda: TextReader(checkpoint))
+        self._image_tower = _Once(lambda: self._load("image", self._sample_images))
+        self._text_tower = _Once(lambda: self._load("text", self._sample_texts))
+        # Cached because each training embeds the whole vocabulary again.
+        self._text_vector = lru_cache(_REMEMBERED_TEXTS)(self._embed_tokens)
+        self.dimension = checkpoint.shape("text_model.head.bias")[0]
+
+    def warm(self) -> None:
+        self._image_tower()
+        self._text_tower()
+        self._reader()
+
+    def precisions(self) -> dict[str, str]:
+        return {"image": self._image_tower().precision, "text": self._text_tower().precision}
+
+    def embed_images(self, images: Sequence[Pixels]) -> Floats:
+        inputs = (image_input(self._checkpoint, image) for image in images)
+        return self._rows([self._image_tower()(values) for values in inputs])
+
+    def embed_texts(self, texts: Sequence[str]) -> Floats:
+        return self._rows([self._text_vector(self._reader().token_ids(text)) for text in texts])
+
+    def truncates(self, text: str) -> bool:
+        return self._reader().truncates(text)
+
+    def _embed_tokens(self, token_ids: tuple[int, ...]) -> Floats:
+        return self._text_tower()(self._reader().text_input(token_ids))
+
+    def _sample_images(self) -> list[Floats]:
+        return [image_input(self._checkpoint, sample_picture(seed)) for seed in range(3)]
+
+    def _sample_texts(self) -> list[Floats]:
+        reader = self._reader()
+        return [reader.text_input(reader.token_ids(text)) for text in _SAMPLE_TEXTS]
+
+    def _load(self, tower: str, samples: Callable[[], Sequence[Floats]]) -> "Tower":
+        # Importing OpenVINO takes a second, which work on stored vectors should not pay.
+        from tagbridge_models.embedding import runtime
+        from tagbridge_models.embedding.siglip2 import graph
+
+        build = graph.image_graph if tower == "image" else graph.text_graph
+        recipe = runtime.Recipe(
+            f"{self.identity}-{tower}", lambda layers: build(self._checkpoint, layers), samples
+        )
+        exact = self._precision == "float32"
+        return runtime.load_tower(recipe, self._cache_dir, exact=exact, threads=self._threads)
+
+
+class _Once(Generic[_T]):
+    """A lazy value, made once under a lock. If making it fails, the next caller tries again."""
+
+    def __init__(self, make: Callable[[], _T]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._value: _T | None = None
+
+    def __call__(self) -> _T:
+        with self._lock:
+            if self._value is None:
+                self._value = self._make()
+                _return_freed_memory()
+            return self._value
+
+
+def _return_freed_memory() -> None:
+    """Loading frees hundreds of megabytes, which glibc would keep for the life of the process."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
