@@ -27,7 +27,7 @@ from threadpoolctl import threadpool_limits
 from tagbridge.api import create_app
 from tagbridge.db import items
 from tagbridge.db.features import Embedding
-from tagbridge.search.index.baselines import BASELINE_RANK, level, levels
+from tagbridge.search.index.baselines import BASELINE_RANK, at_rank, levels
 from tagbridge.search.query.model import Example
 from tagbridge.services.library import collections
 from tagbridge.services.runtime import indexes
@@ -152,7 +152,7 @@ def visual(clock, ask, context, collection, blends, count, queries):
     _, theirs = timed(clock, partial(flat_search, flat), texts)
     # A text's score is its cosine less the image's own baseline, so that is the order to recall.
     stored = faiss.rev_swig_ptr(flat.get_xb(), count * flat.d).reshape(count, flat.d)
-    fits = texts @ stored.T - level(index.levels.values, BASELINE_RANK)
+    fits = texts @ stored.T - at_rank(index.baselines.values, BASELINE_RANK)
     expected = [[image_id(row) for row in np.argpartition(-fit, TOP)[:TOP]] for fit in fits]
     for cutoff in ("off", "auto"):
         requests = [SearchRequest(q=q, ranker="visual", cutoff=cutoff, limit=TOP) for q in queries]

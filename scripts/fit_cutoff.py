@@ -1,4 +1,4 @@
-"""Prints `WEIGHTS` and `BARS` for app/tagbridge/search/presence.py.
+"""Prints `WEIGHTS` and `BARS` for app/tagbridge/search/scoring/cutoff.py.
 
     python scripts/fit_cutoff.py DATA
 
@@ -12,6 +12,7 @@ model-written translations of cutoff-translations.csv. Embeddings are shared wit
 import argparse
 import csv
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -85,7 +86,9 @@ def main() -> None:
         for kind, texts in enumerate(kinds):
             for text in texts:
                 vector, unknown = described(text), cutoff.is_unknown(text, lexicon)
-                signs = cutoff.signs(vectors @ vector.vector, stored, vector, unknown=unknown)
+                signs = cutoff.features(
+                    vectors @ vector.vector, stored, replace(vector, is_unknown=unknown)
+                )
                 cases[group].append([*signs, kind])
 
     old, modern, nonsense = absent_queries()
@@ -112,7 +115,7 @@ def report(cases) -> None:
     shares = shares * np.where(table[:, -1] == PRESENT_TRANSLATED, 0.3, 1)
     fitted = LogisticRegression(max_iter=1000).fit(design, table[:, -1] < ABSENT, shares)
     weights = (fitted.coef_[0, : len(spread)] / spread).round(2)
-    print("WEIGHTS =", cutoff.Signs(*weights.tolist()))
+    print("WEIGHTS =", cutoff.Features(*weights.tolist()))
 
     def scores(group, kind):
         return cases[group][cases[group][:, -1] == kind, :-1] @ weights

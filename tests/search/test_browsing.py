@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from service import cli, picture, running, upload
+from tagbridge.db import changes
 from tagbridge.search.rankers import irm
 from tagbridge.search.scoring import ordering
+from tagbridge.services.search import answer
 from tagbridge_models.vision import regions
 
 
@@ -180,3 +182,11 @@ def test_the_command(sqlite_settings, tmp_path):
         sqlite_settings, "search", "--image", tmp_path / "query.jpg", "--ranker", "irm", "--json"
     )
     assert json.loads(found.stdout)["results"][0]["id"] == "one"
+
+
+def test_all_matches_are_given_whatever_the_limit(shelf):
+    shelf.put_many({f"{n:02}": {"human": ["tiger" if n % 3 else "bear"]} for n in range(45)})
+    request = answer.SearchRequest(q="tiger", limit=2, offset=5)
+    pks = answer.matching_pks(shelf.context, shelf.collection, request)
+    with shelf.context.database.read() as connection:
+        assert changes.ids(connection, pks) == [f"{n:02}" for n in range(45) if n % 3]

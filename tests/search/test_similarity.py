@@ -9,7 +9,6 @@ from shelves import Shelf
 from support import dataset
 from tagbridge.evaluation.labels import read_labels
 from tagbridge.search.query.parsing import parse
-from tagbridge.search.scoring import similarity
 from tagbridge_models.lexicon import Lexicon
 
 RANKERS = ["visual", "hybrid"]
@@ -211,4 +210,4 @@ def test_a_list_is_embedded_by_phrase_and_a_sentence_whole(shelf):
 
 
 def _texts(shelf, q):
-    return similarity.texts(parse(q, shelf.context.models.lexicon, lambda _: False))
+    return parse(q, shelf.context.models.lexicon, lambda _: False).embedded_texts

@@ -71,7 +71,7 @@ class Match(Reply):
 class _Found(Reply):
     score: float = Field(description="Higher is better. Comparable within one search only.")
     distance: float | None = Field(description="Under `words`: the distance between the bags.")
-    matches: list[Match] = Field(description="Which query word met which tag.")
+    matches: list[Match] = Field(description="Which query word matched which tag.")
     matched_by: list[Literal["tags", "text", "look"]] = Field(
         description="`text` is catalogue or document text, and `look` the picture itself."
     )

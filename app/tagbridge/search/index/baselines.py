@@ -1,4 +1,8 @@
-"""How high a text must score on an image to stand out among a broad field of concepts."""
+"""Each item's baseline scores: its cosines with its best, third best, ... default word.
+
+Some pictures have a high cosine with almost any text. Subtracting a baseline makes the scores of
+different pictures comparable.
+"""
 
 from typing import Any
 
@@ -9,15 +13,15 @@ from tagbridge_models.arrays import Floats
 
 RANKS = (1, 3, 10, 30, 100, 300)
 BASELINE_RANK = 300
-"""A text's score on an image is its similarity less the image's level at this rank."""
+"""A text's score on an image is its cosine less the image's baseline at this rank."""
 
 
-def levels(vectors: Floats, field: Floats) -> Floats:
-    """Each vector's similarity to its best, third best, ... concept. `field` is (concepts, d)."""
-    rising: Floats = np.sort(vectors @ field.T, axis=-1)
+def levels(vectors: Floats, vocabulary: Floats) -> Floats:
+    """The baselines (..., len(RANKS)) of vectors (..., d), given the default words' (words, d)."""
+    rising: Floats = np.sort(vectors @ vocabulary.T, axis=-1)
     return rising[..., -np.array(RANKS)]
 
 
-def level(stored: NDArray[Any], rank: int) -> Floats:
-    """One of `RANKS`, out of levels of shape (..., len(RANKS))."""
-    return stored[..., RANKS.index(rank)].astype(np.float32)
+def at_rank(baselines: NDArray[Any], rank: int) -> Floats:
+    """One of `RANKS`, out of baselines of shape (..., len(RANKS))."""
+    return baselines[..., RANKS.index(rank)].astype(np.float32)

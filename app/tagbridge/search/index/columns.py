@@ -1,4 +1,4 @@
-"""Arrays that grow without disturbing those who read an earlier state of them."""
+"""Growable arrays. A search can go on reading an earlier state while rows are appended."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias

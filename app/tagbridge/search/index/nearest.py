@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tagbridge.db import changes
-from tagbridge.search.index.baselines import BASELINE_RANK, level
+from tagbridge.search.index.baselines import BASELINE_RANK, at_rank
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.snapshot import Index
 from tagbridge_models.arrays import Floats
@@ -39,7 +39,7 @@ class VectorSearch(Protocol):
 
 
 class CodeSearch:
-    """Bits choose a shortlist, bytes score it, and the stored vectors settle the first places."""
+    """Shortlists by 1-bit codes, scores by 8-bit codes, and rescores the best exactly."""
 
     needs_codes = True
 
@@ -51,8 +51,9 @@ class CodeSearch:
         similarities = index.codes.similarities(query, rows)
         best = np.arange(len(rows))
         if len(rows) > _EXACT:
-            # Examples are ordered by the first, and texts by the second.
-            margins = similarities - level(index.levels.values.take(rows, axis=0), BASELINE_RANK)
+            # Search by example orders by cosine, and search by text by margin.
+            baselines = index.baselines.values.take(rows, axis=0)
+            margins = similarities - at_rank(baselines, BASELINE_RANK)
             tops = (np.argpartition(one, -_EXACT)[-_EXACT:] for one in (similarities, margins))
             best = np.union1d(*tops)
         pks, vectors = changes.vectors(connection, index.pks[rows[best]], index.model)

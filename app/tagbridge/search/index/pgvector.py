@@ -43,7 +43,7 @@ class PgvectorSearch:
             asked = min(math.ceil(self._wanted / share), neighbours.MOST_VISITED)
             met = graph.nearest(connection, index.collection_pk, query, asked)
             found = _among(index, allowed, *met)
-            # Else the filter rules out what is near the query, and the walk has told us little.
+            # Fewer means that a filter excludes most near neighbours, so score exactly instead.
             if len(found.rows) >= self._wanted // 2:
                 return found
         scored = neighbours.exact(connection, index.pks[allowed], index.model, query)

@@ -1,4 +1,4 @@
-"""Lets a kernel that jumps through a large array ask for its next stops early."""
+"""CPU prefetch hint for numba kernels with random memory access."""
 
 from typing import Any
 

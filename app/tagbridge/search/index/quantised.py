@@ -1,4 +1,4 @@
-"""Compact copies of unit vectors: a byte for each dimension, and for a first look a bit."""
+"""Compact copies of unit vectors: 8 bits a dimension for scoring, and 1 bit for shortlisting."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -83,7 +83,7 @@ class Codes:
         return result
 
     def shortlist(self, query: Floats, allowed: Mask, size: int) -> Rows:
-        """At least `size` allowed rows, those whose bits promise most. Without a sketch, all."""
+        """At least `size` allowed rows, the best by their 1-bit codes. Without a sketch, all."""
         if self.sketch is None or np.count_nonzero(allowed) <= max(2 * size, SKETCH_FROM):
             return np.flatnonzero(allowed)
         return _promising(self.sketch.bits.values, self.sketch.readout @ query, allowed, size)

@@ -44,8 +44,8 @@ class Index:
     keys: Column
     flags: Column
     id_ranks: Column
-    """Ordered as the ids are, which are too long to hold."""
-    levels: Column
+    """Each row's place in the order of ids. The ids themselves would take too much memory."""
+    baselines: Column
     outlines: Column
     """The mean of each image's regions."""
     bags: Bags
@@ -95,7 +95,7 @@ def empty(collection_pk: int, space: EmbeddingSpace | None, *, with_codes: bool)
         keys=Column.empty(np.int64),
         flags=Column.empty(np.uint8),
         id_ranks=Column.empty(np.int32),
-        levels=Column.empty(np.float16, len(RANKS)),
+        baselines=Column.empty(np.float16, len(RANKS)),
         outlines=Column.empty(np.float16, regions.SHAPE[1] - 1),
         bags=Bags.empty(),
         codes=Codes.empty(space.dimension, 0) if space and with_codes else None,
@@ -140,11 +140,11 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
     tags = changes.tags(connection, pks)
     flags = np.where(np.isin(pks, changes.documents(connection, pks)), DOCUMENT, IMAGE)
     flags[np.isin(pks, tags.pks[tags.human & ~tags.rejected])] |= TAGGED
-    levels, codes = index.levels, index.codes
+    baselines, codes = index.baselines, index.codes
     if space := index.space:
         embedded = changes.levels(connection, pks, space.model)
         flags[np.isin(pks, embedded[0])] |= EMBEDDED
-        levels = levels.put(rows, spread(embedded, len(RANKS)))
+        baselines = baselines.put(rows, spread(embedded, len(RANKS)))
         if codes:
             vectors = changes.vectors(connection, pks, space.model)
             codes = codes.put(rows, spread(vectors, space.dimension))
@@ -153,7 +153,7 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
         index,
         keys=index.keys.put(rows, pks),
         flags=index.flags.put(rows, flags),
-        levels=levels,
+        baselines=baselines,
         outlines=index.outlines.put(rows, outlines),
         bags=_with_tags(index.bags, rows, np.searchsorted(pks, tags.pks), tags, numbers),
         codes=codes,
@@ -204,7 +204,7 @@ def _tidied(index: Index) -> Index:
             keys=index.keys.taken(rows),
             flags=index.flags.taken(rows),
             id_ranks=Column(ranks, len(rows)),
-            levels=index.levels.taken(rows) if index.space else index.levels,
+            baselines=index.baselines.taken(rows) if index.space else index.baselines,
             outlines=index.outlines.taken(rows),
             bags=index.bags.taken(rows),
             codes=index.codes and index.codes.taken(rows),

@@ -16,12 +16,14 @@ _PIECES = re.compile(
     re.VERBOSE,
 )
 _LONGEST_TAG = 8
+_MOST_EMBEDDED = 6
+_LONGEST_LISTED = 4
 _PUNCTUATION = ".;:!?()[]'"
 
 
 @dataclass(frozen=True)
 class Term:
-    """What is compared with tags and looked up in text."""
+    """A word or compound that is compared with tags and looked up in text."""
 
     text: str
     quoted: bool = False
@@ -29,7 +31,7 @@ class Term:
 
 @dataclass(frozen=True)
 class Phrase:
-    """What is embedded as one."""
+    """A part of the query between commas or inside quotes."""
 
     text: str
     terms: tuple[Term, ...]
@@ -45,6 +47,19 @@ class Parsed:
     @property
     def terms(self) -> list[Term]:
         return list(dict.fromkeys(term for phrase in self.phrases for term in phrase.terms))
+
+    @property
+    def embedded_phrases(self) -> list[Phrase]:
+        """Each phrase of a list, such as "red car, blue sky". A sentence with commas is one."""
+        short = all(len(phrase.text.split()) <= _LONGEST_LISTED for phrase in self.phrases)
+        if short and len(self.phrases) <= _MOST_EMBEDDED:
+            return list(self.phrases)
+        return [Phrase(", ".join(phrase.text for phrase in self.phrases), tuple(self.terms))]
+
+    @property
+    def embedded_texts(self) -> list[str]:
+        """Every text whose embedding the search needs."""
+        return [*(phrase.text for phrase in self.embedded_phrases), *self.excluded[:_MOST_EMBEDDED]]
 
 
 def parse(q: str, lexicon: Lexicon, is_tag: Callable[[str], bool]) -> Parsed:

@@ -1,6 +1,7 @@
 """Whether a collection shows a text at all.
 
-Some picture always fits best, so a logistic model weighs how well against what the text is like.
+Some picture always fits best. A logistic model decides whether it fits well enough, from the best
+scores and from features of the text.
 scripts/fit_cutoff.py fits `WEIGHTS` and `BARS` for the default embedding model.
 """
 
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tagbridge.search.index.baselines import BASELINE_RANK, level
+from tagbridge.search.index.baselines import BASELINE_RANK, at_rank
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import Lexicon
@@ -19,7 +20,7 @@ _PEAK = 3
 _RIVALS = 0.6
 
 
-class Signs(NamedTuple):
+class Features(NamedTuple):
     best: float
     """The best image's cosine, less a share of its tenth best default word's."""
     lead: float
@@ -31,29 +32,29 @@ class Signs(NamedTuple):
     baseline: float
     """How well any word fits the three best images."""
     length: float
-    familiarity: float
-    crowding: float
+    nearest_word: float
+    nearest_words: float
     commonness: float
     unknown: float
     """No word of it is English or the collection's. The rest tell foreign words from nonsense."""
     unknown_not_ascii: float
-    unknown_familiarity: float
+    unknown_nearest_word: float
     unknown_commonness: float
 
 
-WEIGHTS = Signs(
+WEIGHTS = Features(
     best=113.18,
     lead=-90.52,
     lead_by_length=89.78,
     over_rivals=48.21,
     baseline=-20.35,
     length=-1.5,
-    familiarity=-6.19,
-    crowding=11.47,
+    nearest_word=-6.19,
+    nearest_words=11.47,
     commonness=36.03,
     unknown=-9.53,
     unknown_not_ascii=2.24,
-    unknown_familiarity=10.54,
+    unknown_nearest_word=10.54,
     unknown_commonness=-149.19,
 )
 BARS = {3: -9.61, 30: -5.25, 100: -3.34, 500: -1.2, 4500: 1.94, 20000: 4.07}
@@ -64,29 +65,29 @@ def is_unknown(text: str, lexicon: Lexicon) -> bool:
     return all(lexicon.noun_share(word) is None for word in lexicon.phrases(text))
 
 
-def signs(cosines: Floats, levels: NDArray[Any], text: TextVector, *, unknown: bool) -> Signs:
-    """From the cosines and levels of the images that are closest to the text: at least one."""
-    scores, baselines = cosines - _RIVALS * level(levels, 10), level(levels, BASELINE_RANK)
+def features(cosines: Floats, stored: NDArray[Any], text: TextVector) -> Features:
+    """From the cosines and baselines of the images that are closest to the text: at least one."""
+    scores, baselines = cosines - _RIVALS * at_rank(stored, 10), at_rank(stored, BASELINE_RANK)
     best = float(scores.max())
-    lead = best - peak(scores)
-    return Signs(
+    lead, unknown = best - peak(scores), text.is_unknown
+    return Features(
         best,
         lead,
         lead * text.length,
-        over_rivals=peak(cosines - level(levels, 1)),
+        over_rivals=peak(cosines - at_rank(stored, 1)),
         baseline=float(baselines[_best_few(cosines - baselines)].mean()),
         length=text.length,
-        familiarity=text.familiarity,
-        crowding=text.crowding,
+        nearest_word=text.nearest_word,
+        nearest_words=text.nearest_words,
         commonness=text.commonness,
         unknown=unknown,
         unknown_not_ascii=unknown and not text.is_ascii,
-        unknown_familiarity=unknown * text.familiarity,
+        unknown_nearest_word=unknown * text.nearest_word,
         unknown_commonness=unknown * text.commonness,
     )
 
 
-def is_present(found: Signs, images: int) -> bool:
+def is_present(found: Features, images: int) -> bool:
     bar = np.interp(math.log(max(images, 1)), np.log(list(BARS)), list(BARS.values()))
     return bool(np.dot(found, WEIGHTS) >= bar)
 

@@ -1,6 +1,6 @@
-"""What is said about results beside their order: why each matched, and which tags they carry."""
+"""Why each result matched, and how many results carry each tag."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from tagbridge.search.index import bags
 from tagbridge.search.index.columns import Rows
-from tagbridge.search.index.expansion import QueryExpansion
+from tagbridge.search.index.expansion import QueryExpansion, QueryWord
 from tagbridge.search.index.snapshot import Index
-from tagbridge.search.query.model import Query
+from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
 
@@ -20,32 +20,32 @@ class Match:
     query: str
     tag: str
     distance: int
-    meets: bool
+    is_match: bool
     """False for a tag that is only the nearest: no synonym and no descendant."""
 
 
-def matches(query: Query, rows: Rows) -> list[list[Match]]:
-    """For each row and query word: the closest tag that meets it, else the closest of all."""
+def matches(tags: TagMatcher, query_words: Sequence[QueryWord], rows: Rows) -> list[list[Match]]:
+    """For each row and query word: the closest tag that matches it, else the closest of all."""
     found: list[list[Match]] = [[] for _ in rows]
-    owners, words, strengths = query.index.bags.unpack(rows)
-    confidences = bags.confidences(query.bag)[strengths]
-    if not confidences.any() or not query.all_words:
+    owners, words, strengths = tags.bags.unpack(rows)
+    confidences = tags.confidences[strengths]
+    if not confidences.any() or not query_words:
         return found
-    for word, edges in zip(query.all_words, query.expansion.edges(query.all_words), strict=True):
-        meeting = query.expansion.meeting(word)
+    for word, edges in zip(query_words, tags.expansion.edges(query_words), strict=True):
+        matching = tags.expansion.meeting(word)
         steps = np.full(len(edges), -1)
-        steps[list(meeting)] = list(meeting.values())
-        meets = steps[words] >= 0
-        distances = np.where(meets, np.minimum(edges[words], steps[words]), edges[words])
+        steps[list(matching)] = list(matching.values())
+        is_match = steps[words] >= 0
+        distances = np.where(is_match, np.minimum(edges[words], steps[words]), edges[words])
         is_equal = steps[words] == 0
         refused = owners[is_equal & (strengths == bags.REJECTED)]
         usable = (confidences > 0) & (distances < MAX_DISTANCE)
         usable &= ~np.isin(owners, refused) | (is_equal & (strengths == bags.HUMAN))
-        order = np.lexsort((-confidences, ~is_equal, distances, ~meets, owners))
+        order = np.lexsort((-confidences, ~is_equal, distances, ~is_match, owners))
         order = order[usable[order]]
         for at in order[np.unique(owners[order], return_index=True)[1]]:
-            tag = query.index.bags.words[words[at]].tag
-            found[owners[at]].append(Match(word.text, tag, int(distances[at]), bool(meets[at])))
+            tag = tags.bags.words[words[at]].tag
+            found[owners[at]].append(Match(word.text, tag, int(distances[at]), bool(is_match[at])))
     return found
 
 

@@ -2,11 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from typing import Literal, TypeAlias, cast
 
 import numpy as np
+from sqlalchemy import Connection
 
 from tagbridge.db import filters
 from tagbridge.db.filters import Condition
@@ -14,9 +14,9 @@ from tagbridge.db.text import fold
 from tagbridge.errors import InvalidInputError
 from tagbridge.search.index.columns import Mask
 from tagbridge.search.index.snapshot import DOCUMENT, IMAGE, TAGGED, Index
-from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.query.model import Ranking
 from tagbridge.search.query.parsing import Term
-from tagbridge.search.scoring import similarity, term_match
+from tagbridge.search.scoring.matchers import Matchers
 
 Scope: TypeAlias = Literal["images", "tagged", "untagged", "documents"]
 
@@ -36,32 +36,49 @@ def in_scope(index: Index, scope: Scope) -> Mask:
     return index.flagged({"images": IMAGE, "tagged": IMAGE | TAGGED, "documents": DOCUMENT}[scope])
 
 
-def narrowed(query: Query, tags: Sequence[str], conditions: Sequence[Condition]) -> Query:
-    for tag in tags:
-        word = query.expansion.query_word(tag)
-        carrying = term_match.carrying(query, word, term_match.rejecting(query, word))
-        query = replace(query, allowed=carrying)
+def satisfying(connection: Connection, index: Index, conditions: Sequence[Condition]) -> Mask:
+    """The rows whose metadata pass the filters."""
+    passing = np.ones(len(index.pks), np.bool_)
     for alternatives in _grouped(conditions):
-        query = replace(query, allowed=query.allowed & _satisfying(query, alternatives))
-    for text in query.words.excluded:
-        found = term_match.gather(query, Term(text, quoted=True))
-        named = term_match.mask_of(query, [found.tagged.rows, found.text.rows])
-        query = replace(query, allowed=query.allowed & ~named)
-    return query
+        pks = [filters.satisfying(connection, index.collection_pk, one) for one in alternatives]
+        passing &= index.mask(index.rows_of(np.concatenate(pks)))
+    return passing
 
 
-def without_visible(query: Query, ranking: Ranking) -> Ranking:
-    """Drop results that show an excluded thing, though nothing written says so."""
-    for text in query.words.excluded:
-        showing = similarity.showing(query, text, query.index.mask(ranking.rows))
-        showing[term_match.rejecting(query, query.expansion.query_word(text))] = False
-        ranking = ranking.where(~showing[ranking.rows])
+def unknown_keys(connection: Connection, index: Index, keys: Iterable[str]) -> list[str]:
+    """A warning for each metadata key that no item has."""
+    return [
+        f"No item has the metadata key {key[:80]!r}."
+        for key in dict.fromkeys(keys)
+        if not filters.has_key(connection, index.collection_pk, key)
+    ]
+
+
+def narrowed(matchers: Matchers, required: Sequence[str], excluded: Sequence[str]) -> Matchers:
+    """Keep the candidates with every required tag, and no excluded term in a tag or a text."""
+    for text in required:
+        word = matchers.tags.expansion.query_word(text)
+        matchers = matchers.among(matchers.tags.carrying(word, matchers.tags.rejecting(word)))
+    for text in excluded:
+        word = matchers.tags.expansion.query_word(text)
+        rejected = matchers.tags.rejecting(word)
+        named = matchers.tags.carrying(word, rejected)
+        named[matchers.text.holding(Term(text, quoted=True)).without(rejected).rows] = True
+        matchers = matchers.among(matchers.candidates.allowed & ~named)
+    return matchers
+
+
+def without_visible(matchers: Matchers, excluded: Sequence[str], ranking: Ranking) -> Ranking:
+    """Drop the results that a search for an excluded term would find by look."""
+    tags, embeddings = matchers.tags, matchers.embeddings
+    for text in excluded:
+        if text in embeddings.texts:
+            results = matchers.candidates.index.mask(ranking.rows)
+            found = embeddings.among(results).of_text(text, depth=len(results))
+            ranking = ranking.with_warnings(found.warnings(with_cutoff=True))
+            found.matches[tags.rejecting(tags.expansion.query_word(text))] = False
+            ranking = ranking.where(~found.matches[ranking.rows])
     return ranking
-
-
-def warn_of_unknown_key(query: Query, key: str) -> None:
-    if not filters.has_key(query.connection, query.index.collection_pk, key):
-        query.warnings.append(f"No item has the metadata key {key[:80]!r}.")
 
 
 def _grouped(conditions: Sequence[Condition]) -> list[list[Condition]]:
@@ -74,10 +91,3 @@ def _grouped(conditions: Sequence[Condition]) -> list[list[Condition]]:
         else:
             ranges.append([condition])
     return [*equalities.values(), *ranges]
-
-
-def _satisfying(query: Query, alternatives: Sequence[Condition]) -> Mask:
-    index = query.index
-    warn_of_unknown_key(query, alternatives[0].key)
-    pks = [filters.satisfying(query.connection, index.collection_pk, one) for one in alternatives]
-    return index.mask(index.rows_of(np.concatenate(pks)))

@@ -4,16 +4,23 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sqlalchemy import Connection
 
 from tagbridge.db import filters
 from tagbridge.search.index.columns import Rows
-from tagbridge.search.query.model import Query, Ranking
-from tagbridge.search.scoring.filtering import warn_of_unknown_key
+from tagbridge.search.index.snapshot import Index
+from tagbridge.search.query.model import Ranking
 
 _FEW = 2_000
 
 
-def first(query: Query, ranking: Ranking, sort: str, count: int) -> Rows:
+def metadata_key(sort: str) -> str | None:
+    """The metadata key that `sort` names, if it names one."""
+    key = sort.removeprefix("-")
+    return None if key in ("relevance", "created_at") else key
+
+
+def first(connection: Connection, index: Index, ranking: Ranking, sort: str, count: int) -> Rows:
     """The places in `ranking` of the first `count` results."""
     falling, key = sort.startswith("-"), sort.removeprefix("-")
     values: NDArray[Any]
@@ -22,9 +29,8 @@ def first(query: Query, ranking: Ranking, sort: str, count: int) -> Rows:
     elif key == "created_at":
         values = -ranking.rows if falling else ranking.rows
     else:
-        warn_of_unknown_key(query, key)
-        values = _metadata_ranks(query, ranking.rows, key, falling, count)
-    return smallest(values, ranking.rows, query.index.id_ranks.values, count)
+        values = _metadata_ranks(connection, index, ranking.rows, key, falling, count)
+    return smallest(values, ranking.rows, index.id_ranks.values, count)
 
 
 def smallest(values: NDArray[Any], rows: Rows, id_ranks: NDArray[np.int32], count: int) -> Rows:
@@ -39,22 +45,21 @@ def smallest(values: NDArray[Any], rows: Rows, id_ranks: NDArray[np.int32], coun
 
 
 def _contenders(values: NDArray[Any], count: int) -> Rows:
-    """A sample's `count`th value bounds the true one, and is far quicker to find."""
+    """The places that may hold the `count` smallest values, by a bound taken from a sample."""
     sample = values[:: max(len(values) // max(50 * count, 20_000), 1)]
     return np.flatnonzero(values <= np.partition(sample, count - 1)[count - 1])
 
 
-def _metadata_ranks(query: Query, rows: Rows, key: str, falling: bool, count: int) -> Rows:
+def _metadata_ranks(
+    connection: Connection, index: Index, rows: Rows, key: str, falling: bool, count: int
+) -> Rows:
     """Exact for the first `count` rows. Those without a value come last."""
-    index = query.index
     among = index.pks[rows].tolist() if len(rows) <= _FEW else None
     last = np.iinfo(np.intp).max
     ranks = np.full(len(index.pks) + 1, last)
     wanted = np.append(index.mask(rows), False)
     rank, previous, settled = 0, None, 0
-    parts = filters.ordered(
-        query.connection, index.collection_pk, key, falling=falling, among=among
-    )
+    parts = filters.ordered(connection, index.collection_pk, key, falling=falling, among=among)
     for part in parts:
         found = index.rows_of(np.array([pk for pk, _ in part]))
         for row, (_, value) in zip(found.tolist(), part, strict=True):

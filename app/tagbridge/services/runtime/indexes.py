@@ -1,36 +1,20 @@
-"""Which ranker and which index serve a collection."""
+"""Loading a collection's search index, and keeping it up to date."""
 
 from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
 
-from tagbridge.db import changes, collections
+from tagbridge.db import collections
 from tagbridge.db.collections import Collection
-from tagbridge.errors import ConflictError, NotFoundError
+from tagbridge.errors import NotFoundError
 from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
-from tagbridge.search.query.model import Ranker
-from tagbridge.search.rankers import RANKERS
 from tagbridge.services.runtime.context import Context
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
 from tagbridge_models.vision import regions
-
-
-def choose_ranker(context: Context, collection: Collection, name: str | None) -> tuple[str, Ranker]:
-    embeds = collection.tagger in EMBEDDING_TAGGERS
-    name = name or ("hybrid" if embeds else "words")
-    if RANKERS[name].uses_embeddings and not embeds:
-        with context.database.read() as connection:
-            if not changes.has_embeddings(connection, collection.pk):
-                raise ConflictError(
-                    f"The ranker {name} needs embeddings, which the tagger {collection.tagger} "
-                    'does not make. Use ranker=words or irm, or PUT {"tagger": "siglip"} to '
-                    f"/v1/collections/{collection.name}."
-                )
-    return name, RANKERS[name]
 
 
 def current(

@@ -12,7 +12,7 @@ from tagbridge.errors import ConflictError
 from tagbridge.search.query.model import Example
 from tagbridge.services.library import checks, files
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.indexes import choose_ranker
+from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge.services.tagging import analysis
 from tagbridge_models.taggers.base import Picture
 from tagbridge_models.vision import regions

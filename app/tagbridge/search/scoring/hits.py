@@ -1,0 +1,35 @@
+"""Sparse scores: the rows that match a term, and how well."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tagbridge.search.index.columns import Rows
+from tagbridge_models.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """Ascending rows, each with a value above 0 and at most 1."""
+
+    rows: Rows
+    values: Floats
+
+    @classmethod
+    def certain(cls, rows: Rows) -> "Hits":
+        return cls(rows, np.ones(len(rows), np.float32))
+
+    def without(self, rows: Rows) -> "Hits":
+        if not len(rows):
+            return self
+        keep = ~np.isin(self.rows, rows)
+        return Hits(self.rows[keep], self.values[keep])
+
+
+def mean_of(hits: Sequence[Hits], size: int) -> Floats:
+    """The mean value of each of an index's `size` rows. A row without a hit counts as 0."""
+    values = np.zeros(size, np.float32)
+    for part in hits:
+        values[part.rows] += part.values / len(hits)
+    return values

@@ -1,0 +1,44 @@
+"""Embedding the texts of a query."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tagbridge.errors import TaggerUnavailableError
+from tagbridge.search.index.expansion import QueryExpansion
+from tagbridge.search.query.text_vectors import TextVector, describe
+from tagbridge.search.scoring import cutoff
+from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.models import REQUEST_PATIENCE
+from tagbridge_models.embedding import Embedder
+from tagbridge_models.taggers import siglip
+from tagbridge_models.terms import Term
+
+
+def embedder(context: Context) -> Embedder:
+    try:
+        return context.models.embedder.get(REQUEST_PATIENCE)
+    except TaggerUnavailableError as error:
+        raise TaggerUnavailableError(f"{error} So does search with ranker=words or irm.") from error
+
+
+def embed(
+    context: Context, embedder: Embedder, expansion: QueryExpansion, texts: Sequence[str]
+) -> dict[str, TextVector]:
+    return {text: _embed(context, embedder, expansion, text) for text in texts}
+
+
+def _embed(
+    context: Context, embedder: Embedder, expansion: QueryExpansion, text: str
+) -> TextVector:
+    """A term of the collection's own vocabulary is embedded with its description."""
+    thesaurus = expansion.thesaurus
+    # Captions find their pictures more often without a final full stop.
+    term = thesaurus.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
+
+    def compute() -> TextVector:
+        (vector,) = siglip.embed_terms(embedder, [term])
+        return describe(text, vector, context.models.zero_shot(embedder))
+
+    found = context.text_vectors.get((embedder.identity, text, term.tag, term.description), compute)
+    is_tag = expansion.is_tag(text) or thesaurus.term(text) is not None
+    return replace(found, is_unknown=not is_tag and cutoff.is_unknown(text, thesaurus.lexicon))

@@ -1,0 +1,84 @@
+"""Turning the outcome of a search into its reply: results with their reasons, and facets."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, Literal
+
+from tagbridge.db import items
+from tagbridge.schemas.search import (
+    DocumentResult,
+    Facets,
+    ImageResult,
+    Match,
+    SearchReply,
+    SearchRequest,
+    TagCount,
+)
+from tagbridge.search.index.columns import Rows
+from tagbridge.search.query.model import Example
+from tagbridge.search.scoring import explanations
+from tagbridge.services.library.presenter import Presenter
+from tagbridge.services.search.execution import Outcome
+
+_FACETS = 30
+
+
+def build(presenter: Presenter, outcome: Outcome) -> SearchReply:
+    return SearchReply(
+        scenario=_scenario(outcome.request, outcome.query.examples),
+        ranker=outcome.ranker,
+        query_tags=[word.text for word in outcome.query.all_words],
+        total=len(outcome.ranking.rows),
+        results=_results(presenter, outcome),
+        facets=_facets(outcome),
+        warnings=list(dict.fromkeys(outcome.warnings)),
+    )
+
+
+def _scenario(request: SearchRequest, examples: Sequence[Example]) -> Literal[1, 2, 3]:
+    if all(example.tagged for example in examples):
+        return 1
+    return 2 if request.scope in ("tagged", "documents") else 3
+
+
+def _facets(outcome: Outcome) -> Facets:
+    tags, rows = outcome.matchers.tags, outcome.ranking.rows
+    counts = explanations.count_tags(outcome.index, tags.expansion, rows, tags.confidences)
+    return Facets(
+        tags=[
+            TagCount(tag=counts.spelling(number), count=int(counts.by_key[number]))
+            for number in islice(counts.falling(), _FACETS)
+        ]
+    )
+
+
+def _results(presenter: Presenter, outcome: Outcome) -> list[ImageResult | DocumentResult]:
+    connection, page = outcome.connection, outcome.page()
+    pks = outcome.pks(page)
+    found = items.by_pk(connection, pks)
+    reasons = dict(zip(pks, _reasons(outcome, page), strict=True))
+    if outcome.matchers.candidates.are_documents:
+        documents = zip(found, presenter.documents(connection, found), strict=True)
+        return [DocumentResult(**dict(view), **reasons[item.pk]) for item, view in documents]
+    images = zip(found, presenter.images(connection, found), strict=True)
+    return [ImageResult(**dict(view), **reasons[item.pk]) for item, view in images]
+
+
+def _reasons(outcome: Outcome, page: Rows) -> Iterator[dict[str, Any]]:
+    ranking = outcome.ranking
+    rows = ranking.rows[page]
+    every = explanations.matches(outcome.matchers.tags, outcome.query.all_words, rows)
+    for place, row, nearest in zip(page, rows, every, strict=True):
+        matching = [match for match in nearest if match.is_match]
+        masks = {"text": ranking.by_text, "look": ranking.by_look}
+        matched_by = ["tags"] * bool(matching)
+        matched_by += [name for name, mask in masks.items() if mask is not None and mask[row]]
+        distance = None if ranking.distances is None else float(ranking.distances[place])
+        # With nothing that matches, the nearest tags are what explains a distance.
+        shown = nearest if distance is not None and not matched_by else matching
+        yield {
+            "score": float(ranking.scores[place]),
+            "distance": distance,
+            "matches": [Match(query=m.query, tag=m.tag, distance=m.distance) for m in shown],
+            "matched_by": matched_by,
+        }
