@@ -96,10 +96,10 @@ class NumpyWords:
         best = close[np.argsort(distances[close], kind="stable")[:TOP]]
         return [image_id(row) for row in best if np.isfinite(distances[row])]
 
-    def meeting(self, expansion, query):
+    def matching(self, expansion, query):
         """The images that the cut-off keeps. Working this out is left out of the peer's time."""
         words = map(expansion.query_word, query)
-        keys = {expansion.words[number].key for word in words for number in expansion.meeting(word)}
+        keys = {expansion.words[number].key for word in words for number in expansion.matching(word)}
         return np.logical_or.reduceat(np.isin(self.words, list(keys))[self.entries], self.starts)
 
 
@@ -112,7 +112,7 @@ def words(clock, ask, peer, expansion, pairs):
             SearchRequest(q=", ".join(pair), ranker="words", cutoff=cutoff, limit=TOP)
             for pair in pairs
         ]
-        kept = [peer.meeting(expansion, pair) if cutoff == "auto" else None for pair in pairs]
+        kept = [peer.matching(expansion, pair) if cutoff == "auto" else None for pair in pairs]
         found, ours = timed(clock, ask, requests)
         cases = list(zip(tables, kept, strict=True))
         expected, theirs = timed(clock, lambda case: peer.search(*case), cases)

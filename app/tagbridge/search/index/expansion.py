@@ -81,9 +81,9 @@ class QueryExpansion:
 
     def equal(self, word: QueryWord) -> Rows:
         """The word itself and its synonyms."""
-        return np.array([n for n, steps in self.meeting(word).items() if steps == 0], np.intp)
+        return np.array([n for n, steps in self.matching(word).items() if steps == 0], np.intp)
 
-    def meeting(self, word: QueryWord) -> dict[int, int]:
+    def matching(self, word: QueryWord) -> dict[int, int]:
         """The word itself, its synonyms and its descendants, each with the steps down to it."""
         borrowed = self.thesaurus.borrows_sense(word.text)
         concepts = [("term", word.name), *(("sense", s) for s in word.senses if not borrowed)]

@@ -32,7 +32,7 @@ def matches(tags: TagMatcher, query_words: Sequence[QueryWord], rows: Rows) -> l
     if not confidences.any() or not query_words:
         return found
     for word, edges in zip(query_words, tags.expansion.edges(query_words), strict=True):
-        matching = tags.expansion.meeting(word)
+        matching = tags.expansion.matching(word)
         steps = np.full(len(edges), -1)
         steps[list(matching)] = list(matching.values())
         is_match = steps[words] >= 0

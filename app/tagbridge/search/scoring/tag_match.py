@@ -44,7 +44,7 @@ class TagMatcher:
 
     def weights(self, word: QueryWord) -> Floats:
         """How well the word matches each tag of the index: 1, less for a descendant, or 0."""
-        matching = self.expansion.meeting(word)
+        matching = self.expansion.matching(word)
         weights = np.zeros(len(self.bags.words), np.float32)
         weights[list(matching)] = [_DESCENDANT if steps else 1 for steps in matching.values()]
         return weights
@@ -57,7 +57,7 @@ class TagMatcher:
 
     def carrying(self, word: QueryWord, rejected: Rows) -> Mask:
         """The rows of `tagged` as a mask, less the `rejected` ones."""
-        matching = np.array(list(self.expansion.meeting(word)), np.intp)
+        matching = np.array(list(self.expansion.matching(word)), np.intp)
         marks = np.zeros(len(self.candidates.allowed), np.bool_)
         self.bags.mark(marks, matching, self.confidences)
         marks &= self.candidates.allowed
