@@ -8,7 +8,11 @@ from platformdirs import user_cache_path, user_data_path
 from pydantic import BeforeValidator, Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-TaggerName: TypeAlias = Literal["siglip", "learned", "sc-ct", "bhmmm"]
+from tagbridge.tagger_names import BuiltInTaggerName
+from tagbridge.tagger_names import TaggerName as TaggerName
+from tagbridge_models.taggers.registry import (
+    DEFAULT_TAGGER,
+)
 
 _MB = 1_000_000
 
@@ -39,7 +43,7 @@ class Settings(BaseSettings):
     storage_url: str | None = Field(default=None, repr=False)
     broker_url: str | None = Field(default=None, repr=False)
 
-    tagger: Literal["siglip", "sc-ct", "bhmmm"] = "siglip"
+    tagger: BuiltInTaggerName = DEFAULT_TAGGER
     model_dir: Path | None = None
     embedding_model: str = "google/siglip2-base-patch16-224"
     embedding_precision: Literal["auto", "float32"] = "auto"

@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 import typer
 
 from tagbridge.cli import output
+from tagbridge.tagger_names import TaggerName
 
 
 def evaluate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="images/ beside labels.csv.")],
     task: Annotated[Literal["categories", "tags", "search"], typer.Option()] = "tags",
     tagger: Annotated[
-        Literal["siglip", "learned", "sc-ct", "bhmmm"] | None,
+        TaggerName | None,
         typer.Option(help="By default sc-ct for categories, else TAGBRIDGE_TAGGER."),
     ] = None,
     param: output.Params = None,
@@ -46,7 +47,7 @@ def evaluate(
     options = service.Options(
         folder,
         task,
-        tagger or ("sc-ct" if task == "categories" else settings.tagger),
+        tagger or service.default_tagger(settings, task),
         output.parse_params(param),
         builtin,
         splits,

@@ -2,18 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from tagbridge.cli import output
 from tagbridge.errors import TagbridgeError, TaggerUnavailableError
+from tagbridge.tagger_names import TaggerName
 
 
 def tag(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...")],
     tagger: Annotated[
-        Literal["siglip", "learned", "sc-ct", "bhmmm"] | None,
+        TaggerName | None,
         typer.Option(
             help="By default the collection's. Without --collection, TAGBRIDGE_TAGGER "
             "takes the place of a built-in one."

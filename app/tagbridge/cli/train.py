@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from tagbridge.cli import output
 from tagbridge.errors import InvalidInputError
-from tagbridge.schemas.teaching import TrainingRequest
+from tagbridge.tagger_names import TrainableTaggerName
+from tagbridge_models.taggers.registry import (
+    DEFAULT_TRAINED_TAGGER,
+)
 
 
 def train(
-    tagger: Annotated[Literal["learned", "sc-ct", "bhmmm"], typer.Option()] = "learned",
+    tagger: Annotated[TrainableTaggerName, typer.Option()] = DEFAULT_TRAINED_TAGGER,
     param: output.Params = None,
     collection: output.CollectionName = "default",
     activate: Annotated[bool, typer.Option(help="Switch the collection to the result.")] = True,
@@ -35,6 +38,7 @@ def train(
             result: Mapping[str, Any] = train_bundle(tagger, params, data, folder, update)
         report = result
     else:
+        from tagbridge.schemas.teaching import TrainingRequest
         from tagbridge.services.library import collections
         from tagbridge.services.tagging import training
 

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, TypeVar, cast
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from tagbridge.db import collections as rows
 from tagbridge.db import vocabulary
@@ -22,7 +22,7 @@ from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis, training
 from tagbridge.settings import TaggerName
 from tagbridge_models.taggers.base import Example, Picture, Progress
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS, module_of
+from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.terms import Term
 
 T = TypeVar("T")
@@ -50,12 +50,14 @@ class Experiment:
     def __init__(self, context: Context, options: Options, watch: Watch) -> None:
         self.context, self.options = context, options
         self._watch = watch
-        self.trains = options.tagger != "siglip" and not options.builtin
-        if options.builtin and options.tagger == "learned":
-            raise InvalidInputError("learned has no built-in model. Drop --builtin.")
+        self.kind = TAGGERS[options.tagger]
+        self.trains = self.kind.trains and not options.builtin
+        if options.builtin and not self.kind.built_in:
+            raise InvalidInputError(f"{options.tagger} has no built-in model. Drop --builtin.")
         tuned = options.params or options.train_images or options.examples_per_word
         if tuned and not self.trains:
-            raise InvalidInputError("siglip and --builtin train nothing. Drop such options.")
+            cause = "--builtin" if options.builtin else options.tagger
+            raise InvalidInputError(f"{cause} trains nothing. Drop the options for training.")
         self.params: Any = (
             training.parse_params(options.tagger, options.params) if self.trains else None
         )
@@ -94,7 +96,7 @@ class Experiment:
         else:
             with context.database.write() as connection:
                 rows.outdate(connection, collection.pk, tagger=name)
-                if name == "siglip" and not self.options.builtin:
+                if self.kind.built_in == "vocabulary" and not self.options.builtin:
                     terms = tuple(Term(word) for word in self.words)
                     vocabulary.replace(connection, collection.pk, vocabulary.Vocabulary(terms))
         collection = collections.get(context, "default")
@@ -104,7 +106,7 @@ class Experiment:
 
     def picture(self, entry: Labelled) -> Picture:
         pixels = labels.pixels_of(entry)
-        if self.options.tagger not in EMBEDDING_TAGGERS:
+        if not self.kind.uses_embedding:
             return Picture(pixels)
         embedder = self.context.models.embedder.get(None)
         return Picture(embedding=analysis.embed_pixels(self.context, embedder, pixels).vector)
@@ -142,13 +144,13 @@ class Experiment:
     def _train(self, collection: rows.Collection, entries: Sequence[Labelled]) -> None:
         context, name = self.context, self.options.tagger
         examples = labels.pixel_examples(entries)
-        module_of(name).check(examples, self.params)
-        embedder = context.models.embedder.get(None) if name in EMBEDDING_TAGGERS else None
+        self.kind.module.check(examples, self.params)
+        embedder = context.models.embedder.get(None) if self.kind.uses_embedding else None
         if embedder:
             pictures = self.each("images embedded", self.picture, entries)
             examples = list(map(_holding, examples, pictures))
         with self.timing(len(entries)):
-            tagger = module_of(name).train(
+            tagger = self.kind.module.train(
                 examples,
                 self.params,
                 context.models.lexicon,
@@ -156,7 +158,7 @@ class Experiment:
                 progress=self.progress("training"),
                 **({"embedder": embedder} if embedder else {}),
             )
-        request = TrainingRequest(tagger=cast(Any, name))
+        request = TrainingRequest(tagger=name)
         training.keep(context, collection, request, tagger, embedder)
 
 

@@ -9,10 +9,15 @@ from tagbridge.evaluation.report import Report
 from tagbridge.evaluation.tasks import categories, search, tags
 from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
+from tagbridge_models.taggers.sc_ct import tagger as sc_ct
 
-__all__ = ["Options", "evaluate"]
+__all__ = ["Options", "default_tagger", "evaluate"]
 
 _TASKS = {"categories": categories.measure, "tags": tags.measure, "search": search.measure}
+
+
+def default_tagger(settings: Settings, task: str) -> str:
+    return sc_ct.NAME if task == "categories" else settings.tagger
 
 
 def evaluate(settings: Settings, options: Options, watch: Watch) -> Report:

@@ -13,6 +13,9 @@ class Download(Reply):
 
 class ModelStatus(Reply):
     name: TaggerName
+    title: str = Field(description="Its name for people.")
+    built_in: bool = Field(description="Whether it works without training.")
+    trains: bool
     default: bool
     ready: bool
     detail: str | None = Field(default=None, description="Why it is not ready.")

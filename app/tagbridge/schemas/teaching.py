@@ -1,19 +1,19 @@
 """Training and review."""
 
-from typing import Literal
-
 from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.schemas.base import Reply
 from tagbridge.schemas.items import Image, Tag
+from tagbridge.tagger_names import TrainableTaggerName
+from tagbridge_models.taggers.registry import DEFAULT_TRAINED_TAGGER
 
 
 class TrainingRequest(BaseModel):
     model_config = ConfigDict(
-        extra="forbid", json_schema_extra={"examples": [{"tagger": "learned"}]}
+        extra="forbid", json_schema_extra={"examples": [{"tagger": DEFAULT_TRAINED_TAGGER}]}
     )
 
-    tagger: Literal["learned", "sc-ct", "bhmmm"] = "learned"
+    tagger: TrainableTaggerName = DEFAULT_TRAINED_TAGGER
     params: dict[str, bool | int | float | str | None] = Field(
         default={}, description="The tagger's parameters and variants."
     )

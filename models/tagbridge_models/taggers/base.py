@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.files import ModelFile
 from tagbridge_models.terms import Term
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -91,3 +92,14 @@ class Tagger(Protocol):
 
         `blocked` holds tags spelled as in `terms`.
         """
+
+
+class StorableTagger(Tagger, Protocol):
+    def to_file(self) -> ModelFile: ...
+
+
+@runtime_checkable
+class Segmenter(Protocol):
+    """A tagger that can draw the regions into which it divides a picture."""
+
+    def segmentation(self, pixels: Pixels) -> Pixels: ...

@@ -14,7 +14,7 @@ from tagbridge.evaluation.report import Confusion, Plot, Row, Table, averaged, p
 from tagbridge_models.arrays import Doubles
 from tagbridge_models.generative.fusion import Method
 from tagbridge_models.taggers import sc_ct
-from tagbridge_models.taggers.sc_ct.training import ScCtTagger
+from tagbridge_models.taggers.sc_ct.tagger import NAME, ScCtTagger
 
 _METHODS: dict[Method, str] = {
     "sc": "S-C",
@@ -49,8 +49,8 @@ class _Outcome:
 
 
 def measure(experiment: Experiment) -> None:
-    if experiment.options.tagger != "sc-ct":
-        raise InvalidInputError("Only sc-ct predicts categories. Use --tagger sc-ct.")
+    if experiment.options.tagger != NAME:
+        raise InvalidInputError(f"Only {NAME} predicts categories. Use --tagger {NAME}.")
     splits = experiment.splits("category")
     outcomes = [_test(experiment, _taggers(experiment, split), split.test)[0] for split in splits]
     rows = averaged([outcome.rows() for outcome in outcomes], "top_1")

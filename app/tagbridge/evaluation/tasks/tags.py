@@ -14,6 +14,7 @@ from tagbridge.evaluation.metrics import PerWord, marks
 from tagbridge.evaluation.report import Plot, Row, Table, averaged, points
 from tagbridge.evaluation.tasks import mixtures
 from tagbridge_models.arrays import Doubles, Floats
+from tagbridge_models.taggers import bhmmm
 from tagbridge_models.taggers.base import Annotation, Tagger
 from tagbridge_models.taggers.sc_ct.training import ScCtTagger
 
@@ -84,7 +85,7 @@ def measure(experiment: Experiment) -> None:
         "For each image", averaged(list(map(_image_rows, outcomes)), "precision")
     )
     _describe(experiment, outcomes[0])
-    if experiment.options.variants and experiment.options.tagger == "bhmmm":
+    if experiment.options.variants and experiment.kind.package == bhmmm.__name__:
         _split_by_concreteness(experiment, outcomes[0])
         mixtures.compare(experiment, outcomes[0].split)
 

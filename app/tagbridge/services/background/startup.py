@@ -16,7 +16,7 @@ from tagbridge.settings import TaggerName
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelError
 from tagbridge_models.taggers.base import Picture
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+from tagbridge_models.taggers.registry import TAGGERS, tagger_names
 from tagbridge_models.vision import regions
 
 log = logging.getLogger(__name__)
@@ -56,7 +56,7 @@ class Background:
         if self._answers_searches:
             self._load_indexes()
         self.warmed.set()
-        for name in ("sc-ct", "bhmmm"):
+        for name in tagger_names(lambda kind: kind.built_in == "file"):
             if name != default and not self._stopping.is_set():
                 self._load(name)
         files.sweep(self._context)
@@ -96,7 +96,7 @@ class Background:
             _resume_pending(self._context)
             with self._context.database.read() as connection:
                 used = {collection.tagger for collection in collections.every(connection)}
-            if (used | {self._context.settings.tagger}) & EMBEDDING_TAGGERS:
+            if any(TAGGERS[name].uses_embedding for name in (*used, self._context.settings.tagger)):
                 _follow_embedder(self._context, self._context.models.embedder.get(None))
                 _resume_pending(self._context)
         except TagbridgeError:
@@ -111,7 +111,7 @@ def _resume_pending(context: Context) -> None:
         started = [
             jobs.enqueue(connection, collections.lock(connection, collection.pk).pk, "tag")
             for collection in collections.every(connection)
-            if (has_embedder or collection.tagger not in EMBEDDING_TAGGERS)
+            if (has_embedder or not TAGGERS[collection.tagger].uses_embedding)
             and items.count_pending(connection, collection.pk)
         ]
     for job_id in started:
@@ -123,7 +123,7 @@ def _follow_embedder(context: Context, embedder: Embedder) -> None:
     started = []
     with context.database.write() as connection:
         for collection in collections.every(connection):
-            if collection.tagger not in EMBEDDING_TAGGERS:
+            if not TAGGERS[collection.tagger].uses_embedding:
                 continue
             collections.lock(connection, collection.pk)
             outdated = features.outdate_other_models(connection, collection.pk, embedder.identity)

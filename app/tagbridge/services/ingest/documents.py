@@ -7,7 +7,7 @@ from tagbridge.services.library import checks, edits
 from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+from tagbridge_models.taggers.registry import TAGGERS
 
 
 def get(context: Context, presenter: Presenter, id: str) -> Document:
@@ -23,7 +23,7 @@ def put(context: Context, presenter: Presenter, id: str, new: NewDocument) -> tu
     edit = edits.checked(context, edits.Edit(tuple(new.tags)))
     _check(context, new, edit)
     embedding = None
-    if collection.tagger in EMBEDDING_TAGGERS:
+    if TAGGERS[collection.tagger].uses_embedding:
         embedder = context.models.embedder.get(timeout=60)
         embedding = analysis.embed_document(context, embedder, new.title, new.text)
     nouns = analysis.document_tags(context, new.title, new.text)

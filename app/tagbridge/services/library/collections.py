@@ -19,6 +19,10 @@ from tagbridge.services.library.presenter import Links, Presenter
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import TaggerName
+from tagbridge_models.taggers.registry import (
+    DEFAULT_TAGGER,
+    TAGGERS,
+)
 
 
 def get(context: Context, name: str) -> Collection:
@@ -123,14 +127,14 @@ def _choose(
     tagger = change.tagger or collection.tagger
     if tagger == collection.tagger and "model_version" not in change.model_fields_set:
         return tagger, collection.model_version
-    if tagger != "learned":
+    if TAGGERS[tagger].built_in:
         return tagger, None
     for model in trained:
-        if model.tagger == "learned":
+        if model.tagger == tagger:
             return tagger, model.version
     raise ConflictError(
-        "The tagger learned must be trained first. Use siglip while you add human tags, "
-        f"then POST to /v1/collections/{collection.name}/train."
+        f"The tagger {tagger} must be trained first. Use {DEFAULT_TAGGER} while you add "
+        f"human tags, then POST to /v1/collections/{collection.name}/train."
     )
 
 

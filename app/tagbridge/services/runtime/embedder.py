@@ -10,6 +10,9 @@ from tagbridge.settings import Settings
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.taggers.base import Progress
+from tagbridge_models.taggers.registry import (
+    tagger_names,
+)
 
 _RETRY_SECONDS = 30
 
@@ -58,9 +61,10 @@ class EmbedderSource:
                 progress=self._downloaded,
             )
         except ModelUnavailableError as error:
+            others = " and ".join(tagger_names(lambda kind: not kind.uses_embedding))
             detail = (
                 f"{error} The setting is TAGBRIDGE_EMBEDDING_MODEL. "
-                "The taggers sc-ct and bhmmm work without it."
+                f"The taggers {others} work without it."
             )
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             self.state = LoadState("failed", detail)

@@ -13,7 +13,7 @@ from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.services.runtime.context import Context
 from tagbridge_models.embedding import Embedder
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.vision import regions
 
 
@@ -21,7 +21,7 @@ def current(
     context: Context, collection: Collection, embedder: Embedder | None = None
 ) -> tuple[Index, QueryExpansion]:
     """With `embedder`, the index holds its vectors. Never call it inside a transaction."""
-    if collection.tagger in EMBEDDING_TAGGERS:
+    if TAGGERS[collection.tagger].uses_embedding:
         # If they can be loaded now, the next search need not load everything again.
         embedder = embedder or context.models.embedder.loaded()
     space = EmbeddingSpace(embedder.identity, embedder.dimension) if embedder else None

@@ -22,8 +22,8 @@ from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import SHIPPED, ModelFile
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers import siglip
-from tagbridge_models.taggers.base import Progress, Tagger, ignore_progress
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS, module_of
+from tagbridge_models.taggers.base import Progress, StorableTagger, Tagger, ignore_progress
+from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.terms import Term
 
 REQUEST_PATIENCE = 60.0
@@ -72,18 +72,18 @@ class Models:
         """
         name = tagger or (collection.tagger if collection else self._settings.tagger)
         version = self._version(collection, name)
-        embedder = self.embedder.get(timeout) if name in EMBEDDING_TAGGERS else None
+        embedder = self.embedder.get(timeout) if TAGGERS[name].uses_embedding else None
 
         def build() -> LoadedTagger:
             vocabulary = self._vocabulary(collection)
             if collection and version:
                 model = self._trained(collection, name, version, embedder)
-            elif embedder is None:
+            elif embedder is None or TAGGERS[name].built_in == "file":
                 model = self.shipped(name)
             elif collection and vocabulary.terms:
-                model = self._own_words(collection, embedder, vocabulary.terms, progress)
+                model = self._own_words(collection, name, embedder, vocabulary.terms, progress)
             else:
-                model = self._default_words(embedder, progress)
+                model = self._default_words(name, embedder, progress)
             keys = {self.lexicon.key(word) for word in vocabulary.blocked}
             blocked = (term.tag for term in model.terms if self.lexicon.key(term.tag) in keys)
             return LoadedTagger(model, frozenset(blocked), embedder)
@@ -105,7 +105,7 @@ class Models:
             try:
                 if collection and version:
                     terms = self._trained(collection, name, version, None).terms
-                elif name not in EMBEDDING_TAGGERS:
+                elif TAGGERS[name].built_in == "file":
                     terms = self.shipped(name).terms
             except TaggerUnavailableError:
                 pass  # What is stored stays readable when its model is lost.
@@ -118,8 +118,13 @@ class Models:
         """The default vocabulary's text vectors, against which a search query competes."""
         return self.zero_shot(embedder).field
 
-    def zero_shot(self, embedder: Embedder) -> siglip.ZeroShot:
-        return self._default_words(embedder, ignore_progress).zero_shot
+    def zero_shot(
+        self, embedder: Embedder, progress: Progress = ignore_progress
+    ) -> siglip.ZeroShot:
+        zero_shot: siglip.ZeroShot = _cached(
+            self._builtin, siglip.ZeroShot, lambda: siglip.ZeroShot.for_model(embedder, progress)
+        )
+        return zero_shot
 
     def shipped(self, name: TaggerName) -> Tagger:
         """A classical tagger from TAGBRIDGE_MODEL_DIR if it is there, else from the package."""
@@ -133,16 +138,16 @@ class Models:
                 )
             path = (folder or SHIPPED) / f"{name}.npz"
             file = ModelFile.load(path if path.exists() else SHIPPED / path.name)
-            return module_of(name).load(file, self.lexicon)
+            return TAGGERS[name].module.load(file, self.lexicon)
 
         tagger: Tagger = _cached(self._builtin, name, load)
         return tagger
 
     def _version(self, collection: Collection | None, name: TaggerName) -> str | None:
-        """The active trained version, or for `learned` the newest. None means built in."""
+        """The active trained version, or the newest if none is built in. None means built in."""
         if collection and name == collection.tagger:
             return collection.model_version
-        if name != "learned":
+        if TAGGERS[name].built_in:
             return None
         if collection:
             with self._database.read() as connection:
@@ -150,7 +155,7 @@ class Models:
                     if model.tagger == name:
                         return model.version
         raise TaggerUnavailableError(
-            "The tagger learned exists only in a collection that has been trained. "
+            f"The tagger {name} exists only in a collection that has been trained. "
             "Add human tags, POST to the collection's /train, and name it with `collection`."
         )
 
@@ -165,7 +170,9 @@ class Models:
     ) -> Tagger:
         def load() -> tuple[Tagger, str | None]:
             file = self._read(model_key(collection.pk, version))
-            return module_of(name).load(file, self.lexicon), file.manifest.get("embedding_model")
+            return TAGGERS[name].module.load(file, self.lexicon), file.manifest.get(
+                "embedding_model"
+            )
 
         loaded: tuple[Tagger, str | None] = _cached(self._taggers, (collection.pk, version), load)
         tagger, trained_on = loaded
@@ -176,25 +183,35 @@ class Models:
             )
         return tagger
 
-    def _default_words(self, embedder: Embedder, progress: Progress) -> siglip.SiglipTagger:
-        def build() -> siglip.SiglipTagger:
-            return siglip.build(embedder, self.lexicon, progress=progress)
+    def _build(
+        self, name: TaggerName, embedder: Embedder, terms: Sequence[Term], progress: Progress
+    ) -> StorableTagger:
+        zero_shot = self.zero_shot(embedder, progress)
+        module = TAGGERS[name].module
+        return module.build(embedder, self.lexicon, terms, progress=progress, zero_shot=zero_shot)
 
-        tagger: siglip.SiglipTagger = _cached(self._builtin, "siglip", build)
+    def _default_words(self, name: TaggerName, embedder: Embedder, progress: Progress) -> Tagger:
+        tagger: Tagger = _cached(
+            self._builtin, name, lambda: self._build(name, embedder, (), progress)
+        )
         return tagger
 
     def _own_words(
-        self, collection: Collection, embedder: Embedder, terms: Sequence[Term], progress: Progress
+        self,
+        collection: Collection,
+        name: TaggerName,
+        embedder: Embedder,
+        terms: Sequence[Term],
+        progress: Progress,
     ) -> Tagger:
         """Embedding a vocabulary is slow, so the result is stored for restarts and replicas."""
-        digest = hashlib.sha256(repr((embedder.identity, terms)).encode()).hexdigest()[:16]
+        digest = hashlib.sha256(repr((name, embedder.identity, terms)).encode()).hexdigest()[:16]
         key = model_key(collection.pk, f"vocabulary-{digest}")
 
         def build() -> Tagger:
             if self._storage.exists(key):
-                return siglip.load(self._read(key), self.lexicon)
-            field = self._default_words(embedder, progress).zero_shot
-            tagger = siglip.build(embedder, self.lexicon, terms, progress=progress, zero_shot=field)
+                return TAGGERS[name].module.load(self._read(key), self.lexicon)
+            tagger = self._build(name, embedder, terms, progress)
             self._storage.put(key, tagger.to_file().to_bytes())
             return tagger
 

@@ -1,26 +1,32 @@
 """Which taggers can run."""
 
-from typing import get_args
-
 from tagbridge.db import collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.schemas.models import Download, ModelList, ModelStatus
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import TaggerName
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS
+from tagbridge_models.taggers.registry import TAGGERS
 
 
 def describe_all(context: Context, collection: Collection | None) -> ModelList:
-    return ModelList(items=[describe(context, collection, name) for name in get_args(TaggerName)])
+    return ModelList(items=[describe(context, collection, name) for name in TAGGERS])
 
 
 def describe(context: Context, collection: Collection | None, name: TaggerName) -> ModelStatus:
     """Never starts loading the embedding model."""
     default = name == (collection.tagger if collection else context.settings.tagger)
-    status = ModelStatus(name=name, default=default, ready=False)
+    kind = TAGGERS[name]
+    status = ModelStatus(
+        name=name,
+        title=kind.title,
+        built_in=bool(kind.built_in),
+        trains=kind.trains,
+        default=default,
+        ready=False,
+    )
     source = context.models.embedder
-    if name in EMBEDDING_TAGGERS and source.loaded() is None:
+    if kind.uses_embedding and source.loaded() is None:
         state = source.state
         status.detail = state.detail or "The embedding model loads on first use."
         if state.done is not None and state.total is not None:

@@ -11,8 +11,7 @@ from tagbridge.services.library.presenter import tag_view
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
 from tagbridge.settings import TaggerName
-from tagbridge_models.taggers.base import Picture
-from tagbridge_models.taggers.sc_ct.training import ScCtTagger
+from tagbridge_models.taggers.base import Picture, Segmenter
 
 _CATEGORIES = 10
 
@@ -37,7 +36,7 @@ def annotate(
                 vector = analysis.embed_pixels(context, loaded.embedder, image.pixels).vector
             picture = Picture(image.pixels, vector)
             found = loaded.tagger.annotate(picture, limit=limit, blocked=loaded.blocked)
-            if explain and isinstance(loaded.tagger, ScCtTagger):
+            if explain and isinstance(loaded.tagger, Segmenter):
                 jpeg = encode_thumbnail(loaded.tagger.segmentation(image.pixels))
                 segmentation = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 

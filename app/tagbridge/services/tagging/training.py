@@ -28,8 +28,8 @@ from tagbridge.storage.base import model_key
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.base import Example, Picture
-from tagbridge_models.taggers.registry import EMBEDDING_TAGGERS, StorableTagger, module_of
+from tagbridge_models.taggers.base import Example, Picture, StorableTagger
+from tagbridge_models.taggers.registry import TAGGERS
 
 _EMBED_BATCH = 8
 _ATTEMPTS = 3
@@ -41,7 +41,7 @@ class _ExampleDeletedError(ConflictError):
 
 def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:
     """The tagger's `Params`, from JSON values or from text."""
-    params_type = module_of(tagger).Params
+    params_type = TAGGERS[tagger].module.Params
     known = [field.name for field in fields(params_type)]
     if unknown := sorted(set(given) - set(known)):
         raise InvalidInputError(
@@ -75,7 +75,7 @@ def enqueue(context: Context, collection: Collection, request: TrainingRequest) 
     params = parse_params(request.tagger, request.params)
     examples = _examples(context, collection, partial(_pixels, context))
     try:
-        module_of(request.tagger).check(list(examples.values()), params)
+        TAGGERS[request.tagger].module.check(list(examples.values()), params)
     except TrainingError as error:
         raise TrainingDataError(str(error)) from error
     with context.database.write() as connection:
@@ -84,7 +84,7 @@ def enqueue(context: Context, collection: Collection, request: TrainingRequest) 
 
 
 def enqueue_again(connection: Connection, collection: Collection) -> str:
-    """Train the active `learned` model anew, after its vocabulary or embedding model changed."""
+    """Train the active model anew, after its vocabulary or embedding model changed."""
     trained = collections.trained(connection, collection.pk)
     active = next(model for model in trained if model.version == collection.model_version)
     payload = {"tagger": active.tagger, "params": active.params, "automatic": True}
@@ -98,7 +98,7 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     request = TrainingRequest.model_validate(payload)
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
-    embedder = context.models.embedder.get(None) if request.tagger in EMBEDDING_TAGGERS else None
+    embedder = context.models.embedder.get(None) if TAGGERS[request.tagger].uses_embedding else None
     tagger = _despite_deletions(partial(_fit, context, run, collection, request, embedder))
     run.report()
     run.check()
@@ -172,7 +172,7 @@ def _fit(
     if embedder:
         _embed_missing(context, run, embedder, list(examples))
     with threadpool_limits(context.settings.threads, "blas"):
-        return module_of(request.tagger).train(
+        return TAGGERS[request.tagger].module.train(
             list(examples.values()),
             parse_params(request.tagger, request.params),
             context.models.lexicon,

@@ -15,6 +15,9 @@ from tagbridge.services.library import checks
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import training
+from tagbridge_models.taggers.registry import (
+    TAGGERS,
+)
 from tagbridge_models.terms import Term
 
 _LONGEST_NOTE = 2_000
@@ -41,7 +44,10 @@ def put(context: Context, collection: Collection, given: Vocabulary) -> Job:
         locked = stored.replace(connection, collection.pk, replace(new, uris=old.uris))
         # Beside a training too, so that blocked words go even if that fails or is cancelled.
         job_id = jobs.enqueue(context, connection, locked, "retag")
-        if locked.tagger == "learned" and (new.terms, new.strict) != (old.terms, old.strict):
+        if TAGGERS[locked.tagger].follows_vocabulary and (new.terms, new.strict) != (
+            old.terms,
+            old.strict,
+        ):
             job_id = training.enqueue_again(connection, locked)
     return jobs.submit(context, job_id)
 
