@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from tagbridge.formats.text import fold
 
@@ -19,6 +20,8 @@ IMAGE_SUFFIXES = RAW_SUFFIXES | frozenset(
 
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\udc80-\udcff]")
 _WHOLE_NUMBER = re.compile(r"\d+\.0")
+_FEW = 4
+"""So many names are simply compared one by one."""
 
 
 def to_id(path: str) -> str:
@@ -34,9 +37,9 @@ def split_suffix(name: str) -> tuple[str, str]:
     return name, ""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Name:
-    """An id or a reference, taken apart and folded."""
+    """An id or a reference, split into folders, stem and suffix, all in lower case."""
 
     text: str
     folders: tuple[str, ...]
@@ -65,25 +68,66 @@ class Name:
 
 
 class NameIndex:
+    """Finds the names that a reference can mean, in a time that does not grow with their number."""
+
     def __init__(self, names: Iterable[str]) -> None:
-        # By last folder too: in a scanned library every book has a page `0001`.
-        self._by_stem: defaultdict[str, defaultdict[tuple[str, ...], list[Name]]]
-        self._by_stem = defaultdict(lambda: defaultdict(list))
+        self._by_stem: defaultdict[str, list[Name]] = defaultdict(list)
         for name in map(Name.parse, names):
-            self._by_stem[name.stem][name.folders[-1:]].append(name)
+            self._by_stem[name.stem].append(name)
+        # Both are filled on demand, and only for stems that many names share.
+        self._trees: dict[str, _FolderTree] = {}
+        self._answers: dict[str, list[Name]] = {}
 
     def closest(self, text: str) -> list[Name]:
         """The names that agree best with `text`; several if they tie."""
         wanted = Name.parse(text)
-        groups = self._by_stem.get(wanted.stem)
-        if not groups:
-            return []
-        keys = [wanted.folders[-1:], ()] if wanted.folders else list(groups)
-        scored = [
-            (closeness, name)
-            for key in keys
-            for name in groups.get(key, ())
-            if (closeness := wanted.closeness(name))
-        ]
-        best = max((closeness for closeness, _ in scored), default=None)
-        return [name for closeness, name in scored if closeness == best]
+        names = self._by_stem.get(wanted.stem, [])
+        if len(names) > _FEW:
+            if wanted.stem not in self._trees:
+                self._trees[wanted.stem] = _FolderTree(names, 0)
+            names = self._trees[wanted.stem].candidates(wanted.folders)
+        if len(names) <= _FEW:
+            return _closest(wanted, names)
+        if text not in self._answers:
+            self._answers[text] = _closest(wanted, names)
+        return list(self._answers[text])
+
+
+class _FolderTree:
+    """Names with one stem, grouped by their folders from the innermost outwards.
+
+    In a scanned library every book has a page `0001`, perhaps always in a folder `master`.
+    """
+
+    def __init__(self, names: list[Name], depth: int) -> None:
+        self._names = names
+        self._depth = depth
+        """How many of the innermost folders these names share."""
+
+    @cached_property
+    def _branches(self) -> dict[str | None, "_FolderTree"]:
+        """By the next folder outwards. The names that have none are under None."""
+        groups: defaultdict[str | None, list[Name]] = defaultdict(list)
+        for name in self._names:
+            deeper = len(name.folders) > self._depth
+            groups[name.folders[-1 - self._depth] if deeper else None].append(name)
+        return {folder: _FolderTree(names, self._depth + 1) for folder, names in groups.items()}
+
+    def candidates(self, folders: tuple[str, ...]) -> list[Name]:
+        """A short list that holds the names closest to a name in `folders`."""
+        tree, shorter = self, []
+        for folder in reversed(folders):
+            if len(tree._names) <= _FEW:
+                break
+            if None in tree._branches:
+                shorter = tree._branches[None]._names
+            if folder not in tree._branches:
+                return shorter
+            tree = tree._branches[folder]
+        return tree._names if len(tree._names) > _FEW else shorter + tree._names
+
+
+def _closest(wanted: Name, names: Iterable[Name]) -> list[Name]:
+    scored = [(closeness, name) for name in names if (closeness := wanted.closeness(name))]
+    best = max((closeness for closeness, _ in scored), default=None)
+    return [name for closeness, name in scored if closeness == best]

@@ -1,0 +1,116 @@
+"""Turns a catalogue's rows into one record for each picture."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from tagbridge.formats.catalogue import tag_columns
+from tagbridge.formats.catalogue.id_column import IdColumn
+from tagbridge.formats.catalogue.uris import tag_uris
+from tagbridge.formats.records import Record, TagRecord
+from tagbridge.formats.tables import Problem, Row, Table, heading
+from tagbridge.formats.tables.lists import split_column
+from tagbridge.formats.text import distinct, fold
+
+_FORMULA_ERRORS = frozenset(
+    {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table, and the roles of its columns. All the others are metadata."""
+
+    table: Table
+    key: IdColumn
+    tags: list[int]
+
+
+@dataclass(slots=True)
+class _Picture:
+    tags: list[str] = field(default_factory=list)
+    values: dict[str, list[str]] = field(default_factory=dict)
+
+
+class RecordBuilder:
+    """Merges the rows with one id: all their tags, and each column's different values."""
+
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.rows_without_id: list[int] = []
+        self._pictures: defaultdict[str, _Picture] = defaultdict(_Picture)
+        self._keys: dict[str, str] = {}
+        """The first spelling of each heading. Those that differ only in case are one key."""
+        self._list_keys: set[str] = set()
+        self._uris: dict[str, str] = {}
+
+    def add(self, layout: Layout, earlier_problems: Iterable[Problem], prefix: str) -> None:
+        """`prefix` starts the item of each problem, to say which sheet it is on."""
+        problems = [*earlier_problems, *layout.table.problems]
+        table = _without_formula_errors(layout.table, problems)
+        key = layout.key.index
+        columns = self._metadata_columns(table, {key, *layout.tags})
+        for row in table.rows:
+            if row.cells[key]:
+                values = self._pictures[row.cells[key]].values
+                for index, name in columns:
+                    if row.cells[index]:
+                        values.setdefault(name, []).append(row.cells[index])
+            else:
+                self.rows_without_id.append(row.number)
+                cause = f"It has no {table.header[key]}, so it was left out."
+                problems.append((f"row {row.number}", cause))
+        for index in layout.tags:
+            # `Subject 1`, `Subject 2` hold one tag a cell, so a comma there is part of a name.
+            commas = len(layout.tags) == 1 or not tag_columns.is_numbered(table, index)
+            tags = list(split_column(table.column(index), commas=commas))
+            for row, row_tags in zip(table.rows, tags, strict=True):
+                if row.cells[key]:
+                    self._pictures[row.cells[key]].tags += row_tags
+            for tag, uri in tag_uris(table, index, layout.tags, tags, problems):
+                self._uris.setdefault(fold(tag), uri)
+        self.problems += [(prefix + item, cause) for item, cause in problems]
+
+    def records(self) -> tuple[Record, ...]:
+        category = next((key for key in self._keys.values() if heading(key) == "category"), "")
+        return tuple(
+            Record(
+                reference,
+                tags=tuple(TagRecord(t, uri=self._uris.get(fold(t))) for t in distinct(found.tags)),
+                category="|".join(dict.fromkeys(found.values.get(category, ()))) or None,
+                metadata={key: self._value(key, cells) for key, cells in found.values.items()},
+            )
+            for reference, found in self._pictures.items()
+        )
+
+    def _metadata_columns(self, table: Table, used: set[int]) -> list[tuple[int, str]]:
+        """Each column's position and key."""
+        columns, seen = [], set()
+        for index, typed in enumerate(table.typed_header):
+            if index not in used:
+                key = self._keys.setdefault(fold(typed), typed)
+                if key in seen:
+                    self._list_keys.add(key)
+                seen.add(key)
+                columns.append((index, key))
+        return columns
+
+    def _value(self, key: str, cells: list[str]) -> str | list[str]:
+        values = list(dict.fromkeys(cells))
+        return values if key in self._list_keys and len(values) > 1 else "|".join(values)
+
+
+def _without_formula_errors(table: Table, problems: list[Problem]) -> Table:
+    """A failed look-up leaves `#N/A`, which is no tag and no title."""
+
+    def cleared(row: Row) -> Row:
+        if _FORMULA_ERRORS.isdisjoint(row.cells):
+            return row
+        problems.extend(
+            (f"row {row.number}, column {name}", f"It holds the spreadsheet error {cell}.")
+            for name, cell in zip(table.header, row.cells, strict=True)
+            if cell in _FORMULA_ERRORS
+        )
+        return Row(row.number, tuple("" if cell in _FORMULA_ERRORS else cell for cell in row.cells))
+
+    return replace(table, rows=tuple(map(cleared, table.rows)))

@@ -1,0 +1,127 @@
+"""Rows of cells, and how the header is found among them."""
+
+import re
+import statistics
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from tagbridge.errors import InvalidInputError
+from tagbridge.formats.text import fold, printable
+
+Problem: TypeAlias = tuple[str, str]
+"""A part of a file that is not used, such as "row 17", and a sentence that says why."""
+
+SAMPLE_ROWS = 200
+"""How many rows are looked at to find the delimiter and the header."""
+
+# A vertical tab and a group separator are how FileMaker and Word export a line break.
+_LINE_BREAK = re.compile("\r\n?|[\x0b\x1d]")
+_COLUMN_NUMBER = re.compile(r"(?<=[^\W\d])[ .#(\[]*\d{1,3}[)\]]?$")
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    """As a spreadsheet shows it."""
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    """Empty for a text file."""
+    rows: list[Row]
+    hidden: bool = False
+    problems: list[Problem] = field(default_factory=list)
+
+    def filled_cells(self) -> int:
+        return sum(sum(map(bool, row.cells)) for row in self.rows)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: tuple[str, ...]
+    """A different name for each column: a second `Creator` is `Creator (2)`."""
+    rows: tuple[Row, ...]
+    """Each has as many cells as the header."""
+    typed_header: tuple[str, ...] = ()
+    """The headings as in the file, where they may repeat."""
+    problems: tuple[Problem, ...] = ()
+    """The rows that are neither header nor data."""
+
+    def column(self, index: int) -> list[str]:
+        return [row.cells[index] for row in self.rows]
+
+    def find(self, names: Collection[str]) -> list[int]:
+        """The columns whose heading is one of `names`, which are in the form of `heading`."""
+        return [index for index, name in enumerate(self.typed_header) if heading(name) in names]
+
+
+def heading(name: str) -> str:
+    """`Object_ID`, `ObjectID` and `object id` are one heading."""
+    return fold(re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", name))
+
+
+def unnumbered_heading(name: str) -> str:
+    """`Subject 1`, `subject_2` and `Subject[3]` are all `subject`."""
+    return _COLUMN_NUMBER.sub("", heading(name))
+
+
+def tidy_cell(text: str) -> str:
+    return printable(text if text.isprintable() else _LINE_BREAK.sub("\n", text))
+
+
+def numbered_rows(table: Iterable[Iterable[str]]) -> list[Row]:
+    """The rows that are not empty."""
+    rows = (Row(number, tuple(map(tidy_cell, cells))) for number, cells in enumerate(table, 1))
+    return [row for row in rows if any(row.cells)]
+
+
+def to_table(rows: Sequence[Row], expected: Collection[str]) -> Table:
+    """Find the header below any title rows. `expected` holds headings that give it away."""
+    if not rows:
+        raise InvalidInputError("The table is empty. It needs a header row and a row of data.")
+    start = _header_position(rows[:SAMPLE_ROWS], expected)
+    names, padding = rows[start].cells, ("",) * len(rows[start].cells)
+    problems = [
+        (f"row {row.number}", f"It lies above the header, which is row {rows[start].number}.")
+        for row in rows[:start]
+    ]
+    body = []
+    for row in rows[start + 1 :]:
+        if any(row.cells[len(names) :]):
+            raise InvalidInputError(
+                f"Row {row.number} has more cells than the header in row {rows[start].number}. "
+                "Put quotes around a cell that holds the delimiter, or add a heading."
+            )
+        if row.cells == names:
+            problems.append((f"row {row.number}", "It repeats the header."))
+        else:
+            body.append(Row(row.number, (row.cells + padding)[: len(names)]))
+    typed = tuple(" ".join(name.split()) or f"column {at}" for at, name in enumerate(names, 1))
+    return Table(_unique_names(typed), tuple(body), typed, tuple(problems))
+
+
+def _header_position(rows: Sequence[Row], expected: Collection[str]) -> int:
+    """A header is at least as full as a typical row; a title above it is not."""
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    least = min(2, max(filled))
+    enough = max(least, statistics.median_low(filled) / 2)
+    for position, row in enumerate(rows):
+        if filled[position] >= enough and any(
+            heading(cell) in expected or unnumbered_heading(cell) in expected for cell in row.cells
+        ):
+            return position
+    typical = max(least, statistics.median_high(filled))
+    return next(position for position, count in enumerate(filled) if count >= typical)
+
+
+def _unique_names(names: Iterable[str]) -> tuple[str, ...]:
+    seen: Counter[str] = Counter()
+    unique = []
+    for name in names:
+        seen[name] += 1
+        unique.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return tuple(unique)
