@@ -119,7 +119,7 @@ def _record(cells: dict[str, str], place: str) -> Record:
             values[name] = details.exact[name]
         elif cell:
             values[name] = _entries(cell) if isinstance(details.exact.get(name), list) else cell
-    own = {name: values.pop(name) for name in ("id", "category") if name in values}
+    own: dict[str, Any] = {name: values.pop(name) for name in ("id", "category") if name in values}
     metadata = details.without_column | {_key_of(name): value for name, value in values.items()}
     item: dict[str, Any] = {**own, "tags": tags, "rejected": rejected, "metadata": metadata}
     return validate(_RECORD_ADAPTER, item, place)
