@@ -58,11 +58,16 @@ def test_tags_with_the_papers_variants(sqlite_settings, folder):
 
 def test_search_beats_random_tags(sqlite_settings, folder, tmp_path):
     (tmp_path / "absent.txt").write_text("# not there\nxqzzy\nmoss\n")
-    report = run(sqlite_settings, folder, "search", "sc-ct", absent=tmp_path / "absent.txt")
+    # One tag an image. By default sc-ct gives two of these three words, so that two colours get
+    # the same pair. `words` ignores confidence, so it cannot tell those apart and scores 2/3.
+    one_tag = {"epsilon": "0.7"}
+    report = run(
+        sqlite_settings, folder, "search", "sc-ct", one_tag, absent=tmp_path / "absent.txt"
+    )
     rows = by_name(report.tables["scenarios"])
     for scenario in ("scenario_2", "scenario_3"):
-        assert rows["IRM"][scenario] > 0.9
-        assert rows["words"][scenario] > 0.6 > 0.5 > rows["random tags"][scenario]
+        assert min(rows[name][scenario] for name in ("words", "IRM")) > 0.9
+        assert rows["random tags"][scenario] < 0.5
     found = [
         (r["images"], r["return_nothing"], r["return_a_right_hit"])
         for r in report.tables["cutoff"].rows
