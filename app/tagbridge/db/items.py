@@ -42,6 +42,9 @@ class Item:
     metadata: dict[str, Any]
     title: str | None
     text: str | None
+    file_name: str | None
+    has_original: bool
+    missing: bool
 
 
 def find(connection: Connection, collection_pk: int, kind: Kind, id: str) -> Item | None:

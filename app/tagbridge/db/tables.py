@@ -15,6 +15,7 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
     false,
+    true,
 )
 
 from tagbridge.db.types import ExactText, FloatArray, HalfVector, Moment, RowId
@@ -102,10 +103,16 @@ items = Table(
     Column("source_path", LargeBinary),
     # Lets an import tell, without reading the file, that it has not changed.
     Column("fingerprint", Text),
+    # These two, and `human_tags`, are derived from the item's statements.
     Column("category", Text),
     Column("metadata", JSON, nullable=False),
     Column("title", Text),
     Column("text", Text),
+    Column("file_name", Text),
+    # False for an upload of which only the preview was kept.
+    Column("has_original", Boolean, nullable=False, server_default=true()),
+    # Whether its file has gone from every source that held it.
+    Column("missing", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("collection_pk", "kind", "id"),
     Index(None, "collection_pk", "revision"),
     Index(None, "collection_pk", "status", "kind"),
@@ -132,6 +139,7 @@ human_tags = Table(
     Column("tag", Text, nullable=False),
     Column("rejected", Boolean, nullable=False),
     Column("position", Integer, nullable=False),
+    Column("listed", Boolean, nullable=False, server_default=true()),
     Index(None, "collection_pk", "rejected", "item_pk"),
     sqlite_with_rowid=False,
 )
@@ -180,6 +188,8 @@ metadata_values = Table(
     Column("key", ExactText, nullable=False),
     Column("text", ExactText, nullable=False),
     Column("number", Double),
+    # Hidden from the read key.
+    Column("private", Boolean, nullable=False, server_default=false()),
     Index(None, "collection_pk", "key", "text"),
     Index(None, "collection_pk", "key", "number"),
     sqlite_with_rowid=False,
@@ -207,11 +217,12 @@ waiting_rows = Table(
     Column("reference", ExactText, nullable=False),
     Column("record", JSON, nullable=False),
     Column("sidecar", LargeBinary),
+    Column("source", ExactText, nullable=False, server_default="unknown"),
     Index(None, "collection_pk", "stem", "reference"),
     sqlite_autoincrement=True,
 )
 
-# What an imported file said about itself, so that the next import applies only what is new.
+# A sidecar that came in a zip. `said` is what a file said before statements were recorded.
 origins = Table(
     "origins",
     schema,
@@ -219,6 +230,70 @@ origins = Table(
     Column("said", JSON, nullable=False),
     Column("sidecar_suffix", Text),
     Column("sidecar", LargeBinary),
+)
+
+# What each source says about an item.
+statements = Table(
+    "statements",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("position", Integer, primary_key=True),
+    _collection_copy(),
+    Column("source", ExactText, nullable=False),
+    Column("layer", Text, nullable=False),
+    Column("lapsed", Boolean, nullable=False),
+    Column("claims", JSON, nullable=False),
+    Index(None, "collection_pk", "source", "layer", "lapsed"),
+)
+
+# The file that a folder, a zip or an upload holds of a picture.
+source_files = Table(
+    "source_files",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("source", ExactText, primary_key=True),
+    _collection_copy(),
+    Column("entry", ExactText, nullable=False),
+    Column("sha256", Text, nullable=False),
+    Column("size", BigInteger, nullable=False),
+    Column("fingerprint", Text, nullable=False),
+    Column("location", LargeBinary),
+    Column("missing", Boolean, nullable=False),
+    Index(None, "collection_pk", "source"),
+    Index(None, "collection_pk", "size"),
+)
+
+# Ids that no picture has any more. With `item_pk`, the picture moved and still answers to the id.
+former_ids = Table(
+    "former_ids",
+    schema,
+    _owned_by("collection", primary_key=True),
+    Column("id", ExactText, primary_key=True),
+    Column("item_pk", RowId, ForeignKey("items.pk", ondelete="SET NULL"), index=True),
+    Column("gone_at", Moment, nullable=False),
+)
+
+history = Table(
+    "history",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    _owned_by("collection"),
+    Column("item_pk", RowId, index=True),
+    Column("item_id", ExactText, nullable=False),
+    Column("at", Moment, nullable=False),
+    Column("actor", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("job_id", Text, index=True),
+    Column("listed", Boolean, nullable=False),
+    Column("before", JSON(none_as_null=True)),
+    Column("after", JSON(none_as_null=True)),
+    Column("kept_sha256", Text, index=True),
+    Column("undone", Boolean, nullable=False),
+    Column("undo", JSON(none_as_null=True)),
+    Index(None, "collection_pk", "pk"),
+    Index(None, "collection_pk", "item_id"),
+    Index(None, "collection_pk", "at"),
+    sqlite_autoincrement=True,
 )
 
 jobs = Table(
@@ -253,6 +328,19 @@ job_errors = Table(
     _owned_by("job"),
     Column("item", Text, nullable=False),
     Column("cause", Text, nullable=False),
+    Index(None, "job_pk"),
+)
+
+# What a job did with each file and row that it did not simply add or leave as it was.
+report_lines = Table(
+    "report_lines",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    _owned_by("job"),
+    Column("item", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("detail", Text, nullable=False),
+    Column("lasting", Boolean, nullable=False),
     Index(None, "job_pk"),
 )
 

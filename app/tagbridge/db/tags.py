@@ -19,6 +19,9 @@ class Decision:
     key: str
     tag: str
     rejected: bool
+    listed: bool = True
+    """True if it came in a list of tags from a catalogue, a file or an upload, or if that is not
+    known. False for a person's single answer, which says nothing about other words."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ def decisions(connection: Connection, item_pks: Sequence[int]) -> dict[int, list
     c = t.human_tags.c
     found = defaultdict(list)
     for chunk in chunks(item_pks):
-        query = select(c.item_pk, c.key, c.tag, c.rejected).where(c.item_pk.in_(chunk))
+        query = select(c.item_pk, c.key, c.tag, c.rejected, c.listed)
+        query = query.where(c.item_pk.in_(chunk))
         for item_pk, *fields in connection.execute(query.order_by(c.position)):
             found[item_pk].append(Decision(*fields))
     return found

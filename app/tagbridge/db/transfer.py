@@ -24,7 +24,15 @@ def is_empty(connection: Connection) -> bool:
     """Whether it holds nothing that a user made. Every start makes the `default` collection."""
     if connection.scalar(select(exists().where(t.collections.c.name != "default"))):
         return False
-    bookkeeping = (t.collections, t.jobs, t.job_errors, *_LEFT_BEHIND)
+    bookkeeping: tuple[Table, ...] = (
+        t.collections,
+        t.jobs,
+        t.job_errors,
+        t.report_lines,
+        t.history,
+        t.former_ids,
+    )
+    bookkeeping += _LEFT_BEHIND
     return not any(
         connection.scalar(select(exists().select_from(table)))
         for table in t.schema.sorted_tables
