@@ -198,6 +198,20 @@ def test_unused_rows_and_cells_are_named():
     assert not catalogue.is_export
 
 
+def test_rows_of_units_and_totals_are_not_pictures():
+    table = "Title,id,Width\n,-,cm\n\x1b[32mMill\x1b[0m,101,2\nBarn,102,3\n"
+    assert (list(tags(read(table))), items(read(table))) == (["101", "102"], ["row 2"])
+    assert read(table).records[0].metadata["Title"] == "Mill"
+    table = "Title,id\nMill,101\nBarn,102\nTotal,"
+    assert items(read(table + "203")) == ["row 4"]
+    assert list(tags(read(table + "103"))) == ["101", "102", "103"]
+
+
+def test_a_json_array_is_told_from_json_lines():
+    with pytest.raises(InvalidInputError, match="JSON array"):
+        read('[\n {"id": "a.jpg"}\n]')
+
+
 def test_a_formula_without_a_saved_result_is_named():
     catalogue = read(workbook(Sheet=[["file", "tags"], ["a.jpg", "=LOWER(C2)"]]))
     assert (tags(catalogue), items(catalogue)) == ({"a.jpg": []}, ["cell B2"])

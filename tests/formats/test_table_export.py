@@ -66,6 +66,11 @@ def test_edits_in_a_spreadsheet_win():
     assert record.metadata == {"year": 1890, "Creator": ["Ann", "Cy"], "Room": "Café"}
 
 
+def test_headings_may_change_case():
+    (row,) = rows_of([RECORD], ["year", "Creator"])
+    assert read(saved([{name.upper(): cell for name, cell in row.items()}])).records == (RECORD,)
+
+
 @pytest.mark.parametrize(
     "removed",
     [["tagbridge_details"], ["rejected_tags"], ["tagbridge_details", "rejected_tags", "tags"]],

@@ -12,6 +12,7 @@ from tagbridge.formats.tables import Problem, Row, Table, heading
 from tagbridge.formats.tables.lists import split_column
 from tagbridge.formats.text import distinct, fold
 
+_NO_ID = frozenset({"", "-", "–", "—", "?"})
 _FORMULA_ERRORS = frozenset(
     {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
 )
@@ -51,7 +52,7 @@ class RecordBuilder:
         key = layout.key.index
         columns = self._metadata_columns(table, {key, *layout.tags})
         for row in table.rows:
-            if row.cells[key]:
+            if row.cells[key] not in _NO_ID:
                 values = self._pictures[row.cells[key]].values
                 for index, name in columns:
                     if row.cells[index]:
@@ -65,7 +66,7 @@ class RecordBuilder:
             commas = len(layout.tags) == 1 or not tag_columns.is_numbered(table, index)
             tags = list(split_column(table.column(index), commas=commas))
             for row, row_tags in zip(table.rows, tags, strict=True):
-                if row.cells[key]:
+                if row.cells[key] not in _NO_ID:
                     self._pictures[row.cells[key]].tags += row_tags
             for tag, uri in tag_uris(table, index, layout.tags, tags, problems):
                 self._uris.setdefault(fold(tag), uri)

@@ -13,6 +13,7 @@ from tagbridge.formats.exports.common import NO_ID, Contents, parse_json, to_jso
 from tagbridge.formats.records import DocumentRecord, Record
 from tagbridge.formats.text import decode_text
 
+_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\0\s]*(?:(?:#|//|```).*\n|\[[\0\s]*)?\{[\0\s]*"')
 _IMAGE_KEYS = ("kind", "id", "tags", "rejected_tags", "category", "metadata")
 _DOCUMENT_KEYS = ("kind", "id", "tags", "title", "text")
 
@@ -27,7 +28,8 @@ def write_jsonl(items: Iterable[Record | DocumentRecord]) -> Iterator[bytes]:
 
 
 def is_jsonl(data: bytes) -> bool:
-    return re.match(rb'[\xef\xbb\xbf\xff\xfe\0\s]*\{[\0\s]*"', data) is not None
+    """Also true for a JSON array and after a comment, so that those get a fitting message."""
+    return _START.match(data) is not None
 
 
 def read_jsonl(data: bytes) -> Contents:
@@ -61,7 +63,12 @@ def read_jsonl(data: bytes) -> Contents:
 
 def _objects(data: bytes) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each line's number and object, with ids as text and tags as objects."""
-    for number, line in enumerate(io.StringIO(decode_text(data), newline=None), 1):
+    text = decode_text(data)
+    if text.lstrip().startswith("["):
+        raise InvalidInputError(
+            "This is one JSON array. Put each object on a line of its own: jq -c '.[]' FILE"
+        )
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():
             continue
         parsed = parse_json(line, f"Line {number}")

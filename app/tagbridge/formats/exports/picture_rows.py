@@ -114,7 +114,9 @@ def _record(cells: dict[str, str], place: str) -> Record:
     ]
     rejected = _entries(cells.pop("rejected_tags", ""))
     values: dict[str, Any] = {}
-    for name, cell in cells.items():
+    spelling = {name.casefold(): name for name in details.exact if name not in cells}
+    for typed, cell in cells.items():
+        name = spelling.get(typed.casefold(), typed)
         if name in details.exact and _text(details.exact[name]) == cell:
             values[name] = details.exact[name]
         elif cell:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from tagbridge.errors import InvalidInputError
 from tagbridge.formats.exports.common import (
     NO_ID,
     Contents,
@@ -18,7 +19,7 @@ from tagbridge.formats.exports.common import (
     unguard,
     validate,
 )
-from tagbridge.formats.records import Record
+from tagbridge.formats.records import Record, TagRecord
 from tagbridge.formats.tables import Table, heading
 
 CSV_COLUMNS = (
@@ -61,6 +62,7 @@ def read_csv(table: Table) -> Contents:
     """The rows may come in any order. A row that a person added without a source is human."""
     names = [heading(name) for name in table.header]
     items: defaultdict[str, dict[str, Any]] = defaultdict(lambda: {"tags": [], "rejected": []})
+    tag_adapter = TypeAdapter(TagRecord)
     problems = [
         (
             f"column {table.header[index]}",
@@ -80,10 +82,14 @@ def read_csv(table: Table) -> Contents:
         tag["source"] = cells.get("source", "machine" if "model" in cells else "human").lower()
         if "confidence" in tag:
             tag["confidence"] = tag["confidence"].replace(",", ".")  # Saved again in Europe.
+        if tag["source"] not in ("human", "machine", _REJECTED):
+            raise InvalidInputError(
+                f"{place} has the source {cells['source']!r}. Use human, machine or rejected."
+            )
         if "tag" in tag and tag["source"] == _REJECTED:
             item["rejected"].append(tag["tag"])
         elif "tag" in tag:
-            item["tags"].append(tag)
+            item["tags"].append(validate(tag_adapter, tag, place))
         if "category" in cells:
             item["category"] = cells["category"]
         if "metadata" in cells:

@@ -1,9 +1,11 @@
 """Rows of cells, and how the header is found among them."""
 
+import math
 import re
 import statistics
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -18,6 +20,8 @@ SAMPLE_ROWS = 200
 
 # A vertical tab and a group separator are how FileMaker and Word export a line break.
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x1d]")
+_TERMINAL_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_TOTAL_LABELS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "totale"})
 _COLUMN_NUMBER = re.compile(r"(?<=[^\W\d])[ .#(\[]*\d{1,3}[)\]]?$")
 
 
@@ -70,7 +74,9 @@ def unnumbered_heading(name: str) -> str:
 
 
 def tidy_cell(text: str) -> str:
-    return printable(text if text.isprintable() else _LINE_BREAK.sub("\n", text))
+    if not text.isprintable():
+        text = _TERMINAL_COLOUR.sub("", _LINE_BREAK.sub("\n", text))
+    return printable(text)
 
 
 def numbered_rows(table: Iterable[Iterable[str]]) -> list[Row]:
@@ -100,6 +106,8 @@ def to_table(rows: Sequence[Row], expected: Collection[str]) -> Table:
             problems.append((f"row {row.number}", "It repeats the header."))
         else:
             body.append(Row(row.number, (row.cells + padding)[: len(names)]))
+    if body and _is_total(body[-1], body[:-1]):
+        problems.append((f"row {body.pop().number}", "It is the total of the rows above."))
     typed = tuple(" ".join(name.split()) or f"column {at}" for at, name in enumerate(names, 1))
     return Table(_unique_names(typed), tuple(body), typed, tuple(problems))
 
@@ -116,6 +124,18 @@ def _header_position(rows: Sequence[Row], expected: Collection[str]) -> int:
             return position
     typical = max(least, statistics.median_high(filled))
     return next(position for position, count in enumerate(filled) if count >= typical)
+
+
+def _is_total(last: Row, above: Sequence[Row]) -> bool:
+    """Whether a row is labelled as a total, and has the sum of a column."""
+    if len(above) < 2 or _TOTAL_LABELS.isdisjoint(fold(cell).rstrip(":") for cell in last.cells):
+        return False
+    for index, cell in enumerate(last.cells):
+        with suppress(ValueError):
+            numbers = (float(row.cells[index].replace(",", ".") or 0) for row in above)
+            if math.isclose(float(cell.replace(",", ".")), sum(numbers)):
+                return True
+    return False
 
 
 def _unique_names(names: Iterable[str]) -> tuple[str, ...]:
