@@ -32,6 +32,12 @@ def evaluate(
     absent: Annotated[
         Path | None, typer.Option(help="Queries that should find nothing, one a line.")
     ] = None,
+    translations: Annotated[
+        Path | None, typer.Option(help="A table of the folder's words in other languages.")
+    ] = None,
+    details: Annotated[
+        bool, typer.Option("--details", help="Also search for cut-outs of the images.")
+    ] = False,
     report_folder: Annotated[
         Path | None, typer.Option("--report", metavar="DIR", help="Write index.html there.")
     ] = None,
@@ -55,6 +61,8 @@ def evaluate(
         examples_per_word,
         variants or (task == "categories" and report_folder is not None),
         absent,
+        translations,
+        details,
     )
     if report_folder:
         report_folder.mkdir(parents=True, exist_ok=True)

@@ -44,6 +44,8 @@ class Options:
     examples_per_word: int | None = None
     variants: bool = False
     absent: Path | None = None
+    translations: Path | None = None
+    details: bool = False
 
 
 class Experiment:

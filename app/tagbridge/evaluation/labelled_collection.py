@@ -15,7 +15,7 @@ from tagbridge.search.query.model import Example
 from tagbridge.services.ingest import pipeline
 from tagbridge.services.library import collections
 from tagbridge.services.library.edits import tag_key
-from tagbridge.services.search import answer
+from tagbridge.services.search import answer, examples
 
 _BATCH = 100
 
@@ -58,6 +58,10 @@ class LabelledCollection:
                 tags.set_decisions(connection, locked, pk, true if human else [])
                 tags.set_machine(connection, pk, machine[id])
                 items.change(connection, locked, pk)
+
+    def example_of(self, content: bytes) -> Example:
+        """A picture as an uploaded example."""
+        return examples.from_file(self._context, self._collection, content)
 
     def find(self, example: Example | None = None, **parameters: Any) -> list[str]:
         request = answer.SearchRequest(**parameters)

@@ -1,4 +1,4 @@
-"""The three scenarios of Datta et al. (2006), search by caption, and empty results.
+"""The search task: the three scenarios of Datta et al. (2006), then the measures of retrieval.py.
 
 The test images are the database. A result is relevant if its true tags overlap the query's.
 """
@@ -15,7 +15,8 @@ from tagbridge.evaluation import metrics
 from tagbridge.evaluation.datasets import Split, listed
 from tagbridge.evaluation.experiment import Experiment
 from tagbridge.evaluation.labelled_collection import LabelledCollection
-from tagbridge.evaluation.report import Plot, Row, Table, points
+from tagbridge.evaluation.report import Plot, Table, points
+from tagbridge.evaluation.tasks import retrieval
 from tagbridge.evaluation.tasks.baselines import RegionStrategies, random_tags
 from tagbridge.formats.text import decode_text
 from tagbridge.search.query.model import Example
@@ -31,9 +32,9 @@ _SCENARIOS = {
 
 
 def measure(experiment: Experiment) -> None:
-    absent = experiment.options.absent and listed(
-        decode_text(experiment.options.absent.read_bytes())
-    )
+    options, tables = experiment.options, experiment.report.tables
+    absent = options.absent and listed(decode_text(options.absent.read_bytes()))
+    translations = options.translations and retrieval.read_translations(options.translations)
     split = experiment.splits("tags")[0]
     loaded = experiment.load_tagger(split)
     collection = LabelledCollection(experiment)
@@ -41,14 +42,19 @@ def measure(experiment: Experiment) -> None:
     experiment.report.facts |= {"splits": 1, "test_images": len(collection.entries)}
     rankers = ["words", "visual", "hybrid"] if loaded.embedder else ["words"]
     _Scenarios(experiment, collection).compare(split, rankers)
+    tables["words"] = retrieval.by_word(experiment, collection)
     if any(entry.captions for entry in split.test):
-        _by_caption(experiment, collection)
+        tables["captions"] = retrieval.by_caption(experiment, collection)
+    if options.details:
+        tables["details"] = retrieval.by_detail(experiment, collection)
+    if translations:
+        tables["languages"] = retrieval.by_language(experiment, collection, translations)
     if absent:
-        rows = [_empty_results(experiment, collection, absent)]
+        rows = [retrieval.empty_results(experiment, collection, absent)]
         collection.add(experiment.entries)
         if len(collection.entries) > int(rows[0]["images"]):
-            rows.append(_empty_results(experiment, collection, absent))
-        experiment.report.tables["cutoff"] = Table("With the default ranker and cutoff=auto", rows)
+            rows.append(retrieval.empty_results(experiment, collection, absent))
+        tables["cutoff"] = Table("With the default ranker and cutoff=auto", rows)
 
 
 class _Scenarios:
@@ -142,53 +148,3 @@ def _word_pairs(images: Counter[str]) -> list[tuple[str, str]]:
         combinations(common if len(common) > 1 else sorted(dict(images.most_common(10))), 2)
     )
     return [pairs[index] for index in np.random.default_rng(0).permutation(len(pairs))[:_PAIRS]]
-
-
-def _by_caption(experiment: Experiment, collection: LabelledCollection) -> None:
-    asked = [
-        (id, caption) for id, entry in collection.entries.items() for caption in entry.captions
-    ]
-    found = experiment.each("captions", lambda pair: collection.find(q=pair[1], limit=5), asked)
-
-    hits = np.array(
-        [(ids[:1] == [id], id in ids) for (id, _), ids in zip(asked, found, strict=True)]
-    )
-    firsts = [caption == collection.entries[id].captions[0] for id, caption in asked]
-    rows: list[Row] = [
-        {
-            "captions": name,
-            "queries": len(part),
-            "image_first": float(part[:, 0].mean()),
-            "in_top_5": float(part[:, 1].mean()),
-        }
-        for name, part in (("all", hits), ("each image's first", hits[firsts]))
-    ]
-    experiment.report.tables["captions"] = Table(
-        "A caption finds its image, with default settings", rows
-    )
-
-
-def _empty_results(
-    experiment: Experiment, collection: LabelledCollection, absent: Sequence[str]
-) -> Row:
-    """A present word succeeds if it returns an image that people gave that word."""
-    images = Counter(tag for entry in collection.entries.values() for tag in entry.tags)
-
-    def has_hit(word: str) -> bool:
-        return any(
-            word in collection.entries[id].tags for id in collection.find(q=word, limit=1000)
-        )
-
-    empty = experiment.each("absent queries", lambda query: not collection.find(q=query), absent)
-    hits = np.array(experiment.each("present words", has_hit, list(images)))
-    row = {
-        "images": len(collection.entries),
-        "absent_queries": len(absent),
-        "return_nothing": float(np.mean(empty)),
-        "present_words": len(images),
-        "return_a_right_hit": float(hits.mean()),
-    }
-    for least in (3, _IMAGES_PER_WORD):
-        if len(common := hits[np.array(list(images.values())) >= least]):
-            row[f"of_words_on_{least}_or_more"] = float(common.mean())
-    return row
