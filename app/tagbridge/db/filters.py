@@ -48,7 +48,7 @@ def ordered(
         (_VALUES.number, _VALUES.number.is_not(None)),
         (_VALUES.text, and_(_VALUES.number.is_(None), _VALUES.text != "")),
     ):
-        query = select(_VALUES.item_pk, column).where(kind)
+        query = select(_VALUES.item_pk, column).where(kind, _VALUES.position >= 0)
         if among is None:
             query = query.where(*_of(collection_pk, key))
         else:

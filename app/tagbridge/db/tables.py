@@ -178,7 +178,8 @@ regions = Table(
     Column("features", FloatArray, nullable=False),
 )
 
-# Metadata again, one row a value, for filters and sorting.
+# Metadata again, one row a value, for filters and sorting. A text such as `ink|chalk` also has a
+# row for each of its entries. Those have negative positions, and sorting ignores them.
 metadata_values = Table(
     "metadata_values",
     schema,

@@ -23,6 +23,7 @@ UNSPACED = re.compile(
 
 # Long enough to tell values apart, short enough for a PostgreSQL index entry.
 _INDEXED_CHARS = 250
+_LIST_ENTRY_CHARS = 80
 _URL = re.compile(r"\b(?:[a-z][a-z0-9+]{1,10}://|www\.)\S+", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -74,9 +75,10 @@ def reindex(connection: Connection, item: Item, lexicon: Lexicon) -> None:
     """Call after changing an item's metadata, title or text."""
     values = list(_flatten("", item.metadata))
     owner = {"collection_pk": item.collection_pk, "item_pk": item.pk}
+    entries = [(key, entry) for key, text in values for entry in _list_entries(key, text)]
     value_rows = [
         {**owner, "position": at, "key": fold(key), "text": fold(text), "number": as_number(text)}
-        for at, (key, text) in enumerate(values)
+        for at, (key, text) in enumerate([*entries, *values], -len(entries))
     ]
     weights = _weights([("title", item.title or ""), ("text", item.text or ""), *values], lexicon)
     word_rows = [{**owner, "word": word, "weight": weight} for word, weight in weights.items()]
@@ -103,6 +105,17 @@ def _weights(fields: list[tuple[str, str]], lexicon: Lexicon) -> dict[str, float
             weight = round(most * (0.6 + 0.4 * density), 2)
             weights[token] = max(weight, weights.get(token, 0))
     return weights
+
+
+def _list_entries(key: str, text: str) -> list[str]:
+    """The values in a text such as `ink|chalk`. In titles and prose, only `|` separates."""
+    if "|" in text:
+        entries = text.split("|")
+    else:
+        entries = re.split("[;\n]", text)
+        if len(entries) == 1 or _is_title(key) or max(map(len, entries)) > _LIST_ENTRY_CHARS:
+            return []
+    return list(dict.fromkeys(filter(None, map(str.strip, entries))))
 
 
 def _is_title(key: str) -> bool:
