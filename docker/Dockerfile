@@ -5,9 +5,9 @@ ENV UV_PROJECT_ENVIRONMENT=/opt/tagbridge UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 UV
 WORKDIR /source
 # The dependencies are a layer of their own, which a change to the code leaves as it is.
 COPY pyproject.toml uv.lock ./
-RUN uv sync --frozen --no-dev --extra heic --extra cluster --no-install-project
+RUN uv sync --frozen --no-dev --extra heic --extra raw --extra cluster --no-install-project
 COPY . .
-RUN uv sync --locked --no-dev --extra heic --extra cluster --no-editable
+RUN uv sync --locked --no-dev --extra heic --extra raw --extra cluster --no-editable
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 1000 --create-home tagbridge && install -d -o tagbridge -g tagbridge /data /cache

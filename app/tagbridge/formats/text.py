@@ -10,6 +10,7 @@ from tagbridge.errors import UnsupportedFormatError
 
 # Neither XML nor every database can hold these.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
+_C1_CONTROLS = re.compile("[\x80-\x9f]")
 
 
 def decode_text(data: bytes, encodings: Sequence[str] = ("utf-8", "windows-1252")) -> str:
@@ -30,7 +31,9 @@ def decode_text(data: bytes, encodings: Sequence[str] = ("utf-8", "windows-1252"
 
 def decode_field(data: bytes) -> str:
     """A text field of IPTC or EXIF, whose files seldom name an encoding, or name the wrong one."""
-    return printable(decode_text(data, ("utf-8", "windows-1252", "iso-8859-1")))
+    return printable(
+        _C1_CONTROLS.sub("", decode_text(data, ("utf-8", "windows-1252", "iso-8859-1")))
+    )
 
 
 def printable(text: str) -> str:

@@ -1,8 +1,10 @@
 """Brings every pixel type and colour space to opaque 8-bit sRGB."""
 
 import io
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageCms, TiffImagePlugin
 from PIL.ExifTags import Base as Tag
 
@@ -17,6 +19,8 @@ def flatten(image: Image.Image) -> Image.Image:
     """An opaque 8-bit image in one of `PLAIN_MODES`, which resampling treats correctly."""
     if image.mode == "F" or image.mode.startswith("I"):
         return _eight_bit_grey(image)
+    if image.mode == "La":  # Pillow converts premultiplied grey to nothing else.
+        image = image.convert("LA")
     if image.has_transparency_data:
         grey = image.mode in ("1", "L", "LA")
         mode = "LA" if grey else "RGBA"
@@ -42,6 +46,13 @@ def to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+def levels(samples: NDArray[Any], black: int, white: int) -> NDArray[np.float32]:
+    """Samples on a scale from 0 to 1. A sample that is not a number counts as 0."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        scaled = (samples.astype(np.float32) - black) / np.float32(white - black)
+    return np.asarray(np.nan_to_num(scaled).clip(0, 1))
+
+
 def _eight_bit_grey(image: Image.Image) -> Image.Image:
     """Scale by the sample type's range, so that a dark scan stays dark."""
     black, white = _sample_range(image)
@@ -52,10 +63,10 @@ def _eight_bit_grey(image: Image.Image) -> Image.Image:
         band = np.asarray(image.crop((0, top, image.width, min(top + rows, image.height))))
         if white > np.iinfo(np.int32).max:
             band = band.view(np.uint32)  # Pillow holds unsigned samples in signed integers.
-        levels = np.nan_to_num((band.astype(np.float32) - black) / (white - black)).clip(0, 1)
+        grey = levels(band, black, white)
         if transparent is not None:
-            levels[band == transparent] = 1
-        result[top : top + rows] = np.rint(levels * 255)
+            grey[band == transparent] = 1
+        result[top : top + rows] = np.rint(grey * 255)
     return Image.fromarray(result)
 
 

@@ -6,11 +6,10 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import pillow_heif
 import pytest
-import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 
+from photos import difference, saved, scene, tiff
 from support import dataset
 from tagbridge.errors import (
     DamagedFileError,
@@ -45,34 +44,6 @@ SPACES = {
     ),
 }
 D50 = [0.9642, 1.0, 0.8249]
-
-
-def scene(width=96, height=64, noise=0):
-    """Smooth, colourful and without symmetry."""
-    y, x = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
-    pixels = np.stack([30 + 200 * x, 30 + 200 * y, 220 - 190 * x * y], axis=-1)
-    pixels += np.random.default_rng(0).uniform(-noise, noise, pixels.shape)
-    return Image.fromarray(pixels.astype(np.uint8))
-
-
-def saved(image, kind, **options):
-    buffer = io.BytesIO()
-    if kind == "HEIF":
-        pillow_heif.from_pillow(image).save(buffer, quality=90, **options)
-    else:
-        image.save(buffer, kind, **options)
-    return buffer.getvalue()
-
-
-def tiff(array, **options):
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, array, **options)
-    return buffer.getvalue()
-
-
-def difference(a, b):
-    assert np.shape(a) == np.shape(b)
-    return np.abs(np.asarray(a, float) - np.asarray(b, float)).mean()
 
 
 def fixed(numbers):
@@ -206,6 +177,48 @@ def test_wide_gamut_is_converted_to_srgb(space, kind):
         **({"quality": 98, "subsampling": 0} if kind == "JPEG" else {}),
     )
     assert difference(decode(data).pixels, scene()) < 1.5
+
+
+def with_profile(kind, image, profile):
+    """Pillow writes no profile into these formats."""
+    data = saved(image, kind)
+    if kind == "JPEG2000":
+        header, colour = data.index(b"jp2h") - 4, data.index(b"colr") - 4
+        box = struct.pack(">I4s3B", 11 + len(profile), b"colr", 2, 0, 0) + profile
+        length = int.from_bytes(data[header : header + 4]) + len(box) - 15
+        return (
+            data[:header]
+            + length.to_bytes(4)
+            + data[header + 4 : colour]
+            + box
+            + data[colour + 15 :]
+        )
+    if kind == "GIF":
+        pieces = [profile[start : start + 255] for start in range(0, len(profile), 255)]
+        extension = b"!\xff\x0bICCRGBG1012" + b"".join(bytes([len(p)]) + p for p in pieces) + b"\0"
+        start = 13 + 3 * 2 ** ((data[10] & 7) + 1)
+        return data[:start] + extension + data[start:]
+    pixels = data[54:]
+    version_5 = struct.pack("<16x4s52xII4x", b"DEBM", 124 + len(pixels), len(profile))
+    return data[:10] + struct.pack("<II", 138, 124) + data[18:54] + version_5 + pixels + profile
+
+
+@pytest.mark.parametrize("kind", ["JPEG2000", "GIF", "BMP", "WEBP", "AVIF", "HEIF"])
+def test_every_format_that_holds_a_profile_has_it_applied(kind):
+    red, swapped = Image.new("RGB", (64, 64), "red"), rgb_profile(SRGB[::-1], 2.2)
+    if kind in ("JPEG2000", "GIF", "BMP"):
+        data = with_profile(kind, red, swapped)
+    else:
+        data = saved(red, kind, icc_profile=swapped)
+    assert difference(decode(data).pixels, Image.new("RGB", (64, 64), "blue")) < 3
+
+
+def test_a_valid_variant_that_no_decoder_knows_is_not_called_damaged():
+    twelve_bit = saved(scene(), "JPEG").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c")
+    bmp = saved(scene(), "BMP")
+    for data in (twelve_bit, bmp[:28] + b"\x40" + bmp[29:], bmp[:30] + b"\x05" + bmp[31:]):
+        with pytest.raises(UnsupportedFormatError, match="This kind of"):
+            decode(data)
 
 
 def test_a_grey_profile_is_applied():
