@@ -83,7 +83,7 @@ def test_a_zip_with_pictures_sidecars_a_catalogue_and_clutter(client, settings):
         "ignored_files": 1,
     }
     assert tags(client, "a.jpg") == ["boat", "Dänemark", "harbour"]
-    assert image(client, "a.jpg")["metadata"] == {"Title": "Dawn"}
+    assert image(client, "a.jpg")["metadata"] == {"Title": "Dawn", "rating": 4}
     assert tags(client, odd, "machine")
     assert client.get(f"{C}/originals/{quote(odd)}").content == files[odd]
     assert stored_uploads(settings) == []
