@@ -37,6 +37,10 @@ class ConflictError(TagbridgeError):
     slug, title, status = "conflict", "Conflict", 409
 
 
+class StaleEditError(TagbridgeError):
+    slug, title, status = "precondition-failed", "Precondition failed", 412
+
+
 class TrainingDataError(TagbridgeError):
     slug, title, status = "cannot-train", "Cannot train", 422
 

@@ -7,6 +7,9 @@ from typing import Any, Literal
 Assign = Literal["auto", "review", "never"]
 """Whether a term may become a machine tag, is only offered for review, or is left to people."""
 
+LANGUAGE_PATTERN = r"[A-Za-z]{2,8}(?:-[A-Za-z0-9]{1,8})*"
+"""A language tag, such as `de` or `pt-BR`."""
+
 
 @dataclass(frozen=True, repr=False)
 class Term:
@@ -38,6 +41,11 @@ class Term:
         """Its synonyms, then its labels in every language."""
         return (*self.synonyms, *(name for names in self.labels.values() for name in names))
 
+    def label(self, language: str) -> str | None:
+        """Its preferred name in that language, if it has one."""
+        found = best_language(language, self.labels)
+        return self.labels[found][0] if found else None
+
     def to_dict(self) -> dict[str, Any]:
         """The stored form, which `Term(**stored)` reads back.
 
@@ -68,3 +76,14 @@ def ancestors(start: str, parents_of: Callable[[str], Iterable[str]]) -> dict[st
                 queue.append(parent)
     del steps[start]
     return steps
+
+
+def best_language(wanted: str, available: Iterable[str]) -> str | None:
+    """The language itself if it is available, else its closest variety: `de` for `de-CH`.
+
+    The available language tags are in lower case.
+    """
+    wanted = wanted.lower()
+    main = wanted.partition("-")[0]
+    varieties = [language for language in available if language.partition("-")[0] == main]
+    return wanted if wanted in varieties else min(varieties, default=None)

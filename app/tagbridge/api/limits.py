@@ -13,7 +13,8 @@ from tagbridge.settings import Settings
 
 # The most bytes that JSON takes to write one byte of text, as in \u0001.
 _JSON_GROWTH = 6
-_BYTES_PER_TERM = 400
+# A concept with labels in a few languages, in N-Triples, the wordiest form of SKOS.
+_BYTES_PER_TERM = 4_000
 
 
 class LimitsMiddleware:

@@ -1,13 +1,19 @@
 """What HTTP clients expect of every route: HEAD, a stray slash, and a refusal they can read."""
 
+from urllib.parse import unquote
+
 import anyio
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagbridge.api.paths import matches, route_path
+from tagbridge.api.problems import problem_response
+from tagbridge.errors import InvalidInputError
 
 # An image's or a document's id may end in a slash, so those paths stay as they are.
 _STRAY_SLASH = r"(/healthz|/readyz|/metrics|/v1/[^/]+|/v1/jobs/[^/]+|C|C/[^/]+)/"
+# Only these end in a value that may hold slashes.
+_SLASHES_ALLOWED = r".*(C/(images|documents|thumbnails|previews|originals)|/v1/concepts)/.*"
 _DRAIN_SECONDS = 30
 
 
@@ -28,10 +34,24 @@ class ProtocolMiddleware:
         if scope["method"] in ("POST", "PUT", "PATCH") and _closes(scope):
             receive, send = _draining(receive, send)
         try:
-            await self._app(inner, receive, send)
+            app = _refuse_slash(scope) or self._app
+            await app(inner, receive, send)
         finally:
             if "route" in inner:
                 scope["route"] = inner["route"]
+
+
+def _refuse_slash(scope: Scope) -> ASGIApp | None:
+    """Servers decode `%2F` before routing, so the name `x%2Fvocabulary` would be another route."""
+    before, slash, _ = (scope.get("raw_path") or b"").replace(b"%2f", b"%2F").partition(b"%2F")
+    if not slash or matches(unquote(before), _SLASHES_ALLOWED):
+        return None
+    return problem_response(
+        InvalidInputError(
+            "A name cannot hold a slash (%2F). Only the id of a picture or a document can. "
+            "For a collection, use letters, digits, dots, hyphens and underscores."
+        )
+    )
 
 
 def _closes(scope: Scope) -> bool:

@@ -4,7 +4,18 @@ import sys
 
 import typer
 
-from tagbridge.cli import admin, cluster, evaluate, export, search, serve, tag, train, transfer
+from tagbridge.cli import (
+    admin,
+    cluster,
+    evaluate,
+    export,
+    search,
+    serve,
+    tag,
+    train,
+    transfer,
+    vocabulary,
+)
 from tagbridge.cli.output import explain
 
 app = typer.Typer(
@@ -17,6 +28,7 @@ app.command()(serve.serve)
 app.command()(tag.tag)
 app.command("import")(transfer.import_)
 app.command()(search.search)
+app.command()(vocabulary.vocabulary)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
 app.command()(export.export)

@@ -65,6 +65,7 @@ vocabularies = Table(
     Column("blocked", JSON, nullable=False),
     Column("strict", Boolean, nullable=False, server_default=false()),
     Column("uris", JSON, nullable=False, server_default="{}"),
+    Column("interim_terms", JSON),
 )
 
 trained_models = Table(

@@ -22,6 +22,13 @@ class Vocabulary:
     """Whether people, too, may only give these terms as tags."""
     uris: Mapping[str, str] = field(default_factory=dict)
     """URIs by tag, from catalogues. They make no terms, so the tagger keeps its words."""
+    interim_terms: tuple[Term, ...] | None = None
+    """The earlier terms, which the tagger keeps until many new ones have been embedded."""
+
+    @property
+    def tagger_terms(self) -> tuple[Term, ...]:
+        """The terms for a tagger that is built from the vocabulary."""
+        return self.terms if self.interim_terms is None else self.interim_terms
 
 
 def get(connection: Connection, pk: int) -> Vocabulary:
@@ -29,15 +36,29 @@ def get(connection: Connection, pk: int) -> Vocabulary:
     if (row := connection.execute(query).first()) is None:
         return Vocabulary()
     terms = tuple(Term(**term) for term in row.terms)
-    return Vocabulary(terms, tuple(row.blocked), row.strict, row.uris)
+    interim = None if row.interim_terms is None else tuple(Term(**t) for t in row.interim_terms)
+    return Vocabulary(terms, tuple(row.blocked), row.strict, row.uris, interim)
 
 
 def replace(connection: Connection, pk: int, new: Vocabulary) -> Collection:
     """Store the vocabulary, and mark every machine tag as stale."""
     collection = collections.outdate(connection, pk, vocabulary_version=_NEXT_VERSION)
-    terms = [term.to_dict() for term in new.terms]
-    _store(connection, pk, terms=terms, blocked=new.blocked, strict=new.strict, uris=dict(new.uris))
+    _store(
+        connection,
+        pk,
+        terms=[term.to_dict() for term in new.terms],
+        blocked=new.blocked,
+        strict=new.strict,
+        uris=dict(new.uris),
+        interim_terms=new.interim_terms and [term.to_dict() for term in new.interim_terms],
+    )
     return collection
+
+
+def end_interim(connection: Connection, pk: int) -> None:
+    """Switch the tagger to the vocabulary's terms, and mark every machine tag as stale."""
+    collections.outdate(connection, pk, vocabulary_version=_NEXT_VERSION)
+    _store(connection, pk, interim_terms=None)
 
 
 def add_uris(connection: Connection, locked: Collection, uris: Mapping[str, str]) -> None:

@@ -3,7 +3,10 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.schemas.base import Reply
-from tagbridge_models.terms import Assign
+from tagbridge.schemas.jobs import Job
+from tagbridge_models.terms import LANGUAGE_PATTERN, Assign
+
+LANGUAGE = f"^{LANGUAGE_PATTERN}$"
 
 
 class VocabularyTerm(BaseModel):
@@ -40,12 +43,46 @@ class Vocabulary(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     terms: list[VocabularyTerm] = Field(
-        default=[], description="None means the tagger's own words."
+        default=[], description="Without any, the tagger uses its default words."
     )
     blocked: list[str] = Field(default=[], description="Never given as machine tags.")
     strict: bool = Field(
         default=False,
         description="People, too, may only give these terms. A typed synonym becomes its term.",
+    )
+    uris: dict[str, str] | None = Field(
+        default=None,
+        description="URIs by tag, as imported catalogues gave them. If left out, they are kept.",
+        examples=[{"Cranes": "https://www.wikidata.org/wiki/Q25365"}],
+    )
+    loading: bool = Field(
+        default=False,
+        description="True while the tagger keeps its earlier words, because many new terms are "
+        "still to be embedded. It is ignored in a request.",
+        json_schema_extra={"readOnly": True},
+    )
+
+
+class VocabularyChange(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    add: list[VocabularyTerm] = Field(
+        default_factory=list,
+        description="New terms. For a term that exists, only the given fields change.",
+    )
+    remove: list[str] = Field(default_factory=list, description="The tags of terms to remove.")
+    block: list[str] = Field(default_factory=list)
+    unblock: list[str] = Field(default_factory=list)
+    strict: bool | None = None
+
+
+class VocabularyJob(Job):
+    """The job after which the machine tags follow the saved vocabulary."""
+
+    terms: int = Field(description="How many terms the vocabulary now has.", examples=[130])
+    warnings: list[str] = Field(
+        description="What was left out or changed, and why.",
+        examples=[["Rows without a tag were left out: row 7."]],
     )
 
 

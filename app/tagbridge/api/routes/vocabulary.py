@@ -1,55 +1,125 @@
 """A collection's vocabulary."""
 
 import re
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import ValidationError
 
 from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection
 from tagbridge.api.problems import invalid, problems
 from tagbridge.formats.text import decode_text
-from tagbridge.schemas.jobs import Job
-from tagbridge.schemas.vocabulary import Vocabulary
+from tagbridge.formats.vocabulary import VocabularyFile
+from tagbridge.schemas.vocabulary import LANGUAGE, Vocabulary, VocabularyChange, VocabularyJob
 from tagbridge.services.tagging import vocabulary
 
 router = APIRouter(tags=["Vocabulary"])
 
-# An object or a list of words or objects, in UTF-8 or UTF-16, with or without a byte-order mark.
-_JSON_START = re.compile(rb'[\xef\xbb\xbf\xff\xfe\0\s]*(\{|\[[\0\s]*["{])')
-_VOCABULARY_BODY = {
+_PATH = f"{COLLECTION}/vocabulary"
+_TEXT = {"schema": {"type": "string"}}
+_BODY = {
     "required": True,
     "content": {
         "application/json": {"schema": {"$ref": "#/components/schemas/Vocabulary"}},
-        "text/csv": {"schema": {"type": "string"}, "example": "tag,parent\ncrane,bird\n"},
+        "text/csv": {**_TEXT, "example": "tag,parent\ncrane,bird\n"},
+        "text/turtle": _TEXT,
+        "application/rdf+xml": _TEXT,
+        "application/n-triples": _TEXT,
         "multipart/form-data": {"schema": FILE_FORM},
     },
 }
+_ETAG: dict[str, Any] = {"headers": {"ETag": {"description": "For `If-Match`.", **_TEXT}}}
 
 
-@router.get(f"{COLLECTION}/vocabulary")
-def get_vocabulary(context: AppContext, collection: PathCollection) -> Vocabulary:
+def _versions(
+    if_match: Annotated[
+        str | None,
+        Header(description="An `ETag` from `GET`. If the vocabulary has changed since: 412."),
+    ] = None,
+) -> vocabulary.Versions:
+    if if_match is None or if_match.strip() == "*":
+        return None
+    # A proxy that compresses replies turns "x" into W/"x" or "x-gzip".
+    return re.findall(r"\w+", if_match)
+
+
+Versions = Annotated[vocabulary.Versions, Depends(_versions)]
+
+
+def _etag(version: str) -> dict[str, str]:
+    return {"ETag": f'"{version}"'}
+
+
+@router.get(
+    _PATH,
+    response_model=Vocabulary,
+    responses={200: {"content": {"text/turtle": _TEXT}, **_ETAG}},
+)
+def get_vocabulary(
+    context: AppContext,
+    collection: PathCollection,
+    response: Response,
+    format: Annotated[Literal["json", "skos"], Query(description="`skos` gives Turtle.")] = "json",
+    lang: Annotated[
+        str | None,
+        Query(pattern=LANGUAGE, description="For SKOS: the language that your tags are in."),
+    ] = None,
+) -> Vocabulary | Response:
     """The collection's own terms and blocked words."""
-    return vocabulary.get(context, collection)
+    if format == "skos":
+        turtle, version = vocabulary.as_skos(context, collection, lang)
+        return Response(turtle, headers=_etag(version), media_type="text/turtle")
+    shown, version = vocabulary.get(context, collection)
+    response.headers.update(_etag(version))
+    return shown
 
 
 @router.put(
-    f"{COLLECTION}/vocabulary",
+    _PATH,
     status_code=202,
-    responses=problems(415),
-    openapi_extra={"requestBody": _VOCABULARY_BODY},
+    responses={202: _ETAG, **problems(412, 415)},
+    openapi_extra={"requestBody": _BODY},
 )
 def put_vocabulary(
-    context: AppContext, collection: PathCollection, request: Request, file: RawOrFormFile
-) -> Job:
-    """Replace the vocabulary, given as JSON or as a table, and retag from stored embeddings."""
+    context: AppContext,
+    collection: PathCollection,
+    request: Request,
+    response: Response,
+    file: RawOrFormFile,
+    versions: Versions,
+    lang: Annotated[
+        str | None,
+        Query(pattern=LANGUAGE, description="For SKOS: the language to take the tags from."),
+    ] = None,
+    strict: Annotated[
+        bool | None, Query(description="Sets `strict`, for which a table has no place.")
+    ] = None,
+) -> VocabularyJob:
+    """Replace the vocabulary with JSON, a word list, a table or SKOS, and retag."""
     data = file.read()
-    # Bare `curl -d` calls JSON a form. Read as a table, it would become one odd term.
-    if media_type(request) == "application/json" or _JSON_START.match(data):
-        try:
+    given: Vocabulary | VocabularyFile
+    try:
+        if media_type(request) == "application/json":
             given = Vocabulary.model_validate_json(decode_text(data))
-        except ValidationError as error:
-            raise invalid(error.errors()) from error
-    else:
-        given = vocabulary.from_table(data)
-    return vocabulary.put(context, collection, given)
+        else:
+            given = vocabulary.read(context, data, lang)
+    except ValidationError as error:
+        raise invalid(error.errors()) from error
+    saved = vocabulary.put(context, collection, given, strict=strict, versions=versions)
+    response.headers.update(_etag(saved.version))
+    return saved.job
+
+
+@router.patch(_PATH, status_code=202, responses={202: _ETAG, **problems(412)})
+def patch_vocabulary(
+    context: AppContext,
+    collection: PathCollection,
+    response: Response,
+    change: VocabularyChange,
+    versions: Versions,
+) -> VocabularyJob:
+    """Add or remove some terms and blocked words, leave the rest as it is, and retag."""
+    saved = vocabulary.patch(context, collection, change, versions)
+    response.headers.update(_etag(saved.version))
+    return saved.job

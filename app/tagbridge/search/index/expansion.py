@@ -86,7 +86,9 @@ class QueryExpansion:
     def matching(self, word: QueryWord) -> dict[int, int]:
         """The word itself, its synonyms and its descendants, each with the steps down to it."""
         borrowed = self.thesaurus.borrows_sense(word.text)
-        concepts = [("term", word.name), *(("sense", s) for s in word.senses if not borrowed)]
+        names = {word.name, *self._shared_names(word.text)}
+        concepts = [("term", name) for name in names]
+        concepts += [("sense", sense) for sense in word.senses if not borrowed]
         found: dict[int, int] = {}
         for concept in concepts:
             for number, steps in self._tables.below.get(concept, ()):
@@ -108,7 +110,7 @@ class QueryExpansion:
                 closest = np.min([to_senses[sense] for sense in word.senses], axis=0)
                 row[:] = closest[self._sense_numbers]
             # The collection's own hierarchy adds paths to WordNet's.
-            for up, name in enumerate(self._own_line(word.text)):
+            for name, up in self._own_line(word.text).items():
                 for number, steps in self._tables.below.get(("own", name), ()):
                     if number < len(row):
                         row[number] = min(int(row[number]), up + steps)
@@ -123,9 +125,18 @@ class QueryExpansion:
             self._recent = known if len(known) <= _RECENT_SENSES else {}
         return known
 
-    def _own_line(self, word: str) -> list[str]:
+    def _own_line(self, word: str) -> dict[str, int]:
+        """The names of the word and its broader own terms, each with the steps up to it."""
+        line: dict[str, int] = {}
+        for term, up in {word: 0, **self.thesaurus.parents(word, own_only=True)}.items():
+            line.setdefault(self.thesaurus.name(term), up)
+        return line
+
+    def _shared_names(self, word: str) -> list[str]:
+        """The names of all terms that have the word as a synonym or label, unless it is a tag."""
         thesaurus = self.thesaurus
-        return [thesaurus.name(term) for term in (word, *thesaurus.parents(word, own_only=True))]
+        names = [thesaurus.key(term.tag) for term in thesaurus.own_terms(word)]
+        return [] if thesaurus.key(word) in names else names
 
     def _known(self, numbers: Sequence[int]) -> Rows:
         return np.array([number for number in numbers if number < len(self.words)], np.intp)
@@ -133,8 +144,8 @@ class QueryExpansion:
     def _add(self, number: int, word: Word) -> None:
         thesaurus, lexicon, tables = self.thesaurus, self.thesaurus.lexicon, self._tables
         sense = thesaurus.sense(word.tag, word.synset)
-        above = {("own", name): up for up, name in enumerate(self._own_line(word.tag))}
-        for up, term in enumerate([word.tag, *thesaurus.parents(word.tag)]):
+        above = {("own", name): up for name, up in self._own_line(word.tag).items()}
+        for term, up in {word.tag: 0, **thesaurus.parents(word.tag)}.items():
             above.setdefault(("term", thesaurus.name(term)), up)
             if term_sense := (thesaurus.sense(term) if up else sense):
                 start = up + thesaurus.borrows_sense(term)

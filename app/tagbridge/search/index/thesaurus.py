@@ -1,50 +1,133 @@
 """What words mean in one collection."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
 
+from rapidfuzz import fuzz, process
+
+from tagbridge.errors import InvalidInputError
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.terms import Term
+from tagbridge_models.terms import Term, ancestors
+
+_SUGGESTIONS = 5
+_CLOSE_SPELLING = 75
+"""Out of 100. A term spelt this much like a refused tag is suggested before related terms."""
 
 
 class Thesaurus:
-    """The user's own terms, then the tagger's, then the default vocabulary, then WordNet."""
+    """Looks a word up in the collection's terms, the tagger's, the default ones, then WordNet."""
 
     def __init__(
-        self, lexicon: Lexicon, own: Sequence[Term], taggers: Sequence[Term], common: Sequence[Term]
+        self,
+        lexicon: Lexicon,
+        own: Sequence[Term],
+        taggers: Sequence[Term],
+        common: Sequence[Term],
+        *,
+        strict: bool = False,
+        uris: Mapping[str, str] = MappingProxyType({}),
     ) -> None:
         self.lexicon = lexicon
         self.vocabulary = taggers or own or common
         """The words that the collection's tagger gives."""
         self.is_default = not (taggers or own)
-        self._own = _by_key(lexicon, own)
-        self._taggers = _by_key(lexicon, [*common, *taggers])
+        self.strict = strict
+        """Whether people may only give the collection's own terms as tags."""
+        self._own = _by_name(lexicon, own)
+        self._taggers = {
+            lexicon.key(name): term for term in (*common, *taggers) for name in term.synonyms
+        } | {lexicon.key(term.tag): term for term in (*common, *taggers)}
+        self._uris = {lexicon.key(tag): uri for tag, uri in uris.items()}
 
     def key(self, word: str) -> str:
         """A tag's identity as the database holds it."""
         return (self.lexicon.key(word) or word)[:600]
 
     def term(self, word: str) -> Term | None:
-        """The vocabulary's entry for a tag or one of its synonyms."""
-        key = self.lexicon.key(word)
-        return self._own.get(key) or self._taggers.get(key)
+        """The entry for a tag, a synonym or a label, in any of the vocabularies."""
+        return self.own_term(word) or self._taggers.get(self.lexicon.key(word))
 
     def own_term(self, word: str) -> Term | None:
-        return self._own.get(self.lexicon.key(word))
+        """The same, among the collection's own terms."""
+        return next(iter(self.own_terms(word)), None)
+
+    def own_terms(self, word: str) -> Sequence[Term]:
+        """All own terms that the word names. Terms can share a synonym or a label."""
+        return self._own.get(self.lexicon.key(word), ())
 
     def name(self, word: str) -> str:
-        """The key that a word shares with its synonyms in the vocabulary."""
+        """The key of the word's term, which all its synonyms and labels share."""
         term = self.term(word)
         return self.key(term.tag if term else word)
 
+    def uri(self, tag: str) -> str | None:
+        """The URI of the tag's term, or else the one that a catalogue gave."""
+        term = self.term(tag)
+        names = (tag, term.tag) if term else (tag,)
+        from_catalogue = (self._uris.get(self.lexicon.key(name)) for name in names)
+        return (term and term.uri) or next(filter(None, from_catalogue), None)
+
+    def label(self, tag: str, language: str) -> str:
+        """The tag's preferred name in a language. Without one, the tag itself."""
+        term = self.own_term(tag)
+        return (term and term.label(language)) or tag
+
+    def admit_human(self, tag: str) -> str:
+        """The tag to store for what a person typed.
+
+        Under a strict vocabulary a synonym or label becomes its term, and any other tag raises
+        InvalidInputError.
+        """
+        if not self.strict:
+            return tag
+        terms = self.own_terms(tag)
+        if len(terms) == 1 or (terms and self.key(terms[0].tag) == self.key(tag)):
+            return terms[0].tag
+        if terms:
+            raise InvalidInputError(
+                f"{tag!r} names several terms of the strict vocabulary. "
+                f"Choose one: {_quoted(term.tag for term in terms[:_SUGGESTIONS])}."
+            )
+        raise InvalidInputError(
+            f"{tag!r} is not in the collection's strict vocabulary. The nearest terms are "
+            f"{_quoted(self.nearest_terms(tag))}. Use a term, or add this one to the vocabulary."
+        )
+
+    def nearest_terms(self, word: str) -> list[str]:
+        """Own terms that are spelt like the word, then WordNet's synonyms and ancestors of it."""
+        spelt = process.extract(
+            self.lexicon.key(word), self._own_names, scorer=fuzz.ratio, limit=_SUGGESTIONS
+        )
+        close = [name for name, score, _ in spelt if score >= _CLOSE_SPELLING]
+        sense = self.sense(word)
+        senses = [sense, *self.lexicon.ancestors(sense)] if sense else []
+        related = [lemma for sense in senses for lemma in self.lexicon.lemmas(sense)]
+        parts = word.split()
+        for names in ([*close, *related, *parts], [name for name, _, _ in spelt]):
+            if tags := [term.tag for name in names for term in self.own_terms(name)]:
+                return list(dict.fromkeys(tags))[:_SUGGESTIONS]
+        return []
+
+    @cached_property
+    def _own_names(self) -> list[str]:
+        return list(self._own)
+
     def sense(self, word: str, proposed: str | None = None) -> str | None:
-        """A tag's one sense. `proposed` is the one that a tagger gave it."""
-        key = self.lexicon.key(word)
-        own, taggers = self._own.get(key), self._taggers.get(key)
+        """A tag's one WordNet sense. `proposed` is the one that a tagger gave it."""
+        own = self.own_term(word)
+        if own and own.labels:
+            # WordNet is English, so the German "Hut" must be looked up as "hat".
+            word = english = own.label("en") or own.tag
+        else:
+            english = own.tag if own else word
+        taggers = self._taggers.get(self.lexicon.key(word))
         return (
             (own and own.synset)
             or proposed
             or (taggers and taggers.synset)
-            or self.lexicon.default_sense(own.tag if own else word)
+            or self.lexicon.default_sense(english)
         )
 
     def query_senses(self, word: str) -> tuple[str, ...]:
@@ -55,24 +138,29 @@ class Thesaurus:
         return (sense,) if sense else ()
 
     def borrows_sense(self, word: str) -> bool:
-        """Whether its sense is a broader word's, as a picnic table's is the table's."""
+        """Whether the term has a broader word's sense, as "picnic table" has that of "table"."""
         term = self.term(word)
-        if term is None or term.parent is None or term.synset is None:
+        if term is None or not term.parents or term.synset is None:
             return False
         return term.synset not in self.lexicon.senses(term.tag) and (
-            self.own_term(word) is None or term.synset == self.sense(term.parent)
+            self.own_term(word) is None or term.synset in map(self.sense, term.parents)
         )
 
-    def parents(self, word: str, *, own_only: bool = False) -> list[str]:
-        """The vocabulary's broader terms, nearest first."""
+    def parents(self, word: str, *, own_only: bool = False) -> dict[str, int]:
+        """All broader terms, nearest first, each with the number of steps up to it."""
         find = self.own_term if own_only else self.term
-        chain: list[str] = []
-        while (term := find(word)) and term.parent and term.parent not in chain:
-            word = term.parent
-            chain.append(word)
-        return chain
+        return ancestors(word, lambda name: term.parents if (term := find(name)) else ())
 
 
-def _by_key(lexicon: Lexicon, terms: Sequence[Term]) -> dict[str, Term]:
-    synonyms = {lexicon.key(synonym): term for term in terms for synonym in term.synonyms}
-    return synonyms | {lexicon.key(term.tag): term for term in terms}
+def _by_name(lexicon: Lexicon, terms: Sequence[Term]) -> dict[str, list[Term]]:
+    """The terms under the keys of all their names. A term's own tag counts before other names."""
+    found = defaultdict(list, {lexicon.key(term.tag): [term] for term in terms})
+    for term in terms:
+        for key in {lexicon.key(name) for name in term.other_names}:
+            if not (key in found and found[key][0] is term):
+                found[key].append(term)
+    return dict(found)
+
+
+def _quoted(tags: Iterable[str]) -> str:
+    return ", ".join(map(repr, tags))

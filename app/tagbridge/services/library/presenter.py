@@ -99,12 +99,11 @@ def tag_view(
     model: str | None = None,
 ) -> Tag:
     """A tag without a model is a human one."""
-    term = thesaurus.term(tag)
     return Tag(
         tag=tag,
         source="machine" if model else "human",
         confidence=round(confidence, 4),
         synset=thesaurus.sense(tag, synset),
-        uri=term.uri if term else None,
+        uri=thesaurus.uri(tag),
         model=model,
     )

@@ -1,6 +1,5 @@
 """Finds, loads and keeps the tagger that a collection or a request asks for."""
 
-import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from tagbridge.errors import TaggerUnavailableError
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.embedder import EmbedderSource
+from tagbridge.services.runtime.term_vectors import TermVectors
 from tagbridge.settings import Settings, TaggerName
 from tagbridge.storage.base import Storage, model_key
 from tagbridge_models.arrays import Floats
@@ -80,8 +80,9 @@ class Models:
                 model = self._trained(collection, name, version, embedder)
             elif embedder is None or TAGGERS[name].built_in == "file":
                 model = self.shipped(name)
-            elif collection and vocabulary.terms:
-                model = self._own_words(collection, name, embedder, vocabulary.terms, progress)
+            elif collection and vocabulary.tagger_terms:
+                terms = vocabulary.tagger_terms
+                model = self._own_words(collection, name, embedder, terms, progress)
             else:
                 model = self._default_words(name, embedder, progress)
             keys = {self.lexicon.key(word) for word in vocabulary.blocked}
@@ -109,10 +110,15 @@ class Models:
                     terms = self.shipped(name).terms
             except TaggerUnavailableError:
                 pass  # What is stored stays readable when its model is lost.
-            own = self._vocabulary(collection).terms
-            return Thesaurus(self.lexicon, own, terms, siglip.default_vocabulary())
+            own, common = self._vocabulary(collection), siglip.default_vocabulary()
+            return Thesaurus(
+                self.lexicon, own.terms, terms, common, strict=own.strict, uris=own.uris
+            )
 
         return self._thesauri.get((name, version, _wording(collection)), build)
+
+    def term_vectors(self, collection: Collection, embedder: Embedder) -> TermVectors:
+        return TermVectors(self._storage, collection.pk, embedder)
 
     def field(self, embedder: Embedder) -> Floats:
         """The default vocabulary's text vectors, against which a search query competes."""
@@ -184,11 +190,18 @@ class Models:
         return tagger
 
     def _build(
-        self, name: TaggerName, embedder: Embedder, terms: Sequence[Term], progress: Progress
+        self,
+        name: TaggerName,
+        embedder: Embedder,
+        terms: Sequence[Term],
+        progress: Progress,
+        **options: Any,
     ) -> StorableTagger:
         zero_shot = self.zero_shot(embedder, progress)
         module = TAGGERS[name].module
-        return module.build(embedder, self.lexicon, terms, progress=progress, zero_shot=zero_shot)
+        return module.build(
+            embedder, self.lexicon, terms, progress=progress, zero_shot=zero_shot, **options
+        )
 
     def _default_words(self, name: TaggerName, embedder: Embedder, progress: Progress) -> Tagger:
         tagger: Tagger = _cached(
@@ -204,18 +217,11 @@ class Models:
         terms: Sequence[Term],
         progress: Progress,
     ) -> Tagger:
-        """Embedding a vocabulary is slow, so the result is stored for restarts and replicas."""
-        digest = hashlib.sha256(repr((name, embedder.identity, terms)).encode()).hexdigest()[:16]
-        key = model_key(collection.pk, f"vocabulary-{digest}")
-
         def build() -> Tagger:
-            if self._storage.exists(key):
-                return TAGGERS[name].module.load(self._read(key), self.lexicon)
-            tagger = self._build(name, embedder, terms, progress)
-            self._storage.put(key, tagger.to_file().to_bytes())
-            return tagger
+            vectors = self.term_vectors(collection, embedder).of(terms, progress)
+            return self._build(name, embedder, terms, progress, vectors=vectors)
 
-        tagger: Tagger = _cached(self._taggers, key, build)
+        tagger: Tagger = _cached(self._taggers, (collection.pk, name, tuple(terms)), build)
         return tagger
 
     def _read(self, key: str) -> ModelFile:

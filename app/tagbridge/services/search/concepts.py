@@ -18,7 +18,7 @@ def describe(context: Context, collection: Collection | None, word: str) -> Conc
     thesaurus = context.models.thesaurus(collection)
     lexicon, term, sense = thesaurus.lexicon, thesaurus.term(word), thesaurus.sense(word)
     parents = thesaurus.parents(word)
-    synonyms = [term.tag, *term.synonyms] if term else []
+    synonyms = [term.tag, *term.other_names] if term else []
     if sense and not thesaurus.borrows_sense(word):
         synonyms += lexicon.lemmas(sense)
     root = sense or next(filter(None, map(thesaurus.sense, parents)), None)

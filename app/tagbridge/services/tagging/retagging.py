@@ -20,7 +20,7 @@ from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.services.library import files
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
-from tagbridge.services.tagging import analysis
+from tagbridge.services.tagging import analysis, vocabulary_loading
 from tagbridge_models.taggers.base import Picture
 
 _READ_BATCH = 200
@@ -46,12 +46,14 @@ def tag_pending(context: Context, run: Run) -> Mapping[str, Any]:
 
 
 def retag(context: Context, run: Run) -> Mapping[str, Any]:
+    vocabulary_loading.finish(context, run)
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
         stale = items.stale(connection, collection)
     # Prepared even for an empty collection, so that the first upload need not wait.
-    context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
-    return _update(context, run, stale)
+    context.models.tagger(collection, timeout=None, progress=run.progress)
+    warnings = run.job.payload.get("warnings")
+    return {**_update(context, run, stale), **({"warnings": warnings} if warnings else {})}
 
 
 def _update(context: Context, run: Run, pks: Sequence[int]) -> Mapping[str, Any]:

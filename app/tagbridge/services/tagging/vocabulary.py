@@ -1,113 +1,270 @@
-"""A collection's own words."""
+"""Shows, replaces and edits a collection's vocabulary."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, replace
-from graphlib import CycleError, TopologicalSorter
+import hashlib
+from collections.abc import Callable, Container, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from tagbridge.db import collections
 from tagbridge.db import vocabulary as stored
 from tagbridge.db.collections import Collection
-from tagbridge.errors import InvalidInputError, TooLargeError
-from tagbridge.formats.vocabulary import read_vocabulary
-from tagbridge.schemas.jobs import Job
-from tagbridge.schemas.vocabulary import Vocabulary, VocabularyTerm
-from tagbridge.services.library import checks
+from tagbridge.errors import InvalidInputError, StaleEditError, UnsupportedFormatError
+from tagbridge.formats.text import decode_text
+from tagbridge.formats.vocabulary import VocabularyFile, kind_of, read_table
+from tagbridge.formats.vocabulary.kinds import ACCEPTED
+from tagbridge.schemas.vocabulary import (
+    Vocabulary,
+    VocabularyChange,
+    VocabularyJob,
+    VocabularyTerm,
+)
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import training
-from tagbridge_models.taggers.registry import (
-    TAGGERS,
+from tagbridge.services.tagging import training, vocabulary_loading
+from tagbridge.services.tagging.vocabulary_checks import (
+    by_key,
+    check_hierarchy,
+    check_note,
+    check_size,
+    check_term,
+    check_words,
 )
+from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.terms import Term
 
-_LONGEST_NOTE = 2_000
+Versions = Container[str] | None
+"""The versions that an edit may be applied to. None means any."""
 
 
-def get(context: Context, collection: Collection) -> Vocabulary:
-    with context.database.read() as connection:
-        found = stored.get(connection, collection.pk)
-    terms = [VocabularyTerm(**vars(term)) for term in found.terms]
-    return Vocabulary(terms=terms, blocked=list(found.blocked), strict=found.strict)
+@dataclass(frozen=True)
+class Saved:
+    job: VocabularyJob
+    version: str
 
 
-def from_table(data: bytes) -> Vocabulary:
-    terms, blocked = read_vocabulary(data)
-    return Vocabulary.model_validate({"terms": [asdict(t) for t in terms], "blocked": blocked})
-
-
-def put(context: Context, collection: Collection, given: Vocabulary) -> Job:
-    """Replace the vocabulary, and return the job after which the tags follow it."""
-    new = _checked(context, given)
-    with context.database.write() as connection:
-        collections.lock(connection, collection.pk)
-        old = stored.get(connection, collection.pk)
-        locked = stored.replace(connection, collection.pk, replace(new, uris=old.uris))
-        # Beside a training too, so that blocked words go even if that fails or is cancelled.
-        job_id = jobs.enqueue(context, connection, locked, "retag")
-        if TAGGERS[locked.tagger].follows_vocabulary and (new.terms, new.strict) != (
-            old.terms,
-            old.strict,
-        ):
-            job_id = training.enqueue_again(connection, locked)
-    return jobs.submit(context, job_id)
-
-
-def _checked(context: Context, given: Vocabulary) -> stored.Vocabulary:
-    limit = context.settings.max_vocabulary_terms
-    if (count := max(len(given.terms), len(given.blocked))) > limit:
-        raise TooLargeError(
-            f"The vocabulary has {count:,} words. The limit is {limit:,} "
-            "(TAGBRIDGE_MAX_VOCABULARY_TERMS)."
-        )
-    terms: dict[str, Term] = {}
-    for entry in given.terms:
-        term = _checked_term(context, entry)
-        earlier = terms.setdefault(context.models.lexicon.key(term.tag), term)
-        if vars(earlier) | {"tag": ""} != vars(term) | {"tag": ""}:
-            raise InvalidInputError(
-                f"{earlier.tag!r} and {term.tag!r} are the same tag, with different details. "
-                "Keep one, or tell them apart, as in 'crane (bird)'."
-            )
-    _check_parents(context, list(terms.values()))
-    blocked = (checks.check_tag(word, context.settings) for word in given.blocked)
-    return stored.Vocabulary(
-        tuple(terms.values()), tuple(dict.fromkeys(filter(None, blocked))), given.strict
+def get(context: Context, collection: Collection) -> tuple[Vocabulary, str]:
+    """The vocabulary and its version."""
+    found = _read(context, collection)
+    in_force = _defaults_filler(context, found)
+    shown = Vocabulary(
+        terms=[VocabularyTerm(**vars(in_force(term))) for term in found.terms],
+        blocked=list(found.blocked),
+        strict=found.strict,
+        uris=dict(found.uris),
+        loading=found.interim_terms is not None,
     )
+    return shown, _version(found)
 
 
-def _checked_term(context: Context, entry: VocabularyTerm) -> Term:
-    settings, lexicon = context.settings, context.models.lexicon
-    if not (tag := checks.check_tag(entry.tag, settings)):
-        raise InvalidInputError("A term has an empty tag. Fill it in or remove the term.")
-    if entry.synset and not lexicon.has_sense(entry.synset):
-        raise InvalidInputError(
-            f"The synset {entry.synset[:80]!r} of {tag!r} is no WordNet noun sense. "
-            f"Senses of that word: {', '.join(lexicon.senses(tag)) or 'none'}."
+def as_skos(context: Context, collection: Collection, language: str | None) -> tuple[bytes, str]:
+    """The vocabulary as Turtle, and its version."""
+    from tagbridge.formats.vocabulary.skos import write_skos  # rdflib is slow to import.
+
+    found = _read(context, collection)
+    in_force = _defaults_filler(context, found)
+    terms = [replace(term, uri=in_force(term).uri) for term in found.terms]
+    file = VocabularyFile(terms, list(found.blocked), found.strict)
+    return write_skos(file, collection.name, context.models.lexicon.key, language), _version(found)
+
+
+def read(context: Context, data: bytes, language: str | None) -> Vocabulary | VocabularyFile:
+    """A vocabulary in any format. Faulty JSON raises pydantic's ValidationError."""
+    kind = kind_of(data)
+    if kind == "turtle" or kind == "xml":
+        from tagbridge.formats.vocabulary.skos import read_skos
+
+        limit = context.settings.max_vocabulary_terms
+        return read_skos(data, kind, context.models.lexicon.key, language, limit)
+    if kind == "table":
+        return read_table(data)
+    if '"@context"' in (text := decode_text(data))[:1000]:
+        raise UnsupportedFormatError(f"JSON-LD is not supported. {ACCEPTED}")
+    return Vocabulary.model_validate_json(text)
+
+
+def put(
+    context: Context,
+    collection: Collection,
+    given: Vocabulary | VocabularyFile,
+    *,
+    strict: bool | None = None,
+    versions: Versions = None,
+) -> Saved:
+    """Replace the vocabulary. What the format of `given` has no place for stays as it is."""
+    check_size(context, len(given.terms), len(given.blocked or ()))
+    sent = [check_term(context, entry) for entry in given.terms]
+    blocked = None if given.blocked is None else check_words(context, given.blocked)
+    strict = given.strict if strict is None else strict
+    uris = _checked_uris(context, given.uris) if isinstance(given, Vocabulary) else None
+
+    def edit(old: stored.Vocabulary) -> stored.Vocabulary:
+        new = sent
+        if isinstance(given, Vocabulary):
+            merge = _merger(context, old, keeps_omitted=False)
+            new = [merge(entry, term) for entry, term in zip(given.terms, sent, strict=True)]
+        terms = by_key(context, new)
+        check_hierarchy(context, terms)
+        return stored.Vocabulary(
+            tuple(terms.values()),
+            old.blocked if blocked is None else blocked,
+            old.strict and bool(terms) if strict is None else strict,
+            old.uris if uris is None else uris,
         )
-    for name, note in (("description", entry.description), ("uri", entry.uri)):
-        if len(checks.check_text(note or "", f"The {name} of {tag!r}")) > _LONGEST_NOTE:
-            raise InvalidInputError(f"The {name} of {tag!r} is over {_LONGEST_NOTE:,} characters.")
-    return Term(
-        tag=tag,
-        synset=entry.synset or None,
-        synonyms=checks.check_tags(entry.synonyms, settings),
-        parent=checks.check_tag(entry.parent or "", settings, "parent") or None,
-        description=entry.description or None,
-        uri=entry.uri or None,
-        parents=checks.check_tags(entry.parents, settings),
-        labels={
-            language.lower(): checks.check_tags(names, settings)
-            for language, names in entry.labels.items()
-        },
-        assign=entry.assign,
-    )
+
+    warnings = given.warnings if isinstance(given, VocabularyFile) else []
+    return _save(context, collection, versions, edit, warnings)
 
 
-def _check_parents(context: Context, terms: Sequence[Term]) -> None:
+def patch(
+    context: Context, collection: Collection, change: VocabularyChange, versions: Versions = None
+) -> Saved:
+    """Remove, then add. Adding a term that exists changes only the fields that are given."""
     key = context.models.lexicon.key
-    parents = {key(term.tag): [key(parent) for parent in term.parents] for term in terms}
-    try:
-        TopologicalSorter(parents).prepare()
-    except CycleError as error:
-        word = error.args[1][0]
-        raise InvalidInputError(f"The term {word!r} is its own ancestor. Fix its parent.") from None
+    check_size(context, len(change.add), len(change.block))
+    sent = [check_term(context, entry) for entry in change.add]
+    remove, block, unblock = (
+        {key(word): word for word in check_words(context, words)}
+        for words in (change.remove, change.block, change.unblock)
+    )
+    if both := block.keys() & unblock.keys():
+        raise InvalidInputError(f"{block[min(both)]!r} is in both `block` and `unblock`.")
+    report = VocabularyFile()
+
+    def edit(old: stored.Vocabulary) -> stored.Vocabulary:
+        before = {key(term.tag): term for term in old.terms}
+        terms = {name: term for name, term in before.items() if name not in remove}
+        merge = _merger(context, replace(old, terms=tuple(terms.values())), keeps_omitted=True)
+        terms |= by_key(context, map(merge, change.add, sent))
+        blocked = {key(word) for word in old.blocked}
+        parents = {key(parent) for term in terms.values() for parent in term.parents}
+        gone = before.keys() - terms.keys()
+        report.warn("These are not terms, so they were not removed", _outside(remove, before))
+        report.warn("These words were not blocked", _outside(unblock, blocked))
+        report.warn(
+            "These removed terms are still named as parents of other terms",
+            (repr(before[name].tag) for name in sorted(gone & parents)),
+        )
+        if terms and not before and TAGGERS[collection.tagger].built_in == "vocabulary":
+            report.warnings.append(
+                "These are the collection's first terms. They replace the tagger's default words."
+            )
+        added = (word for name, word in block.items() if name not in blocked)
+        words = (*(word for word in old.blocked if key(word) not in unblock), *added)
+        check_size(context, len(terms), len(words))
+        check_hierarchy(context, terms)
+        return stored.Vocabulary(
+            tuple(terms.values()),
+            words,
+            old.strict if change.strict is None else change.strict,
+            old.uris,
+        )
+
+    return _save(context, collection, versions, edit, report.warnings)
+
+
+def _outside(words: Mapping[str, str], known: Container[str]) -> list[str]:
+    return [repr(word) for name, word in words.items() if name not in known]
+
+
+def _save(
+    context: Context,
+    collection: Collection,
+    versions: Versions,
+    edit: Callable[[stored.Vocabulary], stored.Vocabulary],
+    warnings: Sequence[str],
+) -> Saved:
+    """Apply `edit` under the collection's lock, so that concurrent edits follow one another."""
+    with context.database.write() as connection:
+        locked = collections.lock(connection, collection.pk)
+        old = stored.get(connection, collection.pk)
+        if versions is not None and _version(old) not in versions:
+            raise StaleEditError(
+                "The vocabulary has changed since you read it, so nothing was saved. "
+                "Read it again, and repeat your edit."
+            )
+        new = edit(old)
+        if new.strict and not new.terms:
+            raise InvalidInputError(
+                "A strict vocabulary needs terms, or no tag could be given. "
+                "Add some, or set `strict` to false."
+            )
+        new = replace(new, interim_terms=vocabulary_loading.interim_terms(locked, old, new))
+        locked = stored.replace(connection, collection.pk, new)
+        # Retag even if a training follows, so that blocked words go if that fails or is cancelled.
+        payload = {"warnings": list(warnings)} if warnings else None
+        job_id = jobs.enqueue(context, connection, locked, "retag", payload)
+        has_new_words = (new.terms, new.strict) != (old.terms, old.strict)
+        if TAGGERS[locked.tagger].follows_vocabulary and has_new_words:
+            job_id = training.enqueue_again(connection, locked)
+    job = VocabularyJob(
+        **dict(jobs.submit(context, job_id)), terms=len(new.terms), warnings=list(warnings)
+    )
+    return Saved(job, _version(new))
+
+
+def _read(context: Context, collection: Collection) -> stored.Vocabulary:
+    with context.database.read() as connection:
+        return stored.get(connection, collection.pk)
+
+
+def _version(vocabulary: stored.Vocabulary) -> str:
+    content = repr(replace(vocabulary, interim_terms=None))
+    return hashlib.sha256(content.encode()).hexdigest()[:20]
+
+
+def _checked_uris(context: Context, uris: Mapping[str, str] | None) -> dict[str, str] | None:
+    if uris is None:
+        return None
+    return {
+        tidy: check_note(uri, f"The URI of {tidy!r}")
+        for tag, uri in uris.items()
+        for tidy in check_words(context, [tag])
+        if uri
+    }
+
+
+def _defaults_filler(context: Context, vocabulary: stored.Vocabulary) -> Callable[[Term], Term]:
+    """Gives a term as `get` shows it: with the values in force where it has none of its own."""
+    key = context.models.lexicon.key
+    uris = {key(tag): uri for tag, uri in vocabulary.uris.items()}
+
+    def fill(term: Term) -> Term:
+        return replace(term, uri=term.uri or uris.get(key(term.tag)))
+
+    return fill
+
+
+def _merger(
+    context: Context, old: stored.Vocabulary, *, keeps_omitted: bool
+) -> Callable[[VocabularyTerm, Term], Term]:
+    """Gives the term to store, from what a client sent as JSON and its checked form.
+
+    Clients read a term, change some fields and send all of them back. A field that comes back as
+    `get` showed it keeps its stored value, so a default stays a default. And whichever of
+    `parent` and `parents` was changed overrules the other.
+    """
+    key, in_force = context.models.lexicon.key, _defaults_filler(context, old)
+    terms = {key(term.tag): term for term in old.terms}
+
+    def merge(entry: VocabularyTerm, sent: Term) -> Term:
+        if (term := terms.get(key(sent.tag))) is None:
+            return sent
+        shown, given = in_force(term), entry.model_fields_set
+        values = {
+            name: getattr(term, name)
+            if value == getattr(shown, name) or (keeps_omitted and name not in given)
+            else value
+            for name, value in vars(sent).items()
+        }
+        first, listed = sent.parent if entry.parent else None, entry.parents
+        parents: Sequence[str | None]
+        if {"parent", "parents"} <= given and tuple(listed) == term.parents:
+            parents = (first, *term.parents[1:])
+        elif {"parent", "parents"} <= given and first == term.parent:
+            parents = check_words(context, listed)
+        elif keeps_omitted and not {"parent", "parents"} & given:
+            parents = term.parents
+        else:
+            parents = sent.parents
+        return Term(**{**values, "parent": None, "parents": parents})
+
+    return merge

@@ -8,7 +8,7 @@ import numpy as np
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.terms import Term
+from tagbridge_models.terms import Term, ancestors
 
 MOST_TAGS = 12
 """Without a limit."""
@@ -49,7 +49,7 @@ class Selector:
         cls, terms: Sequence[Term], vectors: Floats, lexicon: Lexicon, centre: Floats
     ) -> "Selector":
         """`vectors` holds each term's text vector, and `centre` is `ZeroShot.centre`."""
-        parents = {lexicon.key(term.tag): lexicon.key(term.parent) for term in terms if term.parent}
+        parents = {lexicon.key(term.tag): term.parents for term in terms if term.parents}
         # Most terms of a large vocabulary are never candidates, so each is placed on first use.
         return cls(terms, vectors, centre, cache(lambda i: _place(terms[i], parents, lexicon)))
 
@@ -128,13 +128,10 @@ def _is_second_guess(place: _Place, other: _Place, cosine: float, lead: float) -
     return siblings and cosine >= _RIVAL_COSINE and lead >= _RIVAL_LEAD
 
 
-def _place(term: Term, parents: dict[str, str], lexicon: Lexicon) -> _Place:
-    key = link = lexicon.key(term.tag)
+def _place(term: Term, parents: dict[str, tuple[str, ...]], lexicon: Lexicon) -> _Place:
+    key = lexicon.key(term.tag)
     steps = lexicon.ancestors(term.synset) if term.synset else {}
-    chain: dict[str, int] = {}
-    while link in parents and parents[link] not in (key, *chain):  # A user's parents may loop.
-        link = parents[link]
-        chain[link] = len(chain) + 1
+    chain = ancestors(key, lambda name: map(lexicon.key, parents.get(name, ())))
     above = {**steps, **chain}
     return _Place(
         key,

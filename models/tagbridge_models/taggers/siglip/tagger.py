@@ -105,17 +105,19 @@ def build(
     *,
     progress: Progress = ignore_progress,
     zero_shot: ZeroShot | None = None,
+    vectors: Floats | None = None,
 ) -> SiglipTagger:
     """A tagger for `terms`, or for the default vocabulary if there are none.
 
     For a model other than the default, the `zero_shot` of an earlier tagger saves embedding the
-    default vocabulary again.
+    default vocabulary again. `vectors` are the terms' from an earlier `own_words.embed`.
     """
     zero_shot = zero_shot or ZeroShot.for_model(embedder, progress)
     if not terms:
         return _assemble(default_vocabulary(), zero_shot.field, zero_shot, lexicon)
-    # Rounded as in a file, so that a restart changes no score.
-    vectors = own_words.embed(embedder, terms, progress).astype(np.float16).astype(np.float32)
+    if vectors is None:
+        # Rounded as in a file, so that a restart changes no score.
+        vectors = own_words.embed(embedder, terms, progress).astype(np.float16).astype(np.float32)
     return _assemble(_with_senses(terms, lexicon), vectors, zero_shot, lexicon)
 
 
