@@ -13,6 +13,7 @@ import numpy as np
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from quick import is_downloaded, skip_if_quick
 from tagbridge.api import create_app
 
 C = "/v1/collections/default"
@@ -35,7 +36,10 @@ def changed(settings, **changes):
 
 @contextmanager
 def running(settings, **changes):
-    with TestClient(create_app(changed(settings, **changes)), "http://localhost") as client:
+    settings = changed(settings, **changes)
+    if settings.tagger == "siglip" and is_downloaded(settings.embedding_model):
+        skip_if_quick()
+    with TestClient(create_app(settings), "http://localhost") as client:
         yield client
 
 
@@ -80,6 +84,7 @@ def environment(settings):
 
 
 def cli(settings, *arguments, expect=0):
+    skip_if_quick()
     command = [sys.executable, "-m", "tagbridge", *map(str, arguments)]
     result = subprocess.run(command, env=environment(settings), capture_output=True, text=True)
     assert result.returncode == expect, result.stderr
@@ -89,6 +94,7 @@ def cli(settings, *arguments, expect=0):
 @contextmanager
 def serving(settings, log, *arguments, ready=True):
     """`tagbridge serve` on a free port. Gives a client whose `.process` is the server."""
+    skip_if_quick()
     command = [sys.executable, "-m", "tagbridge", "serve", "--port", "0", *map(str, arguments)]
     with log.open("w") as stream:
         process = subprocess.Popen(command, env=environment(settings), stderr=stream)

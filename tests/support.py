@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from quick import skip_if_quick
+
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("TAGBRIDGE_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
 def require(condition, reason):
     """Skip a test whose data or server is missing. In CI nothing may be missing."""
+    skip_if_quick()
     if condition:
         return
     if os.environ.get("CI"):

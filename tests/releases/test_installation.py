@@ -145,6 +145,7 @@ def test_importing_the_same_folder_again_keeps_every_decision(release, upgraded)
     assert after.keys() == before.keys() and cut_to(before, after) == before
 
 
+@pytest.mark.slow
 def test_the_learned_model_and_the_stored_vectors_are_used(release, upgraded, settings):
     with running(upgraded, embedding_model=settings.embedding_model) as client:
         # The 8-bit embedding differs a little from one kind of processor to another.
