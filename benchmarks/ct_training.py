@@ -21,7 +21,8 @@ from threadpoolctl import threadpool_limits
 
 from tagbridge.formats.images import decode
 from tagbridge_models.generative.colour_texture import VARIANCE_FLOOR, centred_blocks
-from tagbridge_models.generative.gaussians import Points, fit_mixture, initial_mixture, run_em
+from tagbridge_models.generative.gaussians import Points, initial_mixture, run_em
+from tagbridge_models.generative.mixture_order import fit_mixture
 from tagbridge_models.taggers.sc_ct.training import Params
 from tagbridge_models.vision.colour import to_luv
 

@@ -48,19 +48,24 @@ class Categoriser:
     fusion: Fusion
 
     def exact_evidence(self, features: Features) -> Floats:
-        """(3, categories), as `Fusion` takes it."""
+        """The C-T score and the two S-C scores of every category, of shape (3, categories)."""
         exact = self.colour_texture.scores(features.blocks)
         return np.vstack([exact, self.structure.scores(features.borders)])
 
     def evidence(self, features: Features, method: Method) -> Floats:
-        """The same, but of many categories only those that `method` ranks high are exact."""
+        """Like `exact_evidence`, but quicker when there are many categories.
+
+        C-T is estimated from a sample of the blocks. Only the categories that `method` then ranks
+        highest are scored exactly.
+        """
         if len(self.colour_texture.spans) <= SCREEN_ABOVE:
             return self.exact_evidence(features)
         estimates = self.colour_texture.estimates(features.blocks)
         evidence = np.vstack([estimates, self.structure.scores(features.borders)])
         shortlist = np.argsort(-self.fusion.logits(evidence, method))[:SHORTLIST]
         exact = self.colour_texture.scores(features.blocks, shortlist)
-        # A sample's error is in part the same for all categories.
+        # Part of the sampling error is common to all categories, so the estimates are corrected by
+        # its median on the shortlist.
         evidence[0] += np.median(exact - estimates[shortlist])
         evidence[0, shortlist] = exact
         return evidence

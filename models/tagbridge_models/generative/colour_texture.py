@@ -44,6 +44,6 @@ class ColourTextureModel:
 
     def estimates(self, blocks: Floats) -> Floats:
         """Equation 9 on a small sample of the blocks, for screening categories."""
-        # Multiples of the golden ratio cover the rows evenly, and favour no column as a step would.
+        # Golden-ratio steps spread the sample evenly. A fixed step could hit only a few columns.
         places = np.arange(_SCREENED_BLOCKS) * _GOLDEN % 1
         return self.scores(blocks[(places * len(blocks)).astype(np.intp)])

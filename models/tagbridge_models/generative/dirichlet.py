@@ -31,7 +31,7 @@ def fit_dirichlet(mean_log: Doubles) -> Doubles:
 
 
 def inverse_digamma(y: Doubles) -> Doubles:
-    """Newton's method from Minka's starting point; the Hurwitz zeta(2, x) is the trigamma."""
+    """Newton's method from Minka's starting point. zeta(2, x) is the derivative of digamma."""
     x = np.where(y >= -2.22, np.exp(y) + 0.5, -1 / np.minimum(y + np.euler_gamma, -1))
     for _ in range(4):
         x -= (digamma(x) - y) / zeta(2, x)

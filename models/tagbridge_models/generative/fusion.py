@@ -17,15 +17,16 @@ Method: TypeAlias = Literal["score", "rank", "sc", "ct"]
 METHODS: tuple[Method, ...] = get_args(Method)
 _CT, _SC = slice(0, 1), slice(1, 3)
 _BIAS_PRECISION = 3.0
+"""The precision of the Gaussian prior on the biases, which keeps few images from overfitting."""
 _WEIGHT_PRECISION = 4.0
-"""Of the priors on the biases and on the log of each weight. A few images move them little."""
+"""The same for the logarithm of each weight."""
 
 
 @dataclass(frozen=True)
 class Fusion:
     score_weights: Doubles
     biases: Doubles
-    """One per category, for score fusion: a broad category fits every image fairly well."""
+    """One for each category. They offset that a broad category fits every image fairly well."""
     sc_weights: Doubles
     ct_weights: Doubles
     rank_weights: Doubles
@@ -49,7 +50,7 @@ class Fusion:
         return weights @ self.inputs(evidence, method) + (self.biases if method == "score" else 0)
 
     def inputs(self, evidence: Floats, method: Method) -> Doubles:
-        """What the method weighs, of shape (..., weights, categories)."""
+        """The values that the method's weights multiply, of shape (..., weights, categories)."""
         if method == "rank":
             return -np.log(self.fused_ranks(evidence))[..., None, :]
         return _gaps(evidence[..., {"score": slice(None), "sc": _SC, "ct": _CT}[method], :])
@@ -95,9 +96,9 @@ def fit_fusion(evidence: Floats, truth: NDArray[np.intp], sigma: float | None) -
 
 
 def _gaps(scores: Floats) -> Doubles:
-    """Distance below the best category, tempered for images on which all categories differ much.
+    """Each category's distance below the best, divided by the root of the median distance.
 
-    An unusual image has large gaps without being any easier to place.
+    On an unusual image all distances are large, which would otherwise look like certainty.
     """
     gaps = scores.astype(np.float64) - scores.max(axis=-1, keepdims=True)
     return np.asarray(gaps / np.sqrt(1e-3 - np.median(gaps, axis=-1, keepdims=True)))

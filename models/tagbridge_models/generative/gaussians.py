@@ -1,4 +1,4 @@
-"""Gaussian mixtures with full covariances: densities, EM and the choice of order.
+"""Gaussian mixtures with full covariances: densities and EM.
 
 A Gaussian's log-density is linear in a point's monomials up to degree two, and their weighted
 sums are its sufficient statistics. So the E-step and the M-step are each one matrix product.
@@ -10,15 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from tagbridge_models.arrays import Doubles, Floats
-from tagbridge_models.vision.compiled import kernel
+from tagbridge_models.generative.gaussian_kernels import TILE, fill_monomials, mixture_densities
 from tagbridge_models.vision.kmeans import kmeans, nearest
 
-_TILE = 128
-"""Points a product. Its operands stay in the cache, and BLAS starts no threads for it."""
 _ROUNDING = 1e-5
 """Bounds the relative error of single-precision sums, which must not make a variance negative."""
-_PATIENCE = 3
-"""The search for the order ends after this many merges that do not shorten the description."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +56,8 @@ class Points:
         count, dimension = points.shape
         terms = (dimension + 1) * (dimension + 2) // 2
         # The padding's monomials are all zero, so it adds nothing to any statistic.
-        monomials = np.zeros((-(-count // _TILE), terms, _TILE), np.float32)
-        _expand(np.ascontiguousarray(points.T, np.float32), monomials)
+        monomials = np.zeros((-(-count // TILE), terms, TILE), np.float32)
+        fill_monomials(np.ascontiguousarray(points.T, np.float32), monomials)
         return cls(monomials, count, dimension)
 
 
@@ -83,9 +79,9 @@ def initial_mixture(points: Floats, order: int, floor: float, rng: np.random.Gen
     sample = points[rng.permutation(len(points))[: 64 * order]]
     centres = kmeans(sample, order, rng, iterations=5)
     prepared = Points.of(sample)
-    members = np.zeros((len(prepared.monomials) * _TILE, len(centres)), np.float32)
+    members = np.zeros((len(prepared.monomials) * TILE, len(centres)), np.float32)
     members[np.arange(len(sample)), nearest(sample, centres)] = 1
-    sums = prepared.monomials @ members.reshape(-1, _TILE, len(centres))
+    sums = prepared.monomials @ members.reshape(-1, TILE, len(centres))
     return _maximise(sums.sum(axis=0, dtype=np.float64).T, prepared.dimension, floor)
 
 
@@ -104,46 +100,6 @@ def run_em(
         if log_likelihood - previous < tolerance:
             break
     return fit
-
-
-def fit_mixture(points: Floats, max_order: int, floor: float, rng: np.random.Generator) -> Mixture:
-    """Bouman's method: fit `max_order` components, merge and refit, keep the best description."""
-    prepared = Points.of(points)
-    best = fit = run_em(prepared, initial_mixture(points, max_order, floor, rng), floor)
-    while fit.mixture.order > max(1, best.mixture.order - _PATIENCE):
-        fit = run_em(prepared, merge_closest(fit.mixture), floor)
-        best = min(best, fit, key=lambda each: description_length(each, prepared))
-    return best.mixture
-
-
-def description_length(fit: Fit, points: Points) -> float:
-    """Rissanen's criterion, in nats."""
-    parameters = fit.mixture.order * points.monomials.shape[1] - 1
-    values = points.count * points.dimension
-    return float(-points.count * fit.log_likelihood + 0.5 * parameters * np.log(values))
-
-
-def merge_closest(mixture: Mixture) -> Mixture:
-    """Replace by one Gaussian of equal moments the two whose merger loses least likelihood."""
-    first, second = np.triu_indices(mixture.order, 1)
-    weights = mixture.weights[first] + mixture.weights[second]
-    share = (mixture.weights[first] / weights)[:, None]
-    gap = mixture.means[first] - mixture.means[second]
-    means = mixture.means[second] + share * gap
-    covariances = (
-        share[..., None] * mixture.covariances[first]
-        + (1 - share[..., None]) * mixture.covariances[second]
-        + (share * (1 - share) * gap)[:, :, None] * gap[:, None, :]
-    )
-    volumes = mixture.weights * np.linalg.slogdet(mixture.covariances)[1]
-    losses = weights * np.linalg.slogdet(covariances)[1] - volumes[first] - volumes[second]
-    pair = losses.argmin()
-    others = np.delete(np.arange(mixture.order), [first[pair], second[pair]])
-    return Mixture(
-        np.append(mixture.weights[others], weights[pair]),
-        np.concatenate([mixture.means[others], means[[pair]]]),
-        np.concatenate([mixture.covariances[others], covariances[[pair]]]),
-    )
 
 
 def _expect(points: Points, mixture: Mixture) -> tuple[Doubles, float]:
@@ -168,78 +124,15 @@ def _maximise(sums: Doubles, dimension: int, floor: float) -> Mixture:
 
 
 def _upper(dimension: int) -> np.ndarray:
-    """Where in a symmetric matrix the second-degree monomials stand, in their order."""
+    """A mask of the upper triangle, whose cells are in the order of the second-degree monomials."""
     axes = np.arange(dimension)
     return axes[:, None] <= axes
 
 
 def _evaluate(points: Points, coefficients: Floats, spans: np.ndarray, sums: Floats) -> Floats:
-    peaks, masses = np.empty((2, len(spans), len(points.monomials), _TILE), np.float32)
-    room = np.empty(((spans[:, 1] - spans[:, 0]).max(), _TILE), np.float32)
+    peaks, masses = np.empty((2, len(spans), len(points.monomials), TILE), np.float32)
+    scratch = np.empty(((spans[:, 1] - spans[:, 0]).max(), TILE), np.float32)
     spans = np.ascontiguousarray(spans, np.int64)
-    _mix(points.monomials, coefficients, spans, room, peaks, masses, sums)
+    mixture_densities(points.monomials, coefficients, spans, scratch, peaks, masses, sums)
     peaks += np.log(masses, out=masses)
     return peaks.reshape(len(spans), -1)[:, : points.count]
-
-
-@kernel
-def _expand(planes: Floats, monomials: Floats) -> None:
-    dimension, count = planes.shape
-    for tile in range(len(monomials)):
-        terms, start = monomials[tile], tile * _TILE
-        for i in range(min(_TILE, count - start)):
-            terms[0, i] = 1
-        for axis in range(dimension):
-            values = planes[axis][start : start + _TILE]
-            for i in range(len(values)):
-                terms[1 + axis, i] = values[i]
-        term = 1 + dimension
-        for first in range(1, 1 + dimension):
-            for second in range(first, 1 + dimension):
-                product, left, right = terms[term], terms[first], terms[second]
-                for i in range(len(product)):
-                    product[i] = left[i] * right[i]
-                term += 1
-
-
-@kernel
-def _mix(
-    monomials: Floats,
-    coefficients: Floats,
-    spans: np.ndarray,
-    room: Floats,
-    peaks: Floats,
-    masses: Floats,
-    sums: Floats,
-) -> None:
-    """Each density as exp(peak) times mass. Unless `sums` is empty, each tile's statistics too."""
-    f, width = np.float32, room.shape[1]
-    for tile in range(len(monomials)):
-        terms = monomials[tile]
-        for mixture in range(len(spans)):
-            components = coefficients[spans[mixture, 0] : spans[mixture, 1]]
-            joint = room[: len(components)]
-            np.dot(components, terms, joint)
-            peak, mass = peaks[mixture, tile], masses[mixture, tile]
-            for i in range(width):
-                peak[i], mass[i] = joint[0, i], 0
-            for k in range(1, len(joint)):
-                row = joint[k]
-                for i in range(width):
-                    peak[i] = max(peak[i], row[i])
-            for k in range(len(joint)):
-                row = joint[k]
-                for i in range(width):
-                    # exp(x) as exp(x / 32) to the 32nd power: within 1e-5, and it runs as SIMD.
-                    x = max(row[i] - peak[i], f(-30)) * f(1 / 32)
-                    y = f(1) + x * (f(1) + x * (f(1 / 2) + x * (f(1 / 6) + x * f(1 / 24))))
-                    for _ in range(5):
-                        y *= y
-                    row[i] = y
-                    mass[i] += y
-            if len(sums):
-                for k in range(len(joint)):
-                    row = joint[k]
-                    for i in range(width):
-                        row[i] /= mass[i]
-                np.dot(joint, terms.T, sums[tile])

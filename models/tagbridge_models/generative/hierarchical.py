@@ -16,7 +16,7 @@ Prior: TypeAlias = Literal["none", "two-level", "multi-level"]
 Estimate: TypeAlias = Literal["mean", "mode"]
 
 _STEPS_PER_NAT = 16
-"""Log probabilities are rounded to this grid, which float16 holds exactly and zip packs well."""
+"""Log probabilities are rounded to 1/16, which float16 holds exactly and which compresses well."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class WordFitter:
             yield from self._from_the_root_down(child, phi)
 
     def _own_prior(self, counts: Floats) -> Doubles | None:
-        """Equation 8. One component alone shows no spread, and so gives no prior."""
+        """Equation 8. None for a single component, which has no spread to fit a prior to."""
         log_theta = self._mixture(counts, None).log_theta
         if len(log_theta) < 2:
             return None

@@ -8,7 +8,7 @@ from tagbridge_models.arrays import Floats
 
 _MAX_ITERATIONS = 20
 _SETTLED = 1e-3
-"""EM stops when the mean image has moved less than this share of itself to other components."""
+"""EM stops when an image's responsibilities change by less than this, on average."""
 _EMPTY = 1e-3
 
 

@@ -19,9 +19,9 @@ BINS = 20
 LEAST_LOG_PROBABILITY = -8.0
 LEAST_LOG_FREQUENCY = -16.0
 _CLAMP = 1e-3
-"""A density needs ratios inside the open interval, and many are exactly 1."""
+"""Keeps ratios this far from 0 and 1, where a Beta density is zero or infinite."""
 _CONCENTRATION = (0.1, 200.0)
-"""Limits of alpha + beta. Moments give 0 for ratios at the two ends, infinity for equal ones."""
+"""Limits of alpha + beta, which is 0 if all ratios are 0 or 1, and infinite if all are equal."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Betas:
         return cls(match_moments(np.column_stack([sums, sums.sum(axis=1)])), sums[0].copy())
 
     def log_intervals(self) -> Doubles:
-        """(pairs, BINS): P_sc with the probability of the ratio's interval for its density."""
+        """(pairs, BINS): log P_sc, with each interval's probability in place of the density."""
         known = np.append(self.counts > 1, True)
         alpha, beta = self.shapes[known].T[..., None]
         masses = np.zeros((len(known), BINS))
@@ -64,7 +64,7 @@ class Betas:
 
 @dataclass(frozen=True)
 class IntervalModel:
-    """Log-probabilities by category (columns), each in a byte: 0 is certainty, 255 the least."""
+    """Log-probabilities, a column for each category. Each is a byte, from 0 (certain) to 255."""
 
     intervals: NDArray[np.uint8]
     frequencies: NDArray[np.uint8]
@@ -107,7 +107,7 @@ class DensityModel:
 
 
 def ratio_sums(borders: Borders, pairs: int) -> Doubles:
-    """(3, pairs): the number of ratios, their sum and the sum of their squares. These add up."""
+    """(3, pairs): the ratios' count, sum and sum of squares, which add up over images."""
     ratios = borders.ratios.astype(np.float64)
     weights = (np.ones_like(ratios), ratios, ratios * ratios)
     return np.array([np.bincount(borders.pairs, each, pairs) for each in weights], np.float64)

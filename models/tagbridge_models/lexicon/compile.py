@@ -25,12 +25,12 @@ _NEEDED = (
 )
 _LEXICOGRAPHER_FILES = 45
 _NOUN_IN_SENSE_KEY = "1"
-# NLTK names only some faults of a file. A line that ends early surfaces as a RuntimeError.
+# NLTK raises WordNetError for only some damage. A line that ends early gives a RuntimeError.
 _PARSING_ERRORS = (WordNetError, OSError, ValueError, LookupError, AttributeError, RuntimeError)
 
 
 class _Reader(WordNetCorpusReader):  # type: ignore[misc]
-    """NLTK's reader, freed of the two things that only NLTK's own download provides."""
+    """NLTK's reader, made to work on a plain WordNet folder such as Debian's."""
 
     def open(self, file: str) -> Any:
         # Debian omits `lexnames`. The files' numbers are fixed, and they are all that we keep.
@@ -113,11 +113,10 @@ def _word_arrays(
 ) -> dict[str, NDArray[Any]]:
     sense_ids = {synset: number for number, synset in enumerate(synsets)}
     noun_counts, other_counts = _tagged_counts(reader)
+    offsets = _noun_offsets(reader)
     senses, counts, proper = [], [], []
     for word in words:
-        # `synsets` would add the senses of the word's other forms.
-        offsets = reader._lemma_pos_offset_map[word]["n"]
-        own = [reader.synset_from_pos_and_offset("n", offset) for offset in offsets]
+        own = [reader.synset_from_pos_and_offset("n", offset) for offset in offsets[word]]
         senses.append([sense_ids[synset] for synset in own])
         for synset in own:
             spellings = [lemma for lemma in synset.lemmas() if lemma.name().lower() == word]
@@ -133,6 +132,20 @@ def _word_arrays(
         "proper": np.array(proper, np.bool_),
         "other_uses": np.array(other_uses, np.int32),
     }
+
+
+def _noun_offsets(reader: Any) -> dict[str, list[int]]:
+    """Each noun's senses, commonest first. NLTK's `synsets` would add those of its other forms."""
+    with reader.open("index.noun") as lines:
+        # The licence is indented. An entry's third field counts the offsets at its end.
+        entries = [line.split() for line in lines if not line.startswith(" ")]
+    return {entry[0]: [int(offset) for offset in entry[-int(entry[2]) :]] for entry in entries}
+
+
+def _irregular_forms(reader: Any, part_of_speech: str) -> dict[str, list[str]]:
+    """Each irregular form with its base forms, such as "mice" with ["mouse"]."""
+    with reader.open(f"{part_of_speech}.exc") as lines:
+        return {form: bases for form, *bases in map(str.split, lines)}
 
 
 def _tagged_counts(reader: Any) -> tuple[Counter[str], Counter[str]]:
@@ -152,7 +165,7 @@ def _tagged_counts(reader: Any) -> tuple[Counter[str], Counter[str]]:
 
 def _inflection_arrays(reader: Any, words: Sequence[str]) -> dict[str, NDArray[Any]]:
     word_ids = {word: number for number, word in enumerate(words)}
-    exceptions = reader._exception_map
+    exceptions = {part: _irregular_forms(reader, name) for part, name in _PARTS.items()}
     singulars = {
         plural: known
         for plural, stems in sorted(exceptions["n"].items())

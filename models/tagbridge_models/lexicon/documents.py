@@ -1,4 +1,4 @@
-"""The bag of words that stands for a text."""
+"""Chooses the nouns of a document that become its machine tags."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from tagbridge_models.lexicon.lexicon import Lexicon
 
 _LEAST_NOUN_SHARE = 0.15
 _FOREIGN_WEIGHT = 1.5
-"""For a word outside WordNet: less than a thing, more than an abstraction."""
+"""For a word outside WordNet. It lies between those of concrete and abstract nouns."""
 _YEAR = re.compile(r"[12]\d{3}")
 
 
@@ -38,7 +38,7 @@ def _may_be_noun(lexicon: Lexicon, word: str) -> bool:
     share = lexicon.noun_share(word)
     if share is None:
         return "'" not in word
-    # In prose at large "bear" and "rose" are mostly verbs, but not in texts about pictures.
+    # Animals and plants always count: in a text about pictures, "bear" is seldom a verb.
     return share >= _LEAST_NOUN_SHARE or any(first.living for first in lexicon.meanings(word)[:1])
 
 

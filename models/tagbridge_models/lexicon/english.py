@@ -22,7 +22,7 @@ STOP_WORDS = frozenset(_STOP_WORDS.split())
 
 _FILLERS = "bunch couple front group kind lot middle number pair part piece side sort top type"
 FILLERS = frozenset(_FILLERS.split())
-"""Nouns that before "of" only lead to the next noun: "in front of", "a number of"."""
+"""Nouns that carry no meaning before "of", as in "in front of" and "a number of"."""
 
 _NOT_PLURALS = """
     aids arms bellows blinds blues boxers braces briefs checkers cola crying customs darts draughts
@@ -30,7 +30,7 @@ _NOT_PLURALS = """
     scales shades shorts spectacles spirits stamina stocks taps tights tours trivia vela woods works
 """
 NOT_PLURALS = frozenset(_NOT_PLURALS.split())
-"""Words that as tags seldom mean more than one of their singular: arms are not limbs."""
+"""Words that look like plurals but, as tags, have their own meaning: "arms" are weapons."""
 
 _PLURAL_ENDINGS = (
     ("s", ""),
@@ -57,7 +57,7 @@ def regular_singulars(word: str) -> list[str]:
     if word.endswith("ss"):
         return []
     stems = [word.removesuffix(old) + new for old, new in _PLURAL_ENDINGS if word.endswith(old)]
-    # Of two-letter nouns only abbreviations have plurals that are no other word: "tvs", not "los".
+    # A two-letter singular must be an abbreviation: "tvs" is a plural, and "los" is not.
     return [stem for stem in stems if len(stem) > 2 or re.fullmatch("[^aeiouy]{2}", stem)]
 
 

@@ -11,7 +11,7 @@ _ROOT = ""
 
 @dataclass(frozen=True)
 class Concept:
-    """A word of the vocabulary, by its position, or else a sense that several words share."""
+    """A node of the tree: a word, as its index in the vocabulary, or a sense above several."""
 
     sense: str | None
     word: int | None = None

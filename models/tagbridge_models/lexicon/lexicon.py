@@ -1,6 +1,5 @@
 """WordNet's nouns: which tags are equal, what they can mean, and how far apart they are."""
 
-import re
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -12,13 +11,12 @@ from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import SHIPPED, ModelFile
 from tagbridge_models.lexicon.english import (
     LONGEST_NOUN,
-    NOT_PLURALS,
     STOP_WORDS,
     normalise,
-    regular_singulars,
     regular_stems,
     split_words,
 )
+from tagbridge_models.lexicon.forms import WordForms
 from tagbridge_models.lexicon.meanings import Meaning
 from tagbridge_models.lexicon.tables import RowTable, WordTable
 from tagbridge_models.lexicon.taxonomy import MAX_DISTANCE, Taxonomy
@@ -37,12 +35,10 @@ class Lexicon:
         self._words = WordTable(arrays["words"])
         self._senses = RowTable(arrays, "senses")
         self._lemmas = RowTable(arrays, "lemmas")
-        self._plurals = WordTable(arrays["plurals"])
-        self._singulars = RowTable(arrays, "singulars")
+        self._forms = WordForms(arrays, self._words, self._senses)
         self._other_words = WordTable(arrays["other_words"])
         self._taxonomy = Taxonomy(RowTable(arrays, "parents"), arrays["depths"])
-        self._singular = lru_cache(_CACHED)(self._find_singular)
-        self._opens_compound = lru_cache(_CACHED)(self._find_opening)
+        self._may_start_compound = lru_cache(_CACHED)(self._find_compound_start)
         self._number = lru_cache(_CACHED)(self._find_number)
         self._name = lru_cache(_CACHED)(self._find_name)
 
@@ -61,18 +57,15 @@ class Lexicon:
 
         Keys are stored, so a change to this function needs a migration.
         """
-        forms = [normalise(text)]
-        if len(forms[0]) > LONGEST_NOUN:
-            return forms[0]
-        while (singular := self._singular(forms[-1])) not in forms:
-            forms.append(singular)
-        return min(forms[forms.index(singular) :])
+        return self._forms.key(text)
 
     def meanings(self, word: str) -> tuple[Meaning, ...]:
         """The noun senses of a word's key, then of its other forms, each by falling frequency."""
         found: dict[str, Meaning] = {}
         written, key = normalise(word), self.key(word)
-        entries = [self._spelling(form) for form in (key, written, *self._stems(written))]
+        entries = [
+            self._forms.spelling(form) for form in (key, written, *self._forms.stems(written))
+        ]
         if entries[0] is None and key.count(" ") == 1:
             entries.append(self._words.find(key.replace(" ", "")))  # "wine glass"
         for entry in dict.fromkeys(entry for entry in entries if entry is not None):
@@ -121,7 +114,7 @@ class Lexicon:
         start = 0
         while start < len(words):
             run = words[start : start + _LONGEST_COMPOUND]
-            if len(run) > 1 and not self._opens_compound(run[0][:LONGEST_NOUN], run[1][0]):
+            if len(run) > 1 and not self._may_start_compound(run[0][:LONGEST_NOUN], run[1][0]):
                 del run[1:]
             while len(run) > 1 and not self._is_compound(run):
                 run.pop()
@@ -132,16 +125,19 @@ class Lexicon:
     def noun_share(self, word: str) -> float | None:
         """How often the word is a noun and no other part of speech; None if it is not English."""
         written = normalise(word)
-        entries = {self._spelling(form) for form in (written, self.key(word))}
+        entries = {self._forms.spelling(form) for form in (written, self.key(word))}
         nouns = [entry for entry in entries if entry is not None]
         if nouns:
-            uses = sum(self._uses(entry) for entry in nouns) + 1
+            uses = sum(self._forms.uses(entry) for entry in nouns) + 1
             return uses / (uses + int(self._arrays["other_uses"][nouns].max()))
         forms = (written, *regular_stems(written))
         return 0.0 if any(self._other_words.find(form) is not None for form in forms) else None
 
-    def _find_opening(self, word: str, next_letter: str) -> bool:
-        """Whether any compound starts so. Few do, and this test is far quicker than the next."""
+    def _find_compound_start(self, word: str, next_letter: str) -> bool:
+        """Whether any compound noun starts with this word and letter.
+
+        Few do, and this test is far quicker than `_is_compound`.
+        """
         starts = (form + gap + next_letter for form in {word, self.key(word)} for gap in " -")
         return any(self._words.first_with_prefix(start) is not None for start in starts)
 
@@ -149,55 +145,10 @@ class Lexicon:
         if words[0] in STOP_WORDS or words[-1] in STOP_WORDS:
             return False
         text = " ".join(words)
-        return any(self._spelling(form) is not None for form in (text, self.key(text)))
-
-    def _spelling(self, word: str) -> int | None:
-        """The entry of a word as written, or else with its parts joined in another way."""
-        joined = word.replace("-", "") if word.replace("-", "").isalpha() else word
-        forms = dict.fromkeys((word, word.replace("-", " "), word.replace(" ", "-"), joined))
-        return next((entry for entry in map(self._words.find, forms) if entry is not None), None)
-
-    def _stems(self, word: str) -> list[str]:
-        """The nouns of which the word could be the plural."""
-        irregular = self._plurals.find(word)
-        entries = [] if irregular is None else self._singulars[irregular]
-        stems = [*(self._words[entry] for entry in entries), *regular_singulars(word)]
-        return [stem for stem in stems if self._spelling(stem) is not None]
-
-    def _find_singular(self, text: str) -> str:
-        last = re.split("[ -]", text.partition(" of ")[0])[-1]
-        if text in STOP_WORDS or last in NOT_PLURALS:
-            return text
-        stem = max(self._stems(text), key=self._uses_of, default=None)
-        if stem is None:
-            stem = self._singular_phrase(text) if last != text else text
-        return stem if self._is_plural_of(text, stem) else text
-
-    def _singular_phrase(self, text: str) -> str:
-        """Fold the noun at the head of each part: "red cars", "coats of arms", "cats and dogs"."""
-        head, of, rest = text.partition(" of ")
-        nouns = re.compile(r"(?<![^ -])[^ -]+(?= and |$)")
-        return nouns.sub(lambda noun: self._singular(noun.group()), head) + of + rest
-
-    def _is_plural_of(self, word: str, stem: str) -> bool:
-        """A noun in its own right ("species", "Mars") is no plural of a far rarer one."""
-        own, other = self._words.find(word), self._words.find(stem)
-        if own is None or other is None:
-            return own is None
-        irregular = self._plurals.find(word) is not None
-        related = irregular or not set(self._senses[own]).isdisjoint(self._senses[other])
-        evidence = self._uses(other) + related
-        return evidence > 0 and self._uses(own) <= 3 * evidence
-
-    def _uses_of(self, word: str) -> int:
-        entry = self._words.find(word)
-        return 0 if entry is None else self._uses(entry)
-
-    def _uses(self, entry: int) -> int:
-        return int(self._arrays["counts"][self._senses.span(entry)].sum())
+        return any(self._forms.spelling(form) is not None for form in (text, self.key(text)))
 
     def _meanings(self, entry: int, borrowed: bool) -> list[Meaning]:
-        seldom_noun = self._arrays["other_uses"][entry] > 2 * self._uses(entry)
+        seldom_noun = self._arrays["other_uses"][entry] > 2 * self._forms.uses(entry)
         start = self._senses.span(entry).start
         return [
             Meaning(

@@ -35,6 +35,7 @@ class Meaning:
     uses: int
     """How often the word has this sense in WordNet's sense-tagged corpus."""
     kind: int
+    """The number of WordNet's lexicographer file, such as 5 for animals."""
     descendants: int
     proper: bool
     headword: bool
@@ -42,7 +43,7 @@ class Meaning:
     borrowed: bool
     """Whether the sense belongs to another form of the word, as timber does to "woods"."""
     colour: bool
-    """Whether it is the colour that a word means which is mostly an adjective, such as "black"."""
+    """Whether this is the colour sense of a word that is mostly an adjective, such as "black"."""
 
     @property
     def living(self) -> bool:
@@ -56,7 +57,10 @@ class Meaning:
 
     @property
     def plausibility(self) -> float:
-        """A score on the scale of log odds. Counts from prose mislead, so they are damped."""
+        """How likely a picture's tag has this sense, on the scale of log odds.
+
+        WordNet's counts come from prose and not from pictures, so they get little weight.
+        """
         return (
             self.picturability
             + 0.4 * math.log1p(self.uses)

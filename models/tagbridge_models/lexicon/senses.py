@@ -7,9 +7,9 @@ from types import MappingProxyType
 from tagbridge_models.lexicon.lexicon import Lexicon
 
 _SHARED_HYPERNYM = 0.5
-"""What a hypernym that all of a tag's companions share adds to a sense's plausibility."""
+"""Added to a sense's plausibility for a hypernym that all co-occurring tags share."""
 _DOUBT = 2
-"""Companions counted as sharing nothing, so that one or two images decide little."""
+"""Added to the count of co-occurring tags, so that one or two images decide little."""
 _ROUNDS = 2
 
 
@@ -42,7 +42,7 @@ def _hypernyms(lexicon: Lexicon, sense: str) -> list[str]:
 
 
 def _shares(companions: Counter[str], paths: Mapping[str, Sequence[str]]) -> dict[str, float]:
-    """For each hypernym, the share of a word's companions that have it."""
+    """For each hypernym, the share of a word's co-occurring tags (`companions`) that have it."""
     shares: defaultdict[str, float] = defaultdict(float)
     total = companions.total() + _DOUBT
     for word, count in companions.items():
@@ -61,7 +61,7 @@ def _best_supported(lexicon: Lexicon, word: str, shares: Mapping[str, float]) ->
 
 
 def _support(lexicon: Lexicon, sense: str, shares: Mapping[str, float]) -> float:
-    """One hypernym counts at each step up, so that a sense with two lines has no advantage."""
+    """Sums the best share at each step up, so that a sense with two parents has no advantage."""
     levels = {0: shares.get(sense, 0.0)}
     for hypernym, steps in lexicon.ancestors(sense).items():
         levels[steps] = max(levels.get(steps, 0.0), shares.get(hypernym, 0.0))

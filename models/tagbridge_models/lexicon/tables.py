@@ -1,4 +1,4 @@
-"""Read-only tables that are used as they lie in the file, so that loading builds nothing."""
+"""Read-only tables that work directly on the stored arrays, so that loading is quick."""
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
@@ -65,7 +65,7 @@ class RowTable:
         self._values, self._starts = self.values.data, self.starts.data
 
     def span(self, row: int) -> slice:
-        """Where a row lies in `values`, and in any array that runs beside it."""
+        """Where a row lies in `values`, and in any parallel array."""
         return slice(self._starts[row], self._starts[row + 1])
 
     def __getitem__(self, row: int) -> list[int]:

@@ -61,7 +61,7 @@ class Taxonomy:
     def _edges(
         self, children: NDArray[np.intp]
     ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.int32]]]:
-        """Children with their first parents, then those that have one with their second, ..."""
+        """Yields the children with their first parents, then with their second, and so on."""
         place = 0
         while len(children := children[self.parents.lengths[children] > place]):
             yield children, self.parents.values[self.parents.starts[children] + place]

@@ -9,8 +9,8 @@ from tagbridge_models.vision.colour import to_luv
 from tagbridge_models.vision.kmeans import nearest
 from tagbridge_models.vision.resize import to_working_size
 
-# Each feature's weight over its spread in ordinary photos. The spread in the training images
-# would do harm: in greyscale scans it would blow rounding errors up into colour.
+# Each feature's weight divided by its spread in ordinary photos. The training images' own spread is
+# not used, because in greyscale scans it would magnify rounding errors into colour.
 _SCALES = np.array([0.046, 1.8, 1.45, 1.6, 0.95, 2.0, 0.73, 0.83, 2.1], np.float32)
 _NEARLY_GREY = 10.0
 """Up to this chroma U and V count in full, and beyond it by their logarithm."""

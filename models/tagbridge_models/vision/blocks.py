@@ -45,7 +45,7 @@ def _add_means(planes: Floats, features: Floats) -> None:
 
 @kernel
 def _add_energies(lightness: Floats, features: Floats, low: Floats, high: Floats) -> None:
-    """`low` and `high` are room for one filtered row, with its wrapped ends."""
+    """Adds the squared wavelet coefficients. `low` and `high` are scratch rows, two cells wider."""
     height, width = lightness.shape
     quarter = np.float32(0.25)
     for y in range(0, height, 2):

@@ -29,7 +29,7 @@ def to_luv(pixels: Pixels) -> Floats:
     """
     height, width, _ = pixels.shape
     planes = np.empty((3, height * width), np.float32)
-    # A writable copy or not, the kernel sees one type and is compiled once.
+    # numba compiles a second version for read-only arrays, so every input is made read-only.
     interleaved = pixels.ravel().view()
     interleaved.flags.writeable = False
     _convert(interleaved, _LINEAR, planes[0], planes[1], planes[2])

@@ -63,21 +63,21 @@ def _spread_seeds(points: Floats, k: int, rng: np.random.Generator) -> Floats:
 
 @kernel
 def _assign(
-    planes: Floats, centres: Floats, labels: NDArray[np.int32], distances: Floats, room: Floats
+    planes: Floats, centres: Floats, labels: NDArray[np.int32], distances: Floats, scratch: Floats
 ) -> None:
     """The innermost loops run across a tile of points that stays in the cache."""
     for start in range(0, len(labels), _TILE):
         label, best = labels[start : start + _TILE], distances[start : start + _TILE]
         for centre in range(len(centres)):
             for i in range(len(best)):
-                room[i] = 0
+                scratch[i] = 0
             for axis in range(len(planes)):
                 values, target = planes[axis][start : start + _TILE], centres[centre, axis]
                 for i in range(len(best)):
-                    room[i] += (values[i] - target) * (values[i] - target)
+                    scratch[i] += (values[i] - target) * (values[i] - target)
             for i in range(len(best)):
-                label[i] = np.int32(centre) if room[i] < best[i] else label[i]
-                best[i] = min(room[i], best[i])
+                label[i] = np.int32(centre) if scratch[i] < best[i] else label[i]
+                best[i] = min(scratch[i], best[i])
 
 
 @kernel

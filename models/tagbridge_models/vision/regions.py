@@ -13,7 +13,10 @@ MAX_REGIONS = 16
 SHAPE = (MAX_REGIONS, 1 + FEATURES)
 _SIDE = 128
 _TOLERANCES = (0.01, 150.0, 150.0, 150.0)
-"""One for each round of division: any image that is not flat has at least two regions."""
+"""The variance above which a region is halved, for each round.
+
+The first is tiny, so that any image that is not flat has at least two regions.
+"""
 _SPENT = np.float32(1e30)
 
 
@@ -36,7 +39,7 @@ def describe(pixels: Pixels) -> Floats:
 def distances(query: Floats, many: Floats) -> Floats:
     """The distance from one description (16, 7) to each of `many` (n, 16, 7)."""
     result = np.zeros(len(many), np.float32)
-    # Stored descriptions may be read-only; making all so keeps to one compiled version.
+    # numba compiles a second version for read-only arrays, so every input is made read-only.
     stored = np.ascontiguousarray(many, np.float32).view()
     stored.flags.writeable = False
     costs = np.empty((MAX_REGIONS, MAX_REGIONS), np.float32)

@@ -11,7 +11,7 @@ from tagbridge_models.vision.compiled import kernel
 from tagbridge_models.vision.kmeans import nearest
 
 Integers: TypeAlias = NDArray[np.int32]
-# Unsigned indexes spare the kernels a test for negative ones at each access.
+# With unsigned indexes, numba skips its check for a negative index at each access.
 Indexes: TypeAlias = NDArray[np.uint32]
 _OUTSIDE = -1
 
@@ -105,7 +105,7 @@ def _measure(
     pairs: Integers,
     ratios: Floats,
 ) -> int:
-    """One pass over the pixels, a segment at a time, so that one row of counts is enough."""
+    """Fills `pairs` and `ratios` one segment at a time, and returns how many borders there are."""
     steps = (-stride - 1, -stride, -stride + 1, -1, 1, stride - 1, stride, stride + 1)
     shared, last_seen_from, neighbours = tally[0], tally[1], tally[2]
     found = 0

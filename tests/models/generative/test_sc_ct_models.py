@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 from scipy.special import logsumexp
 
-from tagbridge_models.generative import gaussians
+from tagbridge_models.generative import gaussians, mixture_order
 from tagbridge_models.generative.fusion import METHODS, Fusion, fit_fusion
 from tagbridge_models.generative.gaussians import Mixture, Points
 from tagbridge_models.generative.structure import Betas, DensityModel, IntervalModel, ratio_sums
@@ -105,12 +105,12 @@ def test_likelihood_never_falls():
 @pytest.mark.parametrize("order", [1, 4])
 def test_description_length_finds_the_true_order(order):
     _, points = clusters(order, 500)
-    assert gaussians.fit_mixture(points, 10, 0.05, np.random.default_rng(0)).order == order
+    assert mixture_order.fit_mixture(points, 10, 0.05, np.random.default_rng(0)).order == order
 
 
 def test_merging_joins_the_closest_pair_and_keeps_its_moments():
     mixture = Mixture(np.array([0.3, 0.6, 0.1]), np.array([[0.0], [50], [4]]), np.ones((3, 1, 1)))
-    merged = gaussians.merge_closest(mixture)
+    merged = mixture_order.merge_closest(mixture)
     np.testing.assert_allclose(merged.weights, [0.6, 0.4])
     np.testing.assert_allclose(merged.means.ravel(), [50, 1])
     np.testing.assert_allclose(merged.covariances.ravel(), [1, 1 + 0.75 * 0.25 * 16])
@@ -119,7 +119,7 @@ def test_merging_joins_the_closest_pair_and_keeps_its_moments():
 @pytest.mark.parametrize("count", [1, 5000])
 def test_flat_saturated_colour_keeps_covariances_positive(count):
     points = np.tile(np.float32([3.2, 175.01, -130.3, 0, 0, 0]), (count, 1))
-    mixture = gaussians.fit_mixture(points, 8, 0.05, np.random.default_rng(0))
+    mixture = mixture_order.fit_mixture(points, 8, 0.05, np.random.default_rng(0))
     assert mixture.order == 1
     assert np.linalg.eigvalsh(mixture.covariances).min() > 0.04
 

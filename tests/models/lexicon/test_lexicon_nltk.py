@@ -1,6 +1,5 @@
 """The lexicon against NLTK, and compiling a WordNet directory."""
 
-import math
 import random
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from tagbridge_models.lexicon import MAX_DISTANCE, Lexicon
 from tagbridge_models.lexicon.compile import compile_wordnet, open_wordnet
 
 WORDNET = Path("/usr/share/wordnet")
-DEPTH = 19
 LEXICON = Lexicon.load()
 
 
@@ -52,13 +50,10 @@ def test_senses_and_their_counts_are_nltks(wordnet, word):
     assert [(each.sense, each.uses) for each in LEXICON.meanings(word)] == list(expected.items())
 
 
-def test_the_distance_is_the_path_that_lch_similarity_measures(wordnet, synsets):
-    # NLTK would read all 82,115 senses to learn the depth. The rock hind lies deepest.
-    assert wordnet.synset("rock_hind.n.01").max_depth() == DEPTH
-    wordnet._max_depth["n", False] = DEPTH
+def test_the_distance_is_nltks_shortest_path(synsets):
     rows = synsets[-25:]
     distances = LEXICON.distances([s.name() for s in rows], [s.name() for s in synsets])
-    edges = [[round(2 * DEPTH * math.exp(-a.lch_similarity(b)) - 1) for b in synsets] for a in rows]
+    edges = [[a.shortest_path_distance(b) for b in synsets] for a in rows]
     assert max(map(max, edges)) > MAX_DISTANCE
     assert distances.tolist() == [[min(MAX_DISTANCE, count) for count in row] for row in edges]
     turned = LEXICON.distances([s.name() for s in synsets], [s.name() for s in rows])

@@ -16,7 +16,8 @@ from tagbridge_models.generative.hierarchical import WordMixtures
 from tagbridge_models.generative.multinomials import Mixture
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Annotation, Picture, ScoredTag, TaggerInfo
-from tagbridge_models.taggers.bhmmm.words import Params, WordModel, comparable
+from tagbridge_models.taggers.bhmmm.params import Params
+from tagbridge_models.taggers.bhmmm.words import WordModel, comparable
 from tagbridge_models.taggers.calibration import Calibration
 from tagbridge_models.taggers.common import pixels_of, version_of
 from tagbridge_models.terms import Term
@@ -26,7 +27,7 @@ NAME = "bhmmm"
 _MOST_TAGS = 5
 _LEAST_CONFIDENCE = 0.1
 _LEAST_SHARE_OF_BEST = 0.2
-"""Calibrated on a few images, even a plainly wrong tag keeps some confidence."""
+"""After calibration on few images, even a plainly wrong tag can pass `_LEAST_CONFIDENCE`."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class BhmmmTagger:
     def tags(
         self, counts: NDArray[Any], limit: int | None = None, blocked: Container[str] = ()
     ) -> tuple[ScoredTag, ...]:
-        """Without a `limit`, the paper's five tags, less the unlikely ones after the first."""
+        """The best `limit` tags. By default up to five: the best one, and the likely others."""
         likelihoods = self.words.log_likelihoods(counts[None])[0]
         scores = comparable(likelihoods)
         confidences = self.calibration.confidence(calibration_input(scores))
@@ -108,7 +109,7 @@ class BhmmmTagger:
 
 
 def calibration_input(scores: Floats) -> Floats:
-    """A tag's log-odds rise steeply as its score nears 0, and hardly differ far below."""
+    """Spreads out the scores near 0, where a tag's chance of being right rises steeply."""
     return -np.log1p(-scores)
 
 

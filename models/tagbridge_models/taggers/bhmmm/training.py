@@ -11,8 +11,9 @@ from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Progress, ignore_progress
+from tagbridge_models.taggers.bhmmm.params import PAPER, Params
 from tagbridge_models.taggers.bhmmm.tagger import NAME, BhmmmTagger, calibration_input, load
-from tagbridge_models.taggers.bhmmm.words import PAPER, Params, WordModel, fit_words
+from tagbridge_models.taggers.bhmmm.words import WordModel, fit_words
 from tagbridge_models.taggers.calibration import Calibration, fit_calibration
 from tagbridge_models.taggers.common import pixels_of, ticker
 from tagbridge_models.taggers.quality import held_out_quality

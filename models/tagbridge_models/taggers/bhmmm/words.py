@@ -1,9 +1,9 @@
-"""The part of `bhmmm` that starts from blob counts, and its settings."""
+"""Fits and scores each tag's mixture, on images that are already blob counts."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,53 +11,15 @@ from scipy.special import log_softmax
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import TrainingError
-from tagbridge_models.generative.hierarchical import Estimate, Prior, WordFitter, WordMixtures
+from tagbridge_models.generative.hierarchical import WordFitter, WordMixtures
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.lexicon.hierarchy import concept_hierarchy
-from tagbridge_models.taggers.common import check_values, vocabulary_of
+from tagbridge_models.taggers.bhmmm.params import Params
+from tagbridge_models.taggers.common import vocabulary_of
 from tagbridge_models.terms import Term
 
 _MOST_IMAGES = 2000
 """A concept with more images is fitted to a sample of them."""
-_RANGES = {
-    "components": (1, 100),
-    "smoothing": (1e-6, 10),
-    "draws": (1, 100_000),
-    "blobs": (2, 2000),
-    "working_size": (32, 768),
-    "max_words": (2, 10_000),
-    "seed": (0, 2**32 - 1),
-}
-_CHOICES = {"prior": get_args(Prior), "estimate": get_args(Estimate), "counts": ("root", "raw")}
-
-
-@dataclass(frozen=True)
-class Params:
-    prior: Prior = "multi-level"
-    """`none` is the paper's maximum-likelihood baseline."""
-    components: int = 25
-    """The most components of one word's mixture: the paper's J."""
-    estimate: Estimate = "mean"
-    """The posterior's mean, or its mode with `smoothing` as the least count."""
-    smoothing: float = 0.01
-    """Added to each blob's count in a maximum-likelihood component, which would have zeros."""
-    counts: Literal["root", "raw"] = "root"
-    """The square root keeps a large plain area from drowning a small telling one."""
-    draws: int | None = 16
-    """The most independent blobs that an image is worth when it is scored. `None`: all."""
-    blobs: int = 500
-    working_size: int = 192
-    """The longer side at which images are seen."""
-    max_words: int = 2000
-    """Of more tags, the commonest are learned."""
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        check_values(self, _RANGES, _CHOICES)
-
-
-PAPER = Params(counts="raw", draws=None)
-"""Equation 2 on the counts as they are."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""`sc-ct` learns categories that have tags. Here every training image gets what it lacks."""
+"""Gives each training image the category or the tags that it lacks, since `sc-ct` needs both."""
 
 import math
 from collections import Counter, defaultdict
@@ -19,7 +19,7 @@ _CHUNK = 4096
 
 
 def by_category(examples: Sequence[Example], seed: int) -> dict[str, list[Example]]:
-    """The images of each category. Images with tags alone are grouped; bare ones are left out."""
+    """Each category's images. Those with only tags are clustered; unlabelled ones are left out."""
     given: defaultdict[str, list[Example]] = defaultdict(list)
     for example in examples:
         if example.category:
@@ -36,7 +36,7 @@ def by_category(examples: Sequence[Example], seed: int) -> dict[str, list[Exampl
 def with_tags(
     categories: dict[str, list[Example]], key: Callable[[str], str]
 ) -> dict[str, list[Example]]:
-    """A category in which no image has a tag gives its name to all, spelled as an equal tag is."""
+    """Where no image of a category has a tag, they all get the category's name as their tag."""
     tags = {tag for group in categories.values() for example in group for tag in example.tags}
     spellings = {key(tag): tag for tag in sorted(tags)}
     return {
@@ -48,7 +48,7 @@ def with_tags(
 
 
 def _join_similar(categories: dict[str, list[Example]], loose: list[Example]) -> list[Example]:
-    """Add to `categories` the loose images that are tagged like one; return the others."""
+    """Adds each uncategorised image to a category with similar tags. Returns the others."""
     if not categories:
         return loose
     groups = list(categories.values())
@@ -88,7 +88,7 @@ def _name(group: list[Example], taken: dict[str, list[Example]]) -> str:
 
 
 def _tag_vectors(examples: Sequence[Example]) -> csr_array:
-    """Unit rows in which rare tags weigh more."""
+    """A row of length 1 for each image, with a column for each tag. Rare tags weigh more."""
     columns: dict[str, int] = {}
     cells = [
         (row, columns.setdefault(tag, len(columns)))

@@ -8,7 +8,8 @@ import numpy as np
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.generative.categoriser import Extractor
 from tagbridge_models.generative.colour_texture import VARIANCE_FLOOR
-from tagbridge_models.generative.gaussians import Mixture, Points, fit_mixture, run_em
+from tagbridge_models.generative.gaussians import Mixture, Points, run_em
+from tagbridge_models.generative.mixture_order import fit_mixture
 from tagbridge_models.generative.structure import Betas, ratio_sums
 from tagbridge_models.taggers.base import Example
 from tagbridge_models.taggers.sc_ct.params import Params
@@ -21,7 +22,7 @@ _SIZE_SAMPLE = 15
 _SURVEY_IMAGES = 200
 _SURVEY_PIXELS = 40_000
 _BLOCKS_PER_COMPONENT = 256
-"""With fewer, the description length would only merge the extra components away, slowly."""
+"""The fewest blocks for each component. Further components would only be merged away again."""
 
 
 @dataclass(frozen=True)

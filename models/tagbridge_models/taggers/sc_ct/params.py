@@ -31,7 +31,7 @@ _WEIGHTS = {"expected": (0.75, 0.07), "count": (0.4, 0.2)}
 
 @dataclass(frozen=True)
 class Params:
-    """`None` leaves a value to training. Single letters are the paper's symbols."""
+    """Training chooses each value that is `None`. docs/sc-ct.md explains them all."""
 
     working_size: int | None = None
     """The longer side at which images are seen: 384, or the training images' size if smaller."""
@@ -78,4 +78,4 @@ PAPER = Params(
     pool=10,
     epsilon=0.6,
 )
-"""The paper's own forms and values, throughout."""
+"""The settings of the paper."""

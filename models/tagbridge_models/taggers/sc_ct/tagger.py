@@ -32,7 +32,7 @@ STRUCTURES: Mapping[str, type[IntervalModel] | type[DensityModel]] = {
 }
 _CATEGORIES_SHOWN = 10
 _LEAST_CONFIDENCE = 0.02
-"""The percentile alone would pass hopeless tags whenever one category is certain."""
+"""When one category is certain, the percentile alone would also pass very unlikely tags."""
 
 
 @dataclass(frozen=True)
@@ -190,5 +190,5 @@ def load(file: ModelFile, lexicon: Lexicon) -> ScCtTagger:
 
 
 def calibration_input(scores: ArrayLike) -> Doubles:
-    """A tag's log-odds rise about evenly with the logarithm of its score."""
+    """The log of the score, in which a tag's log-odds of being right are about linear."""
     return np.asarray(np.log(np.maximum(scores, 1e-6)))

@@ -2,40 +2,37 @@
 in image search by a generative modeling approach" (2006). This module trains it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.arrays import Pixels
 from tagbridge_models.errors import TrainingError
-from tagbridge_models.generative.categoriser import Categoriser, Extractor
+from tagbridge_models.generative.categoriser import Categoriser
 from tagbridge_models.generative.colour_texture import ColourTextureModel
-from tagbridge_models.generative.fusion import Fusion, fit_fusion
+from tagbridge_models.generative.fusion import Fusion
 from tagbridge_models.generative.structure import Betas
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Progress, ignore_progress
-from tagbridge_models.taggers.calibration import fit_calibration
 from tagbridge_models.taggers.common import pixels_of, ticker, vocabulary_of
-from tagbridge_models.taggers.quality import held_out_quality
-from tagbridge_models.taggers.sc_ct.categories import by_category, with_tags
+from tagbridge_models.taggers.sc_ct.categories import by_category
 from tagbridge_models.taggers.sc_ct.fitting import CategoryFit, CategoryFitter, Survey
 from tagbridge_models.taggers.sc_ct.params import PAPER, Params
+from tagbridge_models.taggers.sc_ct.split import Split
 from tagbridge_models.taggers.sc_ct.tagger import (
     NAME,
     STRUCTURES,
     ScCtTagger,
-    calibration_input,
     load,
 )
 from tagbridge_models.taggers.sc_ct.tags import TagModel, tag_shares
+from tagbridge_models.taggers.sc_ct.tuning import tune
 from tagbridge_models.terms import Term
 
 __all__ = ["PAPER", "Params", "ScCtTagger", "check", "load", "train", "train_orders"]
 
 _FEWEST_IMAGES = 10
 _MOST_CATEGORIES = 2000
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.15, 1000
-_MOST_TAGS = 7
 
 
 def check(examples: Sequence[Example], params: Params) -> None:
@@ -104,7 +101,7 @@ def train_orders(
     check(examples, params)
     variants = [replace(params, max_order=order) for order in orders]
     rng = np.random.default_rng(params.seed)
-    split = _Split.of(examples, validation, lexicon, rng, params.seed)
+    split = Split.of(examples, validation, lexicon, rng, params.seed)
     survey = Survey.of([example for group in split.first for example in group], rng)
     tick = ticker(progress, len(survey) + split.readings + 2 * len(split.names))
 
@@ -126,57 +123,12 @@ def train_orders(
     early_tags = _tag_model(split.first, vocabulary, lexicon)
     final_tags = _tag_model(split.everything, vocabulary, lexicon)
     tuned = (
-        _tune(variant, training_data, split, extractor, categoriser, early_tags, scores)
+        tune(variant, training_data, split, extractor, categoriser, early_tags, scores)
         for variant, categoriser, scores in zip(variants, finals, evidence, strict=True)
     )
     taggers = [replace(tagger, tag_model=final_tags) for tagger in tuned]
     tick(finished=True)
     return taggers
-
-
-@dataclass(frozen=True)
-class _Split:
-    """Each category's images: those fitted `first`, and those added `later`, after tuning."""
-
-    names: tuple[str, ...]
-    first: list[list[Example]]
-    later: list[list[Example]]
-    unseen: list[Example]
-
-    @classmethod
-    def of(
-        cls,
-        examples: Sequence[Example],
-        validation: Sequence[Example] | None,
-        lexicon: Lexicon,
-        rng: np.random.Generator,
-        seed: int,
-    ) -> "_Split":
-        groups = with_tags(by_category(examples, seed), lexicon.key)
-        if validation is not None:
-            tagged = {example.category for example in examples if example.tags}
-            names = {name: group[0].tags for name, group in groups.items() if name not in tagged}
-            unseen = [
-                replace(each, tags=each.tags or names.get(each.category or "", ()))
-                for each in validation
-            ]
-            return cls(tuple(groups), list(groups.values()), [[] for _ in groups], unseen)
-        share = min(_HELD_OUT_SHARE, _MOST_HELD_OUT / sum(map(len, groups.values())))
-        first, later = [], []
-        for name, group in groups.items():
-            shuffled = [replace(group[i], category=name) for i in rng.permutation(len(group))]
-            count = min(len(group) // 2, max(1, round(share * len(group))))
-            later.append(shuffled[:count])
-            first.append(shuffled[count:])
-        return cls(tuple(groups), first, later, [each for group in later for each in group])
-
-    @property
-    def everything(self) -> list[list[Example]]:
-        return [first + later for first, later in zip(self.first, self.later, strict=True)]
-
-    @property
-    def readings(self) -> int:
-        return sum(map(len, self.everything)) + len(self.unseen)
 
 
 def _categorisers(
@@ -201,49 +153,3 @@ def _tag_model(
 ) -> TagModel:
     tags = [[example.tags for example in group] for group in groups]
     return TagModel(terms, tag_shares(tags, terms), lexicon)
-
-
-def _tune(
-    params: Params,
-    training_data: str,
-    split: _Split,
-    extractor: Extractor,
-    categoriser: Categoriser,
-    tag_model: TagModel,
-    evidence: Floats,
-) -> ScCtTagger:
-    """All that is chosen or measured on the unseen images, from their `evidence`."""
-    columns = {name: column for column, name in enumerate(split.names)}
-    truth = np.array([columns.get(each.category or "", -1) for each in split.unseen], np.intp)
-    fusion = fit_fusion(evidence[truth >= 0], truth[truth >= 0], params.sigma)
-    tagged = [(each.tags, e) for each, e in zip(split.unseen, evidence, strict=True) if each.tags]
-    scores: list[float] = []
-    correct: list[bool] = []
-    candidates = []
-    for tags, image in tagged:
-        relevance = tag_model.from_evidence(image, fusion, params)
-        candidates.append(len(relevance.candidates))
-        scores.extend(relevance.scores[relevance.candidates])
-        correct.extend(tag_model.terms[index].tag in tags for index in relevance.candidates)
-    chosen = _epsilon([tags for tags, _ in tagged], candidates)
-    tagger = ScCtTagger(
-        params,
-        training_data,
-        split.names,
-        extractor,
-        replace(categoriser, fusion=fusion),
-        tag_model,
-        fit_calibration(calibration_input(scores), correct),
-        chosen if params.epsilon is None else params.epsilon,
-        quality={},
-    )
-    proposed = [[scored.tag for scored in tagger.tags(image)] for _, image in tagged]
-    return replace(tagger, quality=held_out_quality([tags for tags, _ in tagged], proposed))
-
-
-def _epsilon(tags: Sequence[Sequence[str]], candidates: Sequence[int]) -> float:
-    """The percentile that gives twice as many tags as people gave, and at most the paper's 7."""
-    if not any(candidates):
-        return 0.6
-    wanted = min(_MOST_TAGS, 2 * float(np.mean([len(each) for each in tags])))
-    return round(max(0.0, 1 - wanted / float(np.mean(candidates))), 4)
