@@ -25,9 +25,11 @@ def whole_checkpoint(model):
     """The model's folder, with the processor's settings, which Tagbridge does not download."""
     from huggingface_hub import snapshot_download
 
+    from tagbridge_models.embedding.record import named_record
     from tagbridge_models.embedding.siglip2.checkpoint import locate
     from tagbridge_models.taggers.base import ignore_progress
 
+    model = record.source if (record := named_record(model)) else model
     folder = locate(model, ignore_progress)
     if not Path(model).expanduser().is_dir():
         snapshot_download(model, revision=folder.name, allow_patterns="*_config.json")
@@ -78,6 +80,16 @@ class _Peers:
             self.model.vision_model(self._pixels(start, batch, "pt")).pooler_output.numpy()
             for start in range(0, len(self.images), batch)
         )
+
+    def cells(self, side):
+        """The pooling head again, on each window of a grid of `side` x `side`."""
+        tower, found = self.model.vision_model, []
+        for start in range(len(self.images)):
+            tokens = tower(self._pixels(start, 1, "pt")).last_hidden_state[0]
+            size = round(len(tokens) ** 0.5) // side
+            windows = tokens.reshape(side, size, side, size, -1).transpose(1, 2)
+            found.append(tower.head(windows.reshape(side * side, size * size, -1)).numpy())
+        return _unit(found)
 
     def onnxruntime(self, batch):
         return _unit(

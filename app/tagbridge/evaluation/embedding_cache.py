@@ -9,7 +9,7 @@ import numpy as np
 
 from tagbridge.storage.folder import FolderStorage
 from tagbridge_models.arrays import Floats, Pixels
-from tagbridge_models.embedding import Embedder, Precision
+from tagbridge_models.embedding import Cells, Embedder, Precision
 from tagbridge_models.taggers.base import Progress, ignore_progress
 
 
@@ -45,25 +45,28 @@ class CachingEmbedder(Embedder):
     def truncates(self, text: str) -> bool:
         return self._model.truncates(text)
 
-    def embed_images(self, images: Sequence[Pixels]) -> Floats:
-        embed = self._model.embed_images
-        return self._rows(
-            [
-                self._cached(str(image.shape).encode() + image.tobytes(), partial(embed, [image]))
-                for image in images
-            ]
-        )
+    def image_vectors(self, image: Pixels) -> Floats:
+        return self._model.image_vectors(image)
+
+    def embed_picture(self, image: Pixels) -> tuple[Floats, Cells]:
+        def compute() -> bytes:
+            vector, cells = self._model.embed_picture(image)
+            return vector.astype("<f4").tobytes() + cells.data
+
+        data = self._cached(f"picture {image.shape}".encode() + image.tobytes(), compute)
+        return np.frombuffer(data, "<f4", self.dimension), Cells(data[4 * self.dimension :])
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        embed = self._model.embed_texts
-        return self._rows(
-            [self._cached(b"text " + text.encode(), partial(embed, [text])) for text in texts]
-        )
+        def compute(text: str) -> bytes:
+            return self._model.embed_texts([text]).astype("<f4").tobytes()
 
-    def _cached(self, content: bytes, compute: Callable[[], Floats]) -> Floats:
+        found = (self._cached(b"text " + text.encode(), partial(compute, text)) for text in texts)
+        return self._rows([np.frombuffer(data, "<f4") for data in found])
+
+    def _cached(self, content: bytes, compute: Callable[[], bytes]) -> bytes:
         digest = hashlib.sha256(content).hexdigest()
         key = f"{digest[:2]}/{digest}"
         if not self._store.exists(key):
-            self._store.put(key, compute().astype("<f4").tobytes())
+            self._store.put(key, compute())
         with self._store.open(key) as stream:
-            return np.frombuffer(stream.read(), "<f4")
+            return stream.read()

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.embedding.cells import Cells
 from tagbridge_models.embedding.record import ModelRecord, default_record, named_record
 from tagbridge_models.errors import ModelUnavailableError
 
@@ -63,8 +64,17 @@ class Embedder(ABC):
         """What the `image` and `text` towers compute in: `int8` or `float32`. Loads both."""
 
     @abstractmethod
+    def image_vectors(self, image: Pixels) -> Floats:
+        """Unit rows: the whole image's, then those of a square grid of cells, row by row."""
+
+    def embed_picture(self, image: Pixels) -> tuple[Floats, Cells]:
+        """The whole image's unit vector and its cells, from one pass of the model."""
+        vectors = self.image_vectors(image)
+        return vectors[0], Cells.compress(vectors[1:])
+
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
         """One unit row per image."""
+        return self._rows([self.embed_picture(image)[0] for image in images])
 
     @abstractmethod
     def embed_texts(self, texts: Sequence[str]) -> Floats:

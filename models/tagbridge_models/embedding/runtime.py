@@ -15,7 +15,7 @@ from tagbridge_models.embedding.graph_file import GraphFile, save_graph
 from tagbridge_models.embedding.layers import Float32, Int8, Layers
 
 MIN_COSINE = 0.995
-_GRAPH_VERSION = 1
+_GRAPH_VERSION = 2
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)
@@ -43,9 +43,10 @@ class Tower:
             file.release()
 
     def __call__(self, values: Floats) -> Floats:
+        """The graph's result, as unit rows."""
         with self._lock:
-            vector: Floats = self._request.infer([values])[0][0]
-        return vector / np.linalg.norm(vector)
+            rows: Floats = self._request.infer([values])[0]
+        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
 def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | None) -> Tower:
@@ -90,7 +91,7 @@ def _fastest_accurate(core: ov.Core, recipe: Recipe) -> ov.Model:
 
 
 def _outputs(core: ov.Core, graph: ov.Model, samples: Sequence[Floats]) -> Floats:
-    return np.stack(list(map(Tower(core, graph), samples)))
+    return np.stack([rows[0] for rows in map(Tower(core, graph), samples)])
 
 
 def _platform(core: ov.Core) -> str:

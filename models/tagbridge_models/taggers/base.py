@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.embedding import Box, Cells
 from tagbridge_models.files import ModelFile
 from tagbridge_models.terms import Term
 
@@ -22,6 +23,8 @@ class Picture:
 
     pixels: Pixels | None = None
     embedding: Floats | None = None
+    cells: Cells | None = None
+    """Comes with `embedding`, except for pictures that were embedded before cells existed."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class ScoredTag:
     confidence: float
     synset: str | None = None
     parts: Mapping[str, float] = field(default_factory=dict)
+    box: Box | None = None
+    """None if the tag describes the whole picture, or the tagger cannot tell where it is."""
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from tokenizers import Tokenizer, models
 
 from tagbridge_models.embedding import Embedder, runtime
 from tagbridge_models.embedding.layers import round_weights
+from tagbridge_models.embedding.siglip2.graph import cell_windows
 from tagbridge_models.embedding.siglip2.inputs import sample_picture
 from tagbridge_models.errors import ModelUnavailableError
 
@@ -96,12 +97,12 @@ class Textbook:
         x = self.encoder("text_model", self.w["text_model.embeddings.token_embedding.weight"][ids])
         return self.linear("text_model.head", self.norm("text_model.final_layer_norm", x)[-1])
 
-    def image(self, pixels):
+    def image(self, pixels, patches=slice(None)):
         name, head = "vision_model.embeddings.patch_embedding", "vision_model.head"
         starts = range(0, SIDE - PATCH + 1, PATCH)
         cells = [pixels[y : y + PATCH, x : x + PATCH] / 127.5 - 1 for y in starts for x in starts]
         x = np.einsum("nyxc,ocyx->no", cells, self.w[f"{name}.weight"]) + self.w[f"{name}.bias"]
-        x = self.norm("vision_model.post_layernorm", self.encoder("vision_model", x))
+        x = self.norm("vision_model.post_layernorm", self.encoder("vision_model", x))[patches]
         weights = np.split(self.w[f"{head}.attention.in_proj_weight"], 3)
         biases = np.split(self.w[f"{head}.attention.in_proj_bias"], 3)
         inputs = (self.w[f"{head}.probe"][0], x, x)
@@ -136,6 +137,20 @@ def test_graphs_compute_the_textbook_model_at_other_sizes(folder, precision, lea
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
     used = "int8" if precision == "auto" and is_x86 else "float32"
     assert embedder.precisions() == {"image": used, "text": used}
+
+
+def test_cells_pool_each_window_of_patches(folder):
+    windows = [[0, 1, 4, 5], [2, 3, 6, 7], [8, 9, 12, 13], [10, 11, 14, 15]]
+    expected = np.array([Textbook(random_weights()).image(PICTURE, each) for each in windows])
+    cells = open_model(folder, precision="float32").image_vectors(PICTURE)[1:]
+    assert (np.sum(cells * expected, axis=1) / np.linalg.norm(expected, axis=1)).min() > 0.999999
+
+
+@pytest.mark.parametrize(("grid", "cells"), [(1, 1), (14, 49), (16, 64), (24, 64), (27, 49)])
+def test_cells_cover_any_grid_of_patches(grid, cells):
+    windows = cell_windows(grid)
+    assert len(windows) == cells
+    assert set(windows.ravel()) == set(range(grid * grid))
 
 
 def test_integers_that_disagree_with_float32_are_not_used(folder, monkeypatch):

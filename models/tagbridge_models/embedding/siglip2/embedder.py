@@ -89,9 +89,8 @@ class Siglip2Embedder(Embedder):
     def precisions(self) -> dict[str, str]:
         return {"image": self._image_tower().precision, "text": self._text_tower().precision}
 
-    def embed_images(self, images: Sequence[Pixels]) -> Floats:
-        inputs = (image_input(self._checkpoint, image) for image in images)
-        return self._rows([self._image_tower()(values) for values in inputs])
+    def image_vectors(self, image: Pixels) -> Floats:
+        return self._image_tower()(image_input(self._checkpoint, image))
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         return self._rows([self._text_vector(self._reader().token_ids(text)) for text in texts])
@@ -100,7 +99,8 @@ class Siglip2Embedder(Embedder):
         return self._reader().truncates(text)
 
     def _embed_tokens(self, token_ids: tuple[int, ...]) -> Floats:
-        return self._text_tower()(self._reader().text_input(token_ids))
+        vector: Floats = self._text_tower()(self._reader().text_input(token_ids))[0]
+        return vector
 
     def _sample_images(self) -> list[Floats]:
         return [image_input(self._checkpoint, sample_picture(seed)) for seed in range(3)]

@@ -4,10 +4,12 @@ They compute what the published model computes, with less work: constant scales 
 folded into the neighbouring matrices, and nothing is computed that pooling would discard.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ops, ov
@@ -22,10 +24,14 @@ from tagbridge_models.embedding.layers import (
 from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
 
 _EPSILON = 1e-6
+_MOST_CELLS_A_SIDE = 8
 
 
 def image_graph(checkpoint: Checkpoint, layers: Layers) -> ov.Model:
-    """From patches (1, patches, values), each in row, column, channel order and in -1..1."""
+    """From patches (1, patches, values), each in row, column, channel order and in -1..1.
+
+    The result's first row is the whole picture's vector. The others are the cells', row by row.
+    """
     tower = _Tower(checkpoint, "vision", layers, layers.rotate)
     kernel, bias = tower.affine("embeddings.patch_embedding")
     kernel = kernel.transpose(0, 2, 3, 1).reshape(len(kernel), -1)
@@ -36,10 +42,21 @@ def image_graph(checkpoint: Checkpoint, layers: Layers) -> ov.Model:
     x = replace(tower, layers=Float32()).block("encoder.layers.0", x)
     for layer in range(1, checkpoint.depth("vision")):
         x = tower.block(f"encoder.layers.{layer}", x)
-    x = tower.attention_pool(x)
     head = _Tower(checkpoint, "vision", Float32(), Float32().rotate)
-    x = ops.add(x, head.mlp("head.mlp", "head.layernorm", x))
-    return ov.Model([ops.reshape(x, [0, -1], True)], [patches])
+    pooled = tower.attention_pool(x, cell_windows(math.isqrt(len(positions))))
+    rows = [ops.add(x, head.mlp("head.mlp", "head.layernorm", x)) for x in pooled]
+    return ov.Model([ops.squeeze(ops.concat(rows, 1), [0])], [patches])
+
+
+def cell_windows(grid: int) -> NDArray[np.int64]:
+    """The patches of each cell, of shape (cells, patches a cell), for `grid` patches a side.
+
+    Neighbouring cells overlap by a patch where the grid does not divide evenly.
+    """
+    size = min(grid, max(2, math.ceil(grid / _MOST_CELLS_A_SIDE)))
+    starts = np.linspace(0, grid - size, math.ceil(grid / size)).round().astype(int)
+    patches = np.arange(grid * grid, dtype=np.int64).reshape(grid, grid)
+    return np.array([patches[y : y + size, x : x + size].ravel() for y in starts for x in starts])
 
 
 def text_graph(checkpoint: Checkpoint, layers: Layers) -> ov.Model:
@@ -110,15 +127,20 @@ class _Tower:
         x = ops.add(ops.gather(x, [-1], 1), linear(mixed, out))
         return ops.add(x, self.mlp(f"{layer}.mlp", f"{layer}.layer_norm2", x))
 
-    def attention_pool(self, x: Node) -> Node:
-        """Attention from one learned query, which is constant and so becomes a matrix."""
+    def attention_pool(self, x: Node, windows: NDArray[np.int64]) -> list[Node]:
+        """Pool all patches, and each window of them: (1, 1, width) and (1, windows, width).
+
+        The attention has one learned query, which is constant and so becomes a matrix.
+        """
         weights = np.split(self["head.attention.in_proj_weight"], 3)
         biases = np.split(self["head.attention.in_proj_bias"], 3)
         query = weights[0] @ self["head.probe"].reshape(-1) + biases[0]
         key, value = (self.after_norm("post_layernorm", (weights[i], biases[i])) for i in (1, 2))
         probes = (query.reshape(self.heads, 1, -1) @ self.scaled_keys(key[0]))[:, 0]
-        mixed = self.attend(constant(probes), _standardise(x), value)
-        return linear(mixed, self.affine("head.attention.out_proj"))
+        normed = _standardise(x)
+        grouped = ops.gather(ops.squeeze(normed, [0]), ops.constant(windows), 0)
+        pooled = [self.attend(constant(probes), tokens, value) for tokens in (normed, grouped)]
+        return [linear(mixed, self.affine("head.attention.out_proj")) for mixed in pooled]
 
     def scaled_keys(self, weight: Floats) -> Floats:
         """(heads, head width, width). The keys' bias is left out: softmax cancels it."""
@@ -128,13 +150,15 @@ class _Tower:
     def attend(self, probes: Node, x: Node, value: Affine) -> Node:
         """Attention for one query, given as `probes`: per head, the query times the key matrix.
 
-        Averaging the inputs first leaves one row per head to project, not one per position.
+        `x` is (groups, positions, width), and the result (1, groups, width). Averaging the inputs
+        first leaves one row per head to project, not one per position.
         """
         weight, bias = value
         shares = ops.softmax(ops.matmul(probes, x, False, True), 2)
-        averages = ops.unsqueeze(ops.matmul(shares, x, False, False), 2)
+        averages = ops.transpose(ops.matmul(shares, x, False, False), [1, 0, 2])
         per_head = constant(weight.reshape(self.heads, -1, weight.shape[1]).transpose(0, 2, 1))
-        values = ops.reshape(ops.matmul(averages, per_head, False, False), [0, 1, -1], True)
+        values = ops.transpose(ops.matmul(averages, per_head, False, False), [1, 0, 2])
+        values = ops.reshape(values, [1, -1, len(weight)], False)
         return ops.add(values, constant(bias))
 
     def mlp(self, name: str, norm: str, x: Node) -> Node:

@@ -1,0 +1,190 @@
+"""Cells: the vectors of a square grid of windows over a picture, in about one bit a dimension.
+
+A cell is kept as `mean + scale * signs`, where `mean` is the picture's mean cell. The rounding adds
+noise to a cosine in proportion to the length of the other vector, so subtract what all texts share
+(`ZeroShot.centre`) from a text before scoring it. docs/embedding.md gives the byte layout.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tagbridge_models.arrays import Floats
+from tagbridge_models.vision.compiled import kernel
+
+_MEAN_LEVELS = 31
+"""On each side of zero. Six bits a value let three pictures share an SQLite page."""
+_SHIFTS = np.array([0, 2, 4], np.uint8)[:, None]
+_BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0) * np.float32(2) - 1
+
+
+@cache
+def _layout(side: int, dimension: int) -> np.dtype[Any]:
+    return np.dtype(
+        [
+            ("side", "<u2"),
+            ("dimension", "<u2"),
+            ("mean_step", "<f4"),
+            ("signs", "u1", (side * side, dimension // 8)),
+            ("mean", "u1", (3, dimension // 4)),
+            ("scales", "<f2", (side * side,)),
+        ]
+    )
+
+
+@dataclass(frozen=True)
+class Cells:
+    """One picture's cells, row by row. `data` is also their stored form."""
+
+    data: bytes = field(repr=False)
+
+    @classmethod
+    def compress(cls, vectors: Floats) -> "Cells":
+        """From unit vectors of shape (side * side, dimension)."""
+        side, dimension = math.isqrt(len(vectors)), vectors.shape[1]
+        if side * side != len(vectors) or dimension % 64:
+            raise ValueError("Cells need a square grid, and a dimension that 64 divides.")
+        mean = vectors.mean(axis=0)
+        # A few dimensions are far larger than the rest. Square roots keep the small ones precise.
+        roots = np.sign(mean) * np.sqrt(np.abs(mean))
+        step = max(float(np.abs(roots).max()), 1e-6) / _MEAN_LEVELS
+        levels = (np.rint(roots / step) + _MEAN_LEVELS).astype(np.uint8).reshape(4, -1)
+        # The fourth quarter of the values goes into the two spare bits of the other three.
+        packed = levels[:3] | ((levels[3] >> _SHIFTS) & 3) << 6
+        rest = vectors - mean
+        # With this scale a cell keeps its product with its own direction, so cosines are unbiased.
+        scales = np.square(rest).sum(axis=1) / np.maximum(np.abs(rest).sum(axis=1), 1e-12)
+        row = (side, dimension, step, np.packbits(rest > 0, axis=1), packed, scales)
+        return cls(np.array(row, _layout(side, dimension)).tobytes())
+
+    @property
+    def side(self) -> int:
+        return int.from_bytes(self.data[:2], "little")
+
+    @property
+    def dimension(self) -> int:
+        return int.from_bytes(self.data[2:4], "little")
+
+    def vectors(self) -> Floats:
+        """Of shape (cells, dimension). Their products estimate those of the original cells."""
+        one = CellStack([self])
+        signs = np.unpackbits(one.signs[0], axis=1) * np.float32(2) - 1
+        return np.asarray(one.means + one.scales[0, :, None] * signs, np.float32)
+
+    def cosines(self, texts: Floats) -> Floats:
+        """Each cell's product with each row of `texts`, of shape (texts, cells)."""
+        return texts @ self.vectors().T
+
+
+class CellStack:
+    """The cells of one or more pictures of one model, for scoring them all at once."""
+
+    def __init__(self, pictures: Sequence[Cells]) -> None:
+        layout = _layout(pictures[0].side, pictures[0].dimension)
+        rows = np.frombuffer(b"".join(picture.data for picture in pictures), layout)
+        self.signs: NDArray[np.uint8] = rows["signs"].copy()
+        self.scales: Floats = rows["scales"].astype(np.float32)
+        packed = rows["mean"]
+        fourth = np.bitwise_or.reduce(packed >> 6 << _SHIFTS, axis=1, keepdims=True)
+        levels = np.concatenate([packed & 63, fourth], axis=1).reshape(len(rows), -1)
+        roots = (levels - np.float32(_MEAN_LEVELS)) * rows["mean_step"][:, None]
+        self.means: Floats = roots * np.abs(roots)
+
+    def cosines(self, text: Floats) -> Floats:
+        """Each cell's product with one vector, of shape (pictures, cells)."""
+        return np.asarray((self.means @ text)[:, None] + self.scales * self._sign_products(text))
+
+    def matches(self, example: Cells, centre: Floats) -> tuple[Floats, NDArray[np.intp]]:
+        """For each cell of `example`, its best cell in each picture: the cosine and the index.
+
+        Both have shape (pictures, cells). Cosines are measured from `centre`, the model's average
+        picture (`ZeroShot.background`). The mean of a row says how well a detail fits the picture.
+        """
+        query = CellStack([example])
+        shared = (self.means - centre) @ (example.vectors() - centre).T
+        own = self.scales * self._sign_products(query.means[0] - centre)
+        best, places = np.empty_like(shared), np.empty(shared.shape, np.intp)
+        words, query_words = self.signs.view(np.uint64), query.signs[0].view(np.uint64)
+        weights = 1 / self._distances(centre)
+        _best_cells(
+            query_words, query.scales[0], words, self.scales, shared, own, weights, best, places
+        )
+        return best / query._distances(centre), places
+
+    def _sign_products(self, vector: Floats) -> Floats:
+        products = np.empty_like(self.scales)
+        _sum_by_byte(self.signs, vector.reshape(-1, 8).astype(np.float32) @ _BYTE_SIGNS, products)
+        return products
+
+    def _distances(self, centre: Floats) -> Floats:
+        """From `centre` to each original cell, which had unit length."""
+        squares = 1 - 2 * self.cosines(centre) + centre @ centre
+        return np.asarray(np.sqrt(np.maximum(squares, 1e-2)), np.float32)
+
+
+def compile_kernels() -> None:
+    """So that no request waits for the compiler."""
+    cells = Cells.compress(np.eye(4, 64, dtype=np.float32))
+    CellStack([cells]).matches(cells, np.zeros(64, np.float32))
+
+
+@kernel
+def _sum_by_byte(signs: NDArray[np.uint8], table: Floats, products: Floats) -> None:
+    """`table[i, value]` is what byte `i` adds to the product when it has that value."""
+    for picture in range(signs.shape[0]):
+        for cell in range(signs.shape[1]):
+            total = np.float32(0)
+            for byte in range(signs.shape[2]):
+                total += table[byte, signs[picture, cell, byte]]
+            products[picture, cell] = total
+
+
+@kernel
+def _count_ones(word: np.uint64) -> np.uint64:
+    """The compiler recognises this as one instruction."""
+    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
+    pairs = np.uint64(0x3333333333333333)
+    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
+    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
+    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
+
+
+@kernel
+def _best_cells(
+    query: NDArray[np.uint64],
+    query_scales: Floats,
+    signs: NDArray[np.uint64],
+    scales: Floats,
+    shared: Floats,
+    own: Floats,
+    weights: Floats,
+    best: Floats,
+    places: NDArray[np.intp],
+) -> None:
+    """The product of two cells is `shared` (by query cell) + `own` (by cell) + that of the signs."""
+    count, words = query.shape
+    # With the query's cells side by side, the inner loops run as SIMD.
+    columns, differing = np.ascontiguousarray(query.T), np.empty(count, np.uint64)
+    best[:] = -1e30
+    for picture in range(signs.shape[0]):
+        for cell in range(signs.shape[1]):
+            differing[:] = 0
+            for word in range(words):
+                bits = signs[picture, cell, word]
+                for i in range(count):
+                    differing[i] += _count_ones(columns[word, i] ^ bits)
+            scale, offset, weight = (
+                scales[picture, cell],
+                own[picture, cell],
+                weights[picture, cell],
+            )
+            for i in range(count):
+                agreement = np.float32(64 * words - 2 * np.int64(differing[i]))
+                value = (shared[picture, i] + offset + scale * query_scales[i] * agreement) * weight
+                if value > best[picture, i]:
+                    best[picture, i], places[picture, i] = value, cell

@@ -1,0 +1,66 @@
+"""The compact form of cells and its kernels, against plain arithmetic."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tagbridge_models.embedding import Cells, CellStack
+from tagbridge_models.embedding.boxes import box_around
+
+
+def unit(rows):
+    return (rows / np.linalg.norm(rows, axis=-1, keepdims=True)).astype(np.float32)
+
+
+def random_cells(rng, side=7, dimension=768):
+    """Like real ones: much in common, and one dimension far larger than the rest."""
+    shared = rng.normal(size=dimension) + 15 * np.eye(dimension)[3]
+    return unit(shared + rng.normal(size=(side * side, dimension)))
+
+
+def test_cells_are_small_and_keep_their_cosines():
+    exact = random_cells(np.random.default_rng(0))
+    cells = Cells.compress(exact)
+    assert (cells.side, cells.dimension) == (7, 768)
+    assert len(cells.data) < 5400
+    assert np.abs(CellStack([cells]).means[0] - exact.mean(axis=0)).max() < 0.012
+    errors = cells.cosines(exact) - exact @ exact.T
+    assert abs(np.diag(errors).mean()) < 0.01
+    assert errors.std() < 0.02
+
+
+def test_equal_cells_and_bad_shapes():
+    flat = unit(np.ones((4, 64)))
+    np.testing.assert_allclose(Cells.compress(flat).vectors(), flat, atol=1e-6)
+    for shape in [(5, 64), (4, 60)]:
+        with pytest.raises(ValueError, match="square grid"):
+            Cells.compress(np.ones(shape, np.float32))
+
+
+@settings(derandomize=True, max_examples=15, deadline=None)
+@given(st.integers(0, 2**32), st.integers(1, 8), st.sampled_from([64, 768]), st.integers(1, 4))
+def test_the_kernels_agree_with_decoded_vectors(seed, side, dimension, count):
+    rng = np.random.default_rng(seed)
+    example, *pictures = (
+        Cells.compress(random_cells(rng, side, dimension)) for _ in range(count + 1)
+    )
+    text, centre = unit(rng.normal(size=(2, dimension))) * np.float32(0.5)
+    stack, decoded = CellStack(pictures), np.array([picture.vectors() for picture in pictures])
+    np.testing.assert_allclose(stack.cosines(text), decoded @ text, atol=1e-5)
+
+    def directions(vectors):
+        return (vectors - centre) / np.sqrt(1 - 2 * vectors @ centre + centre @ centre)[..., None]
+
+    expected = np.einsum("qd,pcd->pqc", directions(example.vectors()), directions(decoded))
+    best, places = stack.matches(example, centre)
+    np.testing.assert_allclose(best, expected.max(axis=2), atol=1e-4)
+    chosen = np.take_along_axis(expected, places[..., None], axis=2)[..., 0]
+    np.testing.assert_allclose(chosen, best, atol=1e-4)
+
+
+def test_a_box_holds_the_best_cell_and_its_high_neighbours_only():
+    scores = np.zeros((5, 5), np.float32)
+    scores[1, 2:4], scores[2, 2], scores[4, 0] = 1, 0.95, 0.99
+    assert box_around(scores.ravel()) == (0.4, 0.2, 0.8, 0.6)
+    assert box_around(np.zeros(25, np.float32)) == (0, 0, 1, 1)
