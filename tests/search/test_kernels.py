@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tagbridge.db.changes import Word
+from tagbridge.db.bulk.tags import Word
 from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.columns import Column
 from tagbridge.search.scoring import ordering

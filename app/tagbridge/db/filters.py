@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
 from tagbridge.db import tables as t
-from tagbridge.db.changes import Keys, joined, split
+from tagbridge.db.bulk.keys import Keys, joined, split
 from tagbridge.db.text import as_number, fold
 
 _VALUES = t.metadata_values.c

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Engine, text
 
-from tagbridge.db.changes import Keys
+from tagbridge.db.bulk.keys import Keys
 from tagbridge.db.postgresql import INDEXING_LOCK
 from tagbridge_models.arrays import Floats
 

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
 from tagbridge.db import tables as t
-from tagbridge.db.changes import Keys, joined, split
+from tagbridge.db.bulk.keys import Keys, joined, split
 from tagbridge.db.items import Item
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.lexicon.english import split_words

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from tagbridge.db.changes import Word
+from tagbridge.db.bulk.tags import Word
 from tagbridge.search.index import bag_kernels
 from tagbridge.search.index.columns import Column, Mask, Rows
 from tagbridge_models.arrays import Doubles, Floats

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from tagbridge.db.changes import Word
+from tagbridge.db.bulk.tags import Word
 from tagbridge.db.text import stored_tokens
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.thesaurus import Thesaurus

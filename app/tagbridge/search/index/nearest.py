@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 from sqlalchemy import Connection
 
-from tagbridge.db import changes
+from tagbridge.db.bulk.features import read_vectors
 from tagbridge.search.index.baselines import BASELINE_RANK, at_rank
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.snapshot import Index
@@ -56,7 +56,7 @@ class CodeSearch:
             margins = similarities - at_rank(baselines, BASELINE_RANK)
             tops = (np.argpartition(one, -_EXACT)[-_EXACT:] for one in (similarities, margins))
             best = np.union1d(*tops)
-        pks, vectors = changes.vectors(connection, index.pks[rows[best]], index.model)
+        pks, vectors = read_vectors(connection, index.pks[rows[best]], index.model)
         # Unlike a matrix product, this sums each row alike, so that copies of an image tie.
         exact = (vectors.reshape(-1, len(query)) * query).sum(axis=1)
         similarities[np.searchsorted(rows, index.rows_of(pks))] = exact

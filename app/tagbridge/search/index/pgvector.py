@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from tagbridge.db import neighbours
-from tagbridge.db.changes import Keys
+from tagbridge.db.bulk.keys import Keys
 from tagbridge.db.database import Database
 from tagbridge.db.neighbours import Graph
 from tagbridge.search.index.columns import Mask

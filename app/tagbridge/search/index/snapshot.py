@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection
 
 from tagbridge.db import changes
-from tagbridge.db.changes import Keys, Word
+from tagbridge.db.bulk.features import read_levels, read_regions, read_vectors
+from tagbridge.db.bulk.keys import Keys
+from tagbridge.db.bulk.tags import TagRows, Word, read_tags
 from tagbridge.db.collections import Collection
 from tagbridge.search.index import bags as packing
 from tagbridge.search.index.bags import Bags
@@ -137,18 +139,18 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
         values[np.searchsorted(pks, owners)] = flat.reshape(-1, *shape)
         return values
 
-    tags = changes.tags(connection, pks)
+    tags = read_tags(connection, pks)
     flags = np.where(np.isin(pks, changes.documents(connection, pks)), DOCUMENT, IMAGE)
     flags[np.isin(pks, tags.pks[tags.human & ~tags.rejected])] |= TAGGED
     baselines, codes = index.baselines, index.codes
     if space := index.space:
-        embedded = changes.levels(connection, pks, space.model)
+        embedded = read_levels(connection, pks, space.model)
         flags[np.isin(pks, embedded[0])] |= EMBEDDED
         baselines = baselines.put(rows, spread(embedded, len(RANKS)))
         if codes:
-            vectors = changes.vectors(connection, pks, space.model)
+            vectors = read_vectors(connection, pks, space.model)
             codes = codes.put(rows, spread(vectors, space.dimension))
-    outlines = outline(spread(changes.regions(connection, pks), *regions.SHAPE))
+    outlines = outline(spread(read_regions(connection, pks), *regions.SHAPE))
     return replace(
         index,
         keys=index.keys.put(rows, pks),
@@ -161,7 +163,7 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
 
 
 def _with_tags(
-    bags: Bags, rows: Rows, owners: Rows, tags: changes.TagRows, numbers: dict[Word, int]
+    bags: Bags, rows: Rows, owners: Rows, tags: TagRows, numbers: dict[Word, int]
 ) -> Bags:
     unseen = [word for word in dict.fromkeys(tags.words) if word not in numbers]
     numbers.update((word, len(bags.words) + at) for at, word in enumerate(unseen))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection
 
-from tagbridge.db import changes
+from tagbridge.db.bulk.features import read_regions
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.expansion import QueryWord
 from tagbridge.search.index.snapshot import Index, outline
@@ -75,5 +75,5 @@ def _distances(
 
 
 def _regions(connection: Connection, index: Index, rows: Rows) -> tuple[Rows, Floats]:
-    pks, stored = changes.regions(connection, index.pks[rows])
+    pks, stored = read_regions(connection, index.pks[rows])
     return index.rows_of(pks), stored.reshape(-1, *regions.SHAPE)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from sqlalchemy import Connection
 
-from tagbridge.db import changes, features, items, tags
+from tagbridge.db import features, items, tags
+from tagbridge.db.bulk.features import read_regions
 from tagbridge.db.collections import Collection
 from tagbridge.db.tags import MachineTag
 from tagbridge.errors import ConflictError
@@ -58,7 +59,7 @@ def stored(
             f"The image {id!r} has not been embedded by the current model yet. "
             "Wait for the collection's jobs to end, or use ranker=words."
         )
-    found, flat = changes.regions(connection, np.array([item.pk]))
+    found, flat = read_regions(connection, np.array([item.pk]))
     described = flat.reshape(regions.SHAPE) if len(found) else None
     return item.pk, Example(
         _bag(human, proposed), bool(human), embedding, described, _senses(proposed)

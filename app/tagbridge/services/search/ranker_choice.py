@@ -1,6 +1,6 @@
 """Which ranker answers a search."""
 
-from tagbridge.db import changes
+from tagbridge.db.bulk.features import has_embeddings
 from tagbridge.db.collections import Collection
 from tagbridge.errors import ConflictError
 from tagbridge.search.rankers import RANKERS, Ranker
@@ -13,7 +13,7 @@ def choose_ranker(context: Context, collection: Collection, name: str | None) ->
     name = name or ("hybrid" if embeds else "words")
     if RANKERS[name].uses_embeddings and not embeds:
         with context.database.read() as connection:
-            if not changes.has_embeddings(connection, collection.pk):
+            if not has_embeddings(connection, collection.pk):
                 raise ConflictError(
                     f"The ranker {name} needs embeddings, which the tagger {collection.tagger} "
                     "does not make. Use ranker=words or irm, or PUT "
