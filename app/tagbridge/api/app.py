@@ -18,6 +18,7 @@ from tagbridge.api.routes import (
     annotate,
     collections,
     documents,
+    duplicates,
     health,
     images,
     jobs,
@@ -31,7 +32,18 @@ from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
 from tagbridge.web import pages
 
-_ROUTES = (annotate, collections, vocabulary, images, pictures, documents, search, transfer, jobs)
+_ROUTES = (
+    annotate,
+    collections,
+    vocabulary,
+    images,
+    pictures,
+    duplicates,
+    documents,
+    search,
+    transfer,
+    jobs,
+)
 
 # Threads that uploads waiting for a core can never take from searches.
 _THREADS_FOR_READING = 16

@@ -7,6 +7,7 @@ import typer
 from tagbridge.cli import (
     admin,
     cluster,
+    duplicates,
     evaluate,
     export,
     search,
@@ -28,6 +29,7 @@ app.command()(serve.serve)
 app.command()(tag.tag)
 app.command("import")(transfer.import_)
 app.command()(search.search)
+app.command()(duplicates.duplicates)
 app.command()(vocabulary.vocabulary)
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -179,6 +179,39 @@ regions = Table(
     Column("features", FloatArray, nullable=False),
 )
 
+# What duplicates are recognised by. It is empty if the image's thumbnail could not be read.
+signatures = Table(
+    "signatures",
+    schema,
+    _owned_by("item", primary_key=True),
+    # The content that it was made from. It is made again once the image has other content.
+    Column("sha256", Text),
+    Column("signature", LargeBinary, nullable=False),
+)
+
+# The hashes under which a new image finds the signatures that it should be compared with.
+signature_keys = Table(
+    "signature_keys",
+    schema,
+    _collection_copy(primary_key=True),
+    Column("key", BigInteger, primary_key=True),
+    _owned_by("item", primary_key=True),
+    Index(None, "item_pk"),
+    sqlite_with_rowid=False,
+)
+
+# Two images that show the same picture. `item_pk` is the newer one.
+duplicate_pairs = Table(
+    "duplicate_pairs",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("older_pk", RowId, ForeignKey("items.pk", ondelete="CASCADE"), primary_key=True),
+    _collection_copy(),
+    Index(None, "older_pk"),
+    Index(None, "collection_pk"),
+    sqlite_with_rowid=False,
+)
+
 # Metadata again, one row a value, for filters and sorting. A text such as `ink|chalk` also has a
 # row for each of its entries. Those have negative positions, and sorting ignores them.
 metadata_values = Table(

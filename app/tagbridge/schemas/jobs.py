@@ -18,7 +18,9 @@ class ItemError(Reply):
 
 class Job(Reply):
     id: str = Field(examples=["7c9e6679742540de944be07fc1f90ae7"])
-    kind: str = Field(description="`import`, `tag`, `retag` or `train`.", examples=["import"])
+    kind: str = Field(
+        description="`import`, `tag`, `retag`, `train` or `duplicates`.", examples=["import"]
+    )
     collection: str = Field(examples=["default"])
     status: JobStatus
     done: int = Field(description="Items finished without an error.", examples=[120])

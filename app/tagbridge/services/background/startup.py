@@ -8,7 +8,7 @@ import numpy as np
 from tagbridge.db import collections, features, items, jobs
 from tagbridge.errors import TagbridgeError
 from tagbridge.services.background.tasks import tasks
-from tagbridge.services.library import files
+from tagbridge.services.library import duplicates, files
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import training
@@ -95,7 +95,10 @@ class Background:
         try:
             _resume_pending(self._context)
             with self._context.database.read() as connection:
-                used = {collection.tagger for collection in collections.every(connection)}
+                every = collections.every(connection)
+            for collection in every:
+                duplicates.catch_up(self._context, collection)
+            used = {collection.tagger for collection in every}
             if any(TAGGERS[name].uses_embedding for name in (*used, self._context.settings.tagger)):
                 _follow_embedder(self._context, self._context.models.embedder.get(None))
                 _resume_pending(self._context)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 
 from tagbridge.jobs.run import Task
+from tagbridge.services.library import duplicates
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import retagging, training
 from tagbridge.services.transfer import importing
@@ -15,4 +16,5 @@ def tasks(context: Context) -> Mapping[str, Task]:
         "tag": partial(retagging.tag_pending, context),
         "retag": partial(retagging.retag, context),
         "train": partial(training.train, context),
+        duplicates.JOB: partial(duplicates.compare_all, context),
     }
