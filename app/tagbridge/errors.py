@@ -5,7 +5,7 @@ from typing import ClassVar
 
 
 class TagbridgeError(Exception):
-    """`slug` is the stable part of the problem `type`; docs/errors.md lists them all."""
+    """`slug` is the stable part of the problem `type`; docs/api.md lists them all."""
 
     slug: ClassVar[str] = "internal-error"
     title: ClassVar[str] = "Internal error"

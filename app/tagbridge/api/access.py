@@ -19,7 +19,7 @@ _PUBLIC = r"/|/healthz|/readyz|/docs|/openapi\.json|/favicon\.ico|/static/.*"
 
 
 def signed_query(settings: Settings, path: str) -> str:
-    """Valid for one to two hours. It stays the same for an hour, so that browsers can cache."""
+    """A signature that is valid for one to two hours. It changes hourly, so browsers can cache."""
     expires = str((int(time.time()) // _HOUR + 2) * _HOUR)
     return f"expires={expires}&signature={_signature(settings, path, expires)}"
 
@@ -82,13 +82,16 @@ def _signature(settings: Settings, path: str, expires: str) -> str:
 
 
 def _check_host(settings: Settings, scope: Scope) -> None:
-    """A foreign page can point its own domain at this machine, but cannot own these names."""
+    """Guards against DNS rebinding, where a web page points its own domain at this machine.
+
+    Only names that such a page cannot own are accepted, and those in the settings.
+    """
     host = _split(f"//{Headers(scope=scope).get('host', '')}")[1]
     local = "." not in host or host.endswith(".localhost") or _is_address(host)
     allowed = {_split(f"//{name}")[1] for name in settings.allowed_hosts}
     if not (local or host in allowed or "*" in allowed):
         raise ForbiddenError(
-            f"A server without a key does not answer as {host[:100]!r}. "
+            f"A server without a key does not accept the host name {host[:100]!r}. "
             "Add that name to TAGBRIDGE_ALLOWED_HOSTS, or set TAGBRIDGE_API_KEY."
         )
 

@@ -1,4 +1,4 @@
-"""What routes ask for by annotation."""
+"""FastAPI dependencies and path parameters that several routes share."""
 
 from functools import partial
 from typing import Annotated

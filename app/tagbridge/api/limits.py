@@ -1,4 +1,4 @@
-"""Refuses a body that is too large, or that there is no room for, before it is read."""
+"""Refuses a request before reading its body, if that is too large or the upload queue is full."""
 
 from contextlib import ExitStack
 
@@ -51,7 +51,7 @@ class LimitsMiddleware:
 
 
 def _limit(settings: Settings, scope: Scope) -> tuple[int, str, bool]:
-    """The most bytes, the rule behind that figure, and whether the body carries a file."""
+    """The body's size limit, a sentence that explains it, and whether the body carries a file."""
     path, posting = route_path(scope), scope["method"] == "POST"
     is_form = Headers(scope=scope).get("content-type", "").lower().startswith("multipart/")
     tag_bytes = settings.max_tags * settings.max_tag_chars * 4

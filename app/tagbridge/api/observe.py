@@ -38,11 +38,13 @@ class Metrics:
             "tagbridge_request_seconds", "Time to answer.", labels, registry=registry
         )
         self._jobs = Gauge("tagbridge_jobs", "Unfinished jobs.", ["status"], registry=registry)
-        waiting = Gauge("tagbridge_images_waiting", "Images in line for a core.", registry=registry)
+        waiting = Gauge(
+            "tagbridge_images_waiting", "Images waiting for a CPU core.", registry=registry
+        )
         waiting.set_function(lambda: context.capacity.waiting)
 
     def collect(self) -> CollectorRegistry:
-        # The other figures matter most when the database is down.
+        # If the database is down, the other metrics must still be served.
         with suppress(TagbridgeError), self._context.database.read() as connection:
             for status, count in jobs.count_unfinished(connection).items():
                 self._jobs.labels(status).set(count)

@@ -1,4 +1,4 @@
-"""What a request is, told from its method and path alone, before its body is read."""
+"""Matches a request's path in middleware, before routing and before the body is read."""
 
 import re
 

@@ -64,7 +64,7 @@ def install(app: FastAPI) -> None:
 
 
 def invalid(errors: Any) -> InvalidInputError:
-    """Pydantic's findings as one sentence each, without repeating the input."""
+    """Pydantic's errors as one sentence each, without repeating the input."""
     causes = []
     for error in errors[:5]:
         place = ".".join(str(part)[:80] for part in error["loc"])

@@ -1,4 +1,4 @@
-"""What HTTP clients expect of every route: HEAD, a stray slash, and a refusal they can read."""
+"""HTTP details for every route: HEAD, a trailing slash, and early errors that reach the client."""
 
 from urllib.parse import unquote
 

@@ -21,8 +21,12 @@ def evaluate(
     builtin: Annotated[
         bool, typer.Option("--builtin", help="Test the shipped model or vocabulary as it is.")
     ] = False,
-    splits: Annotated[int, typer.Option(min=1, help="How many, if the labels name none.")] = 5,
-    train_images: Annotated[int | None, typer.Option(min=1, help="Train on a sample.")] = None,
+    splits: Annotated[
+        int, typer.Option(min=1, help="How many random splits, if the labels have none.")
+    ] = 5,
+    train_images: Annotated[
+        int | None, typer.Option(min=1, help="Train on only this many images.")
+    ] = None,
     examples_per_word: Annotated[
         int | None, typer.Option(min=1, help="Train with each word on only this many images.")
     ] = None,

@@ -43,7 +43,7 @@ def explain(error: Exception) -> str | None:
 
 
 def safe(text: object) -> str:
-    """Users' text with control characters spelled out, so that it cannot drive the terminal."""
+    """Users' text with control characters escaped, so that it cannot send terminal commands."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], str(text))
 
 
@@ -58,7 +58,7 @@ def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], title:
     for row in rows:
         table.add_row(*(Text(safe(cell)) for cell in row))
     console = Console()
-    # A pipe has no width, and a folded id cannot be searched for.
+    # Lines are not wrapped in a pipe, so that grep finds a long id.
     (console if console.is_terminal else Console(width=1000)).print(table)
 
 
@@ -102,7 +102,7 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
 
 @contextmanager
 def opened_context() -> Iterator["Context"]:
-    """The installation that the environment names, with a bar for the model's first download."""
+    """Opens the installation of the environment's settings. A model download shows a bar."""
     from tagbridge.services.runtime.context import open_context
     from tagbridge.settings import Settings
 

@@ -23,7 +23,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
     collection: CollectionName = "default",
     allow_open: Annotated[
-        bool, typer.Option("--allow-open", help="Serve a network without a key.")
+        bool, typer.Option("--allow-open", help="Allow a network address without an API key.")
     ] = False,
 ) -> None:
     """Serve the API and the web page. Example: tagbridge serve ~/Pictures --port 8000"""
@@ -84,6 +84,6 @@ def _listen(host: str, port: int) -> socket.socket:
         raise InvalidInputError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
         ) from error
-    # Connections inherit it. asyncio does not set it on a socket that it did not make.
+    # Accepted connections inherit this option. asyncio sets it only on its own sockets.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -25,7 +25,7 @@ def tag(
     ] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="How many tags.")] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Add score parts to the JSON.")
+        bool, typer.Option("--explain", help="Add the parts of each score to the JSON.")
     ] = False,
     as_json: output.AsJson = False,
 ) -> None:

@@ -23,7 +23,7 @@ def train(
         Path | None, typer.Option(help="Train on this labelled folder instead of a collection.")
     ] = None,
     folder: Annotated[
-        Path | None, typer.Option("--output", help="With --data: the bundle folder to write.")
+        Path | None, typer.Option("--output", help="With --data: the folder to write the model to.")
     ] = None,
     as_json: output.AsJson = False,
 ) -> None:

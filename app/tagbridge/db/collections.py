@@ -61,7 +61,7 @@ def revisions(connection: Connection) -> dict[int, int]:
 
 
 def create(connection: Connection, name: str, tagger: TaggerName) -> bool:
-    """Whether this call made it: another replica may have been quicker."""
+    """Returns whether this call created it. Another replica may have done so first."""
     if find(connection, name):
         return False
     values = {"vocabulary_version": 0, "generation": 1, "revision": 0, "created_at": now()}
@@ -76,8 +76,8 @@ def create(connection: Connection, name: str, tagger: TaggerName) -> bool:
 def lock(connection: Connection, pk: int, **changes: Any) -> Collection:
     """Begin a write to a collection, and return it with its new revision.
 
-    The row stays locked until the commit, so revisions become visible in order and an index
-    that has seen revision n has missed nothing before it.
+    The row stays locked until the commit, so revisions become visible in order. An index that has
+    read revision n has therefore also read all earlier ones.
     """
     statement = (
         update(t.collections)
@@ -89,7 +89,7 @@ def lock(connection: Connection, pk: int, **changes: Any) -> Collection:
 
 
 def outdate(connection: Connection, pk: int, **changes: Any) -> Collection:
-    """Like `lock`, and makes every machine tag stale."""
+    """Like `lock`, and marks every item's machine tags as due for retagging."""
     return lock(connection, pk, generation=t.collections.c.generation + 1, **changes)
 
 
@@ -117,7 +117,7 @@ def counts(connection: Connection, pk: int) -> dict[str, int]:
 
 
 def trained(connection: Connection, pk: int) -> Sequence[TrainedModel]:
-    """Newest first."""
+    """The collection's trained models, newest first."""
     models = t.trained_models
     query = select(models).where(models.c.collection_pk == pk).order_by(models.c.created_at.desc())
     return [TrainedModel(**row._mapping) for row in connection.execute(query)]

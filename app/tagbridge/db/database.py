@@ -38,7 +38,7 @@ class Database:
         url = _url(settings)
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url)
-        # SQLite makes waiting writers poll, which starves some. Ours queue here instead.
+        # SQLite makes waiting writers poll, so one can wait for ever. A lock queues them instead.
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
         )
@@ -46,7 +46,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one state of the database throughout."""
-        with _explained(), self.engine.connect() as connection:
+        with _translated_errors(), self.engine.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:
@@ -56,26 +56,26 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends."""
-        with _explained(), self._writer, self.engine.begin() as connection:
+        with _translated_errors(), self._writer, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     @contextmanager
     def reserve(self, item_pks: Sequence[int]) -> Iterator[Sequence[int]]:
-        """Those of the items that no other run is working on. They are ours within the block.
+        """Reserves, for this block, those of the items that no other worker has reserved.
 
-        This only saves work: what a run may store is still decided under the collection's lock.
+        This only avoids duplicate work: the collection's lock still decides what may be stored.
         Transactions may be opened inside the block.
         """
         if self.is_sqlite:
             yield item_pks
             return
-        with _explained(), self.engine.begin() as connection:
+        with _translated_errors(), self.engine.begin() as connection:
             yield postgresql.reserve(connection, item_pks)
 
     def migrate(self, revision: str = "head") -> str:
-        """Bring the schema up to date and return its revision. Of several processes, one works."""
+        """Bring the schema up to date and return its revision. Other processes wait meanwhile."""
         from alembic import command, config, util
 
         options = config.Config()
@@ -132,7 +132,8 @@ def _sqlite_engine(url: URL) -> Engine:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
+    """Turns the driver's errors into Tagbridge's, which name the cause and the remedy."""
     try:
         yield
     except exc.TimeoutError as error:

@@ -1,4 +1,4 @@
-"""Notes about stored files that may be unused. They outlive a crash, so no file is forgotten."""
+"""Records of stored files that may be unused. They survive a crash, so the files get deleted."""
 
 from collections.abc import Sequence
 

@@ -17,7 +17,7 @@ Kind: TypeAlias = Literal["image", "document"]
 Status: TypeAlias = Literal["pending", "ready", "failed"]
 
 NEVER_TAGGED = 0
-"""A generation that no collection has."""
+"""An item with this generation is due for tagging, because no collection ever has it."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +105,7 @@ def count_pending(connection: Connection, collection_pk: int) -> int:
 
 
 def stale(connection: Connection, collection: Collection) -> list[int]:
+    """The items whose machine tags were not made with the collection's current settings."""
     query = select(t.items.c.pk).where(
         t.items.c.collection_pk == collection.pk, t.items.c.generation != collection.generation
     )
@@ -113,7 +114,7 @@ def stale(connection: Connection, collection: Collection) -> list[int]:
 
 def with_content(connection: Connection, collection_pk: int, sha256: str) -> list[Item]:
     """The collection's images that have these bytes."""
-    # Given both conditions, SQLite may walk the whole collection instead of this index.
+    # The collection is tested in Python, or SQLite may scan it and ignore the hash index.
     found = _select(connection, t.items.c.sha256 == sha256)
     return [item for item in found if item.collection_pk == collection_pk]
 

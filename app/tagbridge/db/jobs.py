@@ -1,4 +1,4 @@
-"""The record of background work. A run holds its job by a lease that it must keep renewing."""
+"""The jobs table. A running job has a lease, which its process must renew or lose the job."""
 
 import uuid
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,8 @@ def enqueue(
     waiting = select(c.id, c.payload).where(
         c.collection_pk == collection_pk, c.kind == kind, c.status == "queued"
     )
-    # The row lock keeps a worker from starting that job before this transaction's work exists.
+    # The row lock stops a worker from starting the waiting job before this transaction commits, and
+    # so missing the work that the transaction adds.
     for row in connection.execute(waiting.with_for_update()).all():
         if row.payload == wanted:
             return str(row.id)
@@ -93,7 +94,7 @@ def count_unfinished(connection: Connection) -> dict[str, int]:
 
 
 def available(connection: Connection, kind: str | None = None) -> list[Job]:
-    """Jobs that wait, or whose run has died, oldest first."""
+    """Jobs that are queued, or whose lease has expired, oldest first."""
     query = _select().where(*_free(_clock(connection))).order_by(t.jobs.c.pk)
     rows = connection.execute(query if kind is None else query.where(t.jobs.c.kind == kind))
     return [Job(**row._mapping) for row in rows]
@@ -129,7 +130,7 @@ def report(
     lease: timedelta = LEASE,
     **values: Any,
 ) -> bool:
-    """Record a run's state and renew its lease. False if the job is no longer that run's."""
+    """Record a run's state and renew its lease. False if it was cancelled or taken over."""
     c = t.jobs.c
     mine = update(t.jobs).where(c.pk == job.pk, c.owner == job.owner, c.status == "running")
     if not connection.execute(

@@ -13,14 +13,14 @@ from tagbridge.db.postgresql import INDEXING_LOCK
 from tagbridge_models.arrays import Floats
 
 MOST_VISITED = 20_000
-"""A walk of the graph ends after about so many vectors."""
+"""An HNSW search stops after visiting about this many vectors."""
 
 _WIDEST_BEAM = 1_000
 
 
 @dataclass(frozen=True)
 class Graph:
-    """A partial index, because the column holds vectors of any model and length."""
+    """One model's HNSW index. It is partial, since the column holds vectors of all models."""
 
     model: str
     dimension: int
@@ -35,7 +35,7 @@ class Graph:
 
     @property
     def condition(self) -> str:
-        """With the model spelled out: the planner cannot match a parameter to a partial index."""
+        """The model as a literal, since the planner cannot match a parameter to a partial index."""
         quoted = self.model.replace("'", "''").replace(":", r"\:")
         return f"model = '{quoted}'"
 
@@ -44,7 +44,7 @@ class Graph:
         return bool(connection.scalar(query, {"name": self.name}))
 
     def build(self, engine: Engine) -> None:
-        """Writes go on meanwhile. Does nothing while another process builds."""
+        """Builds the index without blocking writes. Does nothing if another process is building."""
         with engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
             # Closed afterwards instead of pooled, which frees the lock.
             connection.detach()
@@ -65,11 +65,11 @@ class Graph:
         """Up to `count` of the collection's items that are close, and their inner products."""
         options = {
             "hnsw.ef_search": min(count, _WIDEST_BEAM),
-            # Goes on walking until enough vectors of this collection have been met.
+            # Keeps searching until it has found enough vectors of this collection.
             "hnsw.iterative_scan": "relaxed_order",
             "hnsw.max_scan_tuples": MOST_VISITED,
             "hnsw.scan_mem_multiplier": 8,
-            # Leaves the planner no other way than the graph.
+            # Forces the planner to use the HNSW index.
             "enable_sort": "off",
         }
         statement = text(

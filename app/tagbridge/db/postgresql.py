@@ -7,14 +7,14 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, text
 
 from tagbridge.errors import DatabaseUnavailableError, InvalidInputError
 
-# Advisory locks. The negative keys are items'.
+# Keys of advisory locks. An item's lock is the negative of its primary key.
 MIGRATION_LOCK = 0x7461_6762
 INDEXING_LOCK = MIGRATION_LOCK + 1
 
 _OLDEST_PGVECTOR = (0, 8)
 
-# Both ends notice within half a minute that the other's host is gone. The system's default is
-# two hours, for which a request would hang, or a dead replica keep a collection locked.
+# With these, client and server notice a dead peer within half a minute. With the system's default
+# of two hours, a request would hang, or a dead replica keep a collection locked.
 _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
 
 
@@ -38,7 +38,7 @@ def engine(url: URL) -> Engine:
     def configure(connection: Any, _: object) -> None:
         for name, value in _KEEPALIVES.items():
             connection.execute(f"SET tcp_{name} = {value}")
-        # Compiling a query takes longer than any of ours runs.
+        # JIT compilation takes longer than any of our queries.
         connection.execute("SET jit = off")
         connection.commit()
 
@@ -46,7 +46,7 @@ def engine(url: URL) -> Engine:
 
 
 def begin_migration(connection: Connection) -> None:
-    """Wait for any other migration to commit, and make sure of pgvector."""
+    """Wait for any other migration to commit, and check that pgvector is installed."""
     connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": MIGRATION_LOCK})
     remedy = "Install pgvector 0.8 or later, and run CREATE EXTENSION vector as a superuser."
     try:

@@ -32,7 +32,7 @@ _JOINERS = re.compile(r"[-'.&]")
 _TITLE, _OTHER_FIELD = 1.0, 0.5
 _PLAIN_LENGTH = 8
 
-# A common word has a row for most items, and one string is far quicker to fetch than those.
+# A common word has a row for most items, so the keys are fetched joined into one string.
 _HOLDERS = (
     select(t.item_words.c.weight, joined(t.item_words.c.item_pk))
     .where(t.item_words.c.collection_pk == bindparam("collection"))
@@ -51,7 +51,7 @@ def as_number(text: str) -> float | None:
 
 
 def query_tokens(text: str, lexicon: Lexicon) -> list[str]:
-    """What a stored text must hold to hold this one."""
+    """The tokens that a stored text must have to match this text."""
     tokens = []
     for word in _words(text):
         unspaced = UNSPACED.match(word)
@@ -89,13 +89,13 @@ def reindex(connection: Connection, item: Item, lexicon: Lexicon) -> None:
 
 
 def holders(connection: Connection, collection_pk: int, token: str) -> list[tuple[float, Keys]]:
-    """The items whose text has a token, grouped by the weight that it has there."""
+    """The items whose text has a token, grouped by the token's weight in them."""
     rows = connection.execute(_HOLDERS, {"collection": collection_pk, "token": token})
     return [(weight, split(pks)) for weight, pks in rows]
 
 
 def _weights(fields: list[tuple[str, str]], lexicon: Lexicon) -> dict[str, float]:
-    """Each token's best field. Any title is above any other field, and a short field is best."""
+    """Each token's weight in its best field. Titles weigh most, then short fields."""
     weights: dict[str, float] = {}
     for key, text in fields:
         tokens = stored_tokens(text, lexicon)

@@ -9,8 +9,8 @@ from tagbridge.db import tables as t
 
 _BATCH = 500
 
-# These serve running processes and the clean-up of files. They also name keys that are gone,
-# which the copy may give out again.
+# Not copied. They only serve running processes and the clean-up of files, and they name deleted
+# keys, which the target database may give out again.
 _LEFT_BEHIND = (t.deletions, t.garbage)
 
 
@@ -41,7 +41,7 @@ def is_empty(connection: Connection) -> bool:
 
 
 def image_files(connection: Connection) -> list[tuple[int, str, str, bytes | None]]:
-    """Each image's collection, id, hash, and the place of an original that is not stored."""
+    """Each image's collection, id and hash, and its original's path if it is not stored."""
     c = t.items.c
     query = select(c.collection_pk, c.id, c.sha256, c.source_path).where(c.sha256.is_not(None))
     return [(pk, id, sha256, path) for pk, id, sha256, path in connection.execute(query)]

@@ -1,4 +1,4 @@
-"""The figures. `truth` and `given` are boolean arrays of shape (images, words)."""
+"""Evaluation metrics. `truth` and `given` are boolean arrays of shape (images, words)."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -82,7 +82,7 @@ def mean_curve(truth: Marks, scores: NDArray[Any], recalls: Doubles) -> Doubles:
 
 
 def reliability(confidences: Doubles, right: Marks) -> tuple[Doubles, Doubles, float]:
-    """Mean confidence and share right in each used tenth, and the expected calibration error."""
+    """Mean confidence and accuracy in each of ten bins that has tags, and the calibration error."""
     bins = np.minimum((confidences * _CONFIDENCE_BINS).astype(int), _CONFIDENCE_BINS - 1)
     counts = np.bincount(bins)
     used = counts > 0
@@ -99,7 +99,7 @@ def by_rank(hits: Marks, relevant: NDArray[Any]) -> tuple[Doubles, Doubles]:
 
 
 def places(scores: NDArray[Any], truth: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The place of each row's true column, from 1. A truth of -1 comes after every column."""
+    """The rank of each row's true column, from 1. A truth of -1 ranks after every column."""
     order = np.argsort(-scores, axis=1, kind="stable")
     found = np.argmax(order == truth[:, None], axis=1) + 1
     return np.where(truth < 0, np.iinfo(np.intp).max, found)

@@ -21,7 +21,7 @@ def default_tagger(settings: Settings, task: str) -> str:
 
 
 def evaluate(settings: Settings, options: Options, watch: Watch) -> Report:
-    """The settings choose the models. Their database and files are never opened."""
+    """The settings only choose the models. The user's database and files are never opened."""
     with tempfile.TemporaryDirectory(prefix="tagbridge-") as folder:
         places = dict.fromkeys(("database_url", "storage_url", "broker_url"))
         context = build_context(

@@ -38,7 +38,7 @@ def celery_app(broker_url: str) -> Celery:
         broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5},
         task_default_queue=QUEUE,
         task_ignore_result=True,
-        # Affects none of our tasks. Left unset, it draws a warning whenever Redis is lost.
+        # Has no effect on our tasks. If it is unset, Celery warns whenever Redis is lost.
         worker_cancel_long_running_tasks_on_connection_loss=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=0,
@@ -53,7 +53,7 @@ def celery_app(broker_url: str) -> Celery:
 
 
 class CeleryRunner:
-    """Only a thread of its own speaks to Redis, so no request ever waits for Redis."""
+    """Talks to Redis from a background thread only, so that no request ever waits for Redis."""
 
     def __init__(self, database: Database, broker_url: str) -> None:
         self._database = database
@@ -98,10 +98,10 @@ class CeleryRunner:
             waiting = dispatch.for_workers(connection) + dispatch.backlogs(connection)
         if not (kinds := list({job.kind for job in waiting})):
             return
-        # Workers receive in turn. In a fixed order, one kind could always go to a busy worker.
+        # Workers get messages in turn, so in a fixed order one kind could always reach a busy one.
         random.shuffle(kinds)
         with self._app.connection_for_write(transport_options={"max_retries": 0}) as broker:
-            # Workers take messages at once, so a queue that holds some has no worker.
+            # Workers take messages at once. If any are still queued, no worker is listening.
             if broker.default_channel.queue_declare(QUEUE).message_count:
                 return
             for kind in kinds:

@@ -27,7 +27,7 @@ PASSING_TROUBLE = (
     DiskFullError,
     OverloadedError,
 )
-"""Failures that are no item's fault. Let them out of a task, and the job runs again later."""
+"""Temporary failures of the infrastructure. If a task raises one, its job runs again later."""
 
 _REPORT_SECONDS = 0.5
 _RETRY_AFTER = timedelta(seconds=5)
@@ -74,7 +74,7 @@ class Run:
         self.check()
 
     def report(self, **values: Any) -> None:
-        """Write the progress down, which also renews the lease and notices a cancellation."""
+        """Store the progress, which also renews the lease and notices a cancellation."""
         with self._lock:
             state = {"done": self._done, "failed": self._failed, **self._counts, **values}
             errors = list(self._errors)
@@ -95,7 +95,7 @@ Task: TypeAlias = Callable[[Run], Mapping[str, Any]]
 def execute(
     database: Database, tasks: Mapping[str, Task], job_id: str, stopping: threading.Event
 ) -> bool:
-    """Run a job to its end, if it is available. Returns whether it was."""
+    """Run a job to its end. Returns False if it could not be claimed."""
     with database.write() as connection:
         job = jobs.claim(connection, job_id)
     if job is None:
@@ -151,4 +151,5 @@ def _failure(cause: str) -> dict[str, Any]:
 
 
 def _storable(text: str) -> str:
+    """The text without NUL and lone surrogates, which a database refuses."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

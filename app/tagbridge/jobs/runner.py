@@ -1,4 +1,4 @@
-"""Who runs jobs: threads of this process by default."""
+"""The interface of a job runner, and the default one, which uses threads of this process."""
 
 import logging
 import threading
@@ -11,7 +11,7 @@ from tagbridge.jobs.run import PASSING_TROUBLE, Task, execute
 
 log = logging.getLogger(__name__)
 
-# Finds work that another process recorded, and work whose run has died.
+# Polling finds jobs that another process queued, and jobs whose process has died.
 _POLL_SECONDS = 1.0
 
 
@@ -23,9 +23,9 @@ class Runner(Protocol):
         """A hint, after the commit, that a job waits. The job runs even if the hint is lost."""
 
     def stop(self, patience: float | None = None) -> None:
-        """Interrupt this process's runs, which leaves their jobs queued.
+        """Interrupt this process's running jobs, which puts them back in the queue.
 
-        A run that takes over `patience` seconds to notice is left to end with the process.
+        Waits at most `patience` seconds for each. A slower one ends with the process.
         """
 
 
@@ -38,7 +38,7 @@ class ThreadRunner:
         self._database = database
         self._accepts = accepts
         self._stopping = threading.Event()
-        self._lanes: list[tuple[threading.Thread, threading.Event]] = []
+        self._threads: list[tuple[threading.Thread, threading.Event]] = []
 
     def start(self, tasks: Mapping[str, Task]) -> None:
         for kind in tasks:
@@ -46,16 +46,16 @@ class ThreadRunner:
             thread = threading.Thread(
                 target=self._work, args=(tasks, kind, wake), name=f"jobs-{kind}", daemon=True
             )
-            self._lanes.append((thread, wake))
+            self._threads.append((thread, wake))
             thread.start()
 
     def submit(self, job_id: str) -> None:
-        for _, wake in self._lanes:
+        for _, wake in self._threads:
             wake.set()
 
     def stop(self, patience: float | None = None) -> None:
         self._stopping.set()
-        for thread, wake in self._lanes:
+        for thread, wake in self._threads:
             wake.set()
             thread.join(patience)
 

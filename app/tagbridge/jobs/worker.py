@@ -19,10 +19,10 @@ log = logging.getLogger(__name__)
 
 
 class _Assistance(Run):
-    """Works on a job that another run holds. That run counts the items and reports the errors."""
+    """Helps with a job that another worker has claimed. That worker records its progress."""
 
     def report(self, **values: Any) -> None:
-        """Records nothing. Gives up once the job has ended, or another of its kind waits."""
+        """Records nothing. Stops helping when the job ends, or another of its kind is queued."""
         with suppress(*PASSING_TROUBLE), self._database.read() as connection:
             job = jobs.find(connection, self.job.id)
             needed_elsewhere = bool(dispatch.for_workers(connection, self.job.kind))
@@ -33,7 +33,7 @@ class Worker:
     def __init__(self, database: Database, tasks: Mapping[str, Task]) -> None:
         self._database = database
         self._tasks = tasks
-        self._lanes = {kind: threading.Lock() for kind in tasks}
+        self._busy = {kind: threading.Lock() for kind in tasks}
         self._stopping = threading.Event()
 
     def serve(self, broker_url: str) -> int:
@@ -49,9 +49,10 @@ class Worker:
         signals.worker_ready.connect(lambda **_: log.info("Waiting for jobs"), weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         worker = app.Worker(
-            # Threads share one copy of the models. The extra one drops what cannot be taken.
+            # Threads share one copy of the models. One more thread than there are kinds of job is
+            # always free to discard the messages that no other can take.
             pool="threads",
-            concurrency=len(self._lanes) + 1,
+            concurrency=len(self._busy) + 1,
             quiet=True,
             redirect_stdouts=False,
             without_gossip=True,
@@ -62,7 +63,7 @@ class Worker:
         return int(worker.exitcode or 0)
 
     def _take(self, kind: str) -> None:
-        if not self._lanes[kind].acquire(blocking=False):
+        if not self._busy[kind].acquire(blocking=False):
             return
         try:
             while not self._stopping.is_set() and self._execute_oldest(kind):
@@ -71,7 +72,7 @@ class Worker:
         except PASSING_TROUBLE as error:
             log.warning("Background work waits: %s", error)
         finally:
-            self._lanes[kind].release()
+            self._busy[kind].release()
 
     def _execute_oldest(self, kind: str) -> bool:
         with self._database.read() as connection:

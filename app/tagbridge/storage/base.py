@@ -1,4 +1,4 @@
-"""What a file store must do, and where things lie in it."""
+"""The interface of a file store, and the keys under which files are stored."""
 
 from collections.abc import Iterator
 from typing import BinaryIO, Literal, Protocol, TypeAlias

@@ -18,14 +18,14 @@ class FolderStorage:
     def __init__(self, root: Path) -> None:
         self._root = root
         self._partial = root / "partial"
-        with _explained():
+        with _translated_errors():
             self._partial.mkdir(parents=True, exist_ok=True)
             self._remove_abandoned()
 
     def put(self, key: str, content: bytes | BinaryIO) -> None:
         path = self._root / key
         partial = self._partial / uuid.uuid4().hex
-        with _explained():
+        with _translated_errors():
             try:
                 with partial.open("wb") as stream:
                     if isinstance(content, bytes):
@@ -48,7 +48,7 @@ class FolderStorage:
         return (self._root / key).is_file()
 
     def delete(self, key: str) -> None:
-        with _explained():
+        with _translated_errors():
             (self._root / key).unlink(missing_ok=True)
 
     def keys(self, prefix: str) -> Iterator[str]:
@@ -57,11 +57,11 @@ class FolderStorage:
                 yield path.relative_to(self._root).as_posix()
 
     def delete_all(self, prefix: str) -> None:
-        with _explained(), suppress(FileNotFoundError):
+        with _translated_errors(), suppress(FileNotFoundError):
             shutil.rmtree(self._root / prefix)
 
     def _remove_abandoned(self) -> None:
-        """What a killed process was writing. A recent file may be a live process's."""
+        """Deletes the partial files of killed processes. A recent one may still be in use."""
         for path in self._partial.iterdir():
             with suppress(FileNotFoundError):
                 if path.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
@@ -79,7 +79,8 @@ def _sync_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _translated_errors() -> Iterator[None]:
+    """Turns the system's errors into Tagbridge's, which name the cause and the remedy."""
     try:
         yield
     except OSError as error:

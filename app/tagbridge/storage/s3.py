@@ -35,7 +35,7 @@ class S3Storage:
             if name in os.environ and not re.fullmatch(r"https?://[!-~]+", os.environ[name]):
                 raise InvalidInputError(f"{name} must be an http:// or https:// address, or unset.")
         self._bucket = bucket
-        with self._explained():
+        with self._translated_errors():
             self._store = S3Store(
                 bucket,
                 prefix=prefix or None,
@@ -55,7 +55,7 @@ class S3Storage:
         self.delete(_PROBE)
 
     def put(self, key: str, content: bytes | BinaryIO) -> None:
-        with self._explained():
+        with self._translated_errors():
             if isinstance(content, bytes):
                 self._store.put(key, content)
                 return
@@ -65,8 +65,8 @@ class S3Storage:
             self._store.put(key, parts, use_multipart=size > _ONE_PART, max_concurrency=2)
 
     def open(self, key: str) -> BinaryIO:
-        """Fetches the whole file, so that a broken connection cannot pass for a damaged file."""
-        with self._explained(missing_is_normal=True), ExitStack() as on_failure:
+        """Downloads the whole file first, so that a lost connection is not taken for damage."""
+        with self._translated_errors(missing_is_normal=True), ExitStack() as on_failure:
             copy = on_failure.enter_context(tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY))
             for chunk in self._store.get(key).stream(_CHUNK):
                 copy.write(chunk)
@@ -76,27 +76,27 @@ class S3Storage:
 
     def exists(self, key: str) -> bool:
         try:
-            with self._explained(missing_is_normal=True):
+            with self._translated_errors(missing_is_normal=True):
                 self._store.head(key)
         except FileNotFoundError:
             return False
         return True
 
     def delete(self, key: str) -> None:
-        with self._explained():
+        with self._translated_errors():
             self._store.delete(key)
 
     def keys(self, prefix: str) -> Iterator[str]:
-        with self._explained():
+        with self._translated_errors():
             for page in self._store.list(prefix, chunk_size=1000):
                 yield from (entry["path"] for entry in page)
 
     def delete_all(self, prefix: str) -> None:
-        with self._explained():
+        with self._translated_errors():
             self._store.delete(list(self.keys(prefix)))
 
     @contextmanager
-    def _explained(self, *, missing_is_normal: bool = False) -> Iterator[None]:
+    def _translated_errors(self, *, missing_is_normal: bool = False) -> Iterator[None]:
         try:
             yield
         except (exceptions.BaseError, OSError) as error:

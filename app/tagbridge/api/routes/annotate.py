@@ -31,7 +31,8 @@ def annotate(
     file: RawOrFormFile,
     tagger: TaggerName | None = None,
     limit: Annotated[
-        int | None, Query(ge=1, le=1000, description="Without it, the tagger decides how many.")
+        int | None,
+        Query(ge=1, le=1000, description="How many tags. By default the tagger decides."),
     ] = None,
     min_confidence: Annotated[float, Query(ge=0, le=1)] = 0,
     explain: Annotated[bool, Query(description="Add the parts of each score.")] = False,

@@ -56,7 +56,7 @@ def train(
 
 @router.post(f"{COLLECTION}/retag", status_code=202)
 def retag(context: AppContext, collection: PathCollection) -> Job:
-    """Make every image's machine tags anew. Human tags and rejections stay."""
+    """Tag every image again. Human tags and rejections stay."""
     return collections.start_retagging(context, collection)
 
 

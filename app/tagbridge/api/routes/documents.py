@@ -20,7 +20,7 @@ def put_document(
     document: NewDocument,
     response: Response,
 ) -> Document:
-    """Store or replace a text, which words and pictures can then find."""
+    """Store or replace a text document, which a search by words or by picture can then find."""
     stored, created = documents.put(context, presenter, id, document)
     response.status_code = 201 if created else 200
     return stored
@@ -28,7 +28,7 @@ def put_document(
 
 @router.get(_DOCUMENT)
 def get_document(context: AppContext, presenter: PathPresenter, id: Id) -> Document:
-    """A document with its given tags and its most telling nouns."""
+    """A document with its human tags, and its main nouns as machine tags."""
     return documents.get(context, presenter, id)
 
 

@@ -33,12 +33,16 @@ def upload_image(
     response: Response,
     file: UploadFile,
     id: Annotated[str | None, Form(description="By default, the content's SHA-256.")] = None,
-    tags: Annotated[list[str] | None, Form(description="Human tags, one a field.")] = None,
+    tags: Annotated[
+        list[str] | None, Form(description="Human tags. Repeat the field for each.")
+    ] = None,
     category: Annotated[str | None, Form()] = None,
     metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
-    wait: Annotated[bool, Query(description="False answers before the image is tagged.")] = True,
+    wait: Annotated[
+        bool, Query(description="With false, the reply comes before the image is tagged.")
+    ] = True,
     replace: Annotated[
-        bool, Query(description="False answers 409 if the id holds other bytes.")
+        bool, Query(description="With false, another picture at this id gives 409.")
     ] = True,
 ) -> Image:
     """Store and tag an image. For a known id, human decisions stay and metadata is merged."""

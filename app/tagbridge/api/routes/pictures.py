@@ -58,7 +58,7 @@ def get_original(context: AppContext, collection: PathCollection, id: Id) -> Res
 
 
 def _small(context: Context, item: Item, rendition: Rendition, request: Request) -> Response:
-    # An id can get new bytes, so browsers must ask each time whether their copy still holds.
+    # An id's picture can be replaced, so browsers must revalidate their cached copy each time.
     headers = {"ETag": f'"{item.sha256}"', "Cache-Control": "private, no-cache"}
     if headers["ETag"] in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)

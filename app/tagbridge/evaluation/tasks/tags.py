@@ -24,7 +24,7 @@ _SHOWN_IMAGES = 50
 
 @dataclass(frozen=True)
 class _Answers:
-    """What the tagger says of one image: tags, in the folder's spelling, with confidences."""
+    """The tagger's tags for one image, with confidences, spelled as in the labels."""
 
     freely: Mapping[str, float]
     five: Mapping[str, float]

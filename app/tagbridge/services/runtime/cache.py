@@ -34,7 +34,7 @@ class Cache(Generic[T]):
         except BaseException as error:
             with self._lock:
                 self._entries.pop(key, None)
-            # A cancelled job's interruption is no concern of those who waited for its build.
+            # If the builder's job was cancelled, the waiting callers get an ordinary error.
             stopped = TaggerUnavailableError("Loading the model was interrupted. Try again.")
             mine.set_exception(error if isinstance(error, Exception) else stopped)
             raise

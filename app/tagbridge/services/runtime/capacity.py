@@ -24,7 +24,7 @@ class Capacity:
 
     @contextmanager
     def admit(self) -> Iterator[None]:
-        """A place for one request that carries an image, or a refusal at once."""
+        """Admits one request that carries an image, or raises at once if the queue is full."""
         if not self._places.acquire(blocking=False):
             raise OverloadedError(
                 f"{self._settings.max_queue} images are being received or tagged already "

@@ -43,8 +43,8 @@ class Context:
 def build_context(
     settings: Settings, on_download: Progress = ignore_progress, embedder: type[Embedder] = Embedder
 ) -> Context:
-    """Migrates the database and makes sure of the `default` collection. Starts no thread."""
-    # After each small product, BLAS's idle threads spin on the cores that embedding needs.
+    """Migrates the database and creates the `default` collection. Starts no thread."""
+    # After each matrix product, BLAS's idle threads spin and take cores from the embedding.
     threadpool_limits(1, "blas")
     database = Database(settings)
     runner = _runner(settings, database)

@@ -1,4 +1,4 @@
-"""The process's one embedding model, and how far its loading has come."""
+"""Loads the process's one embedding model, and reports the progress of that."""
 
 import time
 from dataclasses import dataclass

@@ -20,16 +20,19 @@ from tagbridge_models.vision import regions
 def current(
     context: Context, collection: Collection, embedder: Embedder | None = None
 ) -> tuple[Index, QueryExpansion]:
-    """With `embedder`, the index holds its vectors. Never call it inside a transaction."""
+    """The collection's up-to-date index, with the vectors of `embedder` if one is given.
+
+    Never call it inside a transaction.
+    """
     if TAGGERS[collection.tagger].uses_embedding:
-        # If they can be loaded now, the next search need not load everything again.
+        # Load the vectors now if the model is ready, or the next search would rebuild the index.
         embedder = embedder or context.models.embedder.loaded()
     space = EmbeddingSpace(embedder.identity, embedder.dimension) if embedder else None
     return context.indexes.current(collection.pk, context.models.thesaurus(collection), space)
 
 
 def warm(context: Context, stopping: Callable[[], bool]) -> None:
-    """Compile the kernels and load every index, so that no request pays for that."""
+    """Compile the kernels and load every index, so that no request has to wait for that."""
     compile_kernels()
     with context.database.read() as connection:
         every = collections.every(connection)

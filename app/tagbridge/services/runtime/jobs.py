@@ -72,9 +72,9 @@ def cancel(context: Context, job_id: str) -> Job:
 def run_here(
     context: Context, tasks: Mapping[str, Task], job_id: str, watch: Callable[[Job], None]
 ) -> Job:
-    """Run a job in this process, or follow it while another holds it. Ctrl-C cancels it."""
+    """Run a job in this process, or watch it if another process runs it. Ctrl-C cancels it."""
     stopping = threading.Event()
-    # A command loads its model in the job's thread, where Ctrl-C cannot stop a download.
+    # A daemon thread, because the job may be downloading the model, which Ctrl-C cannot stop.
     attempt = _in_daemon(execute, context.database, tasks, job_id, stopping)
     try:
         while True:
@@ -96,7 +96,7 @@ def run_here(
 
 
 def _in_daemon(work: Callable[..., bool], *arguments: Any) -> Future[bool]:
-    """Unlike a pool's thread, this one does not keep the process alive."""
+    """Runs `work` in a thread that, unlike a pool's, does not keep the process alive."""
     future: Future[bool] = Future()
 
     def settle() -> None:

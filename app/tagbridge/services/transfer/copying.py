@@ -34,15 +34,15 @@ class Copied:
     originals_in_place: int
     """Images whose original is still in the folder that it was imported from."""
     missing: list[str]
-    """What the source itself had lost."""
+    """The files that were already missing in the source."""
 
 
 @dataclass(frozen=True, slots=True)
 class _File:
     name: str
-    """What a user knows it as."""
+    """How the file is named in `Copied.missing`."""
     places: tuple[bytes, ...] = ()
-    """Where imported originals with these bytes lie."""
+    """The paths of imported originals with this content."""
 
 
 def copy(
@@ -52,7 +52,7 @@ def copy(
     *,
     take_originals: bool = False,
 ) -> Copied:
-    """The target gets the state of one moment near the end, whole or not at all.
+    """Copies the source as it is at one moment near the end. The rows arrive all or not at all.
 
     With `take_originals`, originals that were imported in place become stored files.
     """
@@ -65,7 +65,7 @@ def copy(
             wanted = files.wanted(connection)
         files.copy(wanted)
     with ExitStack() as stack:
-        # Writes wait for the last few files, so that no delete removes one that the rows need.
+        # Block writes while the last files are copied, so that none of them is deleted meanwhile.
         with source.database.write() as held:
             transfer.freeze(held)
             snapshot = stack.enter_context(source.database.read())
@@ -89,13 +89,13 @@ def copy(
 def _check_empty(connection: Connection) -> None:
     if not transfer.is_empty(connection):
         raise ConflictError(
-            "The installation to fill is not empty, and was left as it is. "
+            "The target installation is not empty, so nothing was copied. "
             "Choose a new TAGBRIDGE_DATA_DIR, or an empty database."
         )
 
 
 class _Files:
-    """A stored file never changes, so one that the target has need not be copied again."""
+    """Copies stored files. They never change, so one that the target already has is skipped."""
 
     def __init__(
         self,
@@ -141,7 +141,7 @@ class _Files:
                 self._progress(min(len(self.present), len(wanted)), len(wanted))
 
     def remove_all_but(self, wanted: dict[str, _File]) -> None:
-        """The files of images that were deleted meanwhile."""
+        """Deletes the copies of files whose images were deleted during the copy."""
         for key in self._written - wanted.keys():
             self._target.delete(key)
 
