@@ -1,4 +1,4 @@
-"""What is computed once from an item's content: its embedding and its regions."""
+"""What is computed once from an item's content: its embedding, cells and regions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,7 +8,9 @@ from sqlalchemy import Connection, delete, insert, or_, select, update
 from tagbridge.db import tables as t
 from tagbridge.db.database import chunks
 from tagbridge.db.items import NEVER_TAGGED
-from tagbridge_models.arrays import Floats
+from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.embedding import Cells
+from tagbridge_models.taggers.base import Picture
 
 
 @dataclass(frozen=True)
@@ -16,16 +18,33 @@ class Embedding:
     model: str
     vector: Floats
     levels: Floats
+    cells: Cells | None = None
+    """None for a document, and for a picture that was embedded before cells existed."""
+
+    def picture(self, pixels: Pixels | None = None) -> Picture:
+        return Picture(pixels, self.vector, self.cells)
 
 
 def embeddings(connection: Connection, item_pks: Sequence[int], model: str) -> dict[int, Embedding]:
     """Those of the items' embeddings that `model` made."""
     c = t.embeddings.c
-    query = select(c.item_pk, c.vector, c.levels).where(c.model == model)
+    query = select(c.item_pk, c.vector, c.levels, t.cells.c.data).where(c.model == model)
+    query = query.outerjoin_from(t.embeddings, t.cells, t.cells.c.item_pk == c.item_pk)
     return {
-        item_pk: Embedding(model, vector, levels)
+        item_pk: Embedding(model, vector, levels, data and Cells(data))
         for chunk in chunks(item_pks)
-        for item_pk, vector, levels in connection.execute(query.where(c.item_pk.in_(chunk)))
+        for item_pk, vector, levels, data in connection.execute(query.where(c.item_pk.in_(chunk)))
+    }
+
+
+def cells(connection: Connection, item_pks: Sequence[int], model: str) -> dict[int, Cells]:
+    """Those of the items' cells that `model` made."""
+    c = t.cells.c
+    query = select(c.item_pk, c.data).where(c.model == model)
+    return {
+        item_pk: Cells(data)
+        for chunk in chunks(item_pks)
+        for item_pk, data in connection.execute(query.where(c.item_pk.in_(chunk))).all()
     }
 
 
@@ -36,18 +55,24 @@ def embedded(connection: Connection, collection_pk: int, model: str) -> set[int]
 
 
 def embedding_of_content(connection: Connection, sha256: str, model: str) -> Embedding | None:
-    """The embedding of an identical file in any collection."""
+    """The embedding of an identical file in any collection, if it has cells."""
     twins = connection.scalars(select(t.items.c.pk).where(t.items.c.sha256 == sha256).limit(20))
-    return next(iter(embeddings(connection, list(twins), model).values()), None)
+    found = embeddings(connection, list(twins), model).values()
+    return next((embedding for embedding in found if embedding.cells), None)
 
 
 def set_embedding(
     connection: Connection, collection_pk: int, item_pk: int, embedding: Embedding | None
 ) -> None:
-    connection.execute(delete(t.embeddings).where(t.embeddings.c.item_pk == item_pk))
-    if embedding is not None:
-        row = {**vars(embedding), "collection_pk": collection_pk, "item_pk": item_pk}
-        connection.execute(insert(t.embeddings), row)
+    for table in (t.embeddings, t.cells):
+        connection.execute(delete(table).where(table.c.item_pk == item_pk))
+    if embedding is None:
+        return
+    row = {"item_pk": item_pk, "model": embedding.model}
+    whole = {"collection_pk": collection_pk, "vector": embedding.vector, "levels": embedding.levels}
+    connection.execute(insert(t.embeddings), row | whole)
+    if embedding.cells:
+        connection.execute(insert(t.cells), row | {"data": embedding.cells.data})
 
 
 def set_regions(connection: Connection, item_pk: int, features: Floats) -> None:

@@ -156,6 +156,7 @@ machine_tags = Table(
     Column("synset", Text),
     Column("model", Text, nullable=False),
     Column("position", Integer, nullable=False),
+    Column("box", JSON(none_as_null=True)),
     sqlite_with_rowid=False,
 )
 
@@ -169,6 +170,15 @@ embeddings = Table(
     Column("levels", FloatArray, nullable=False),
     Column("vector", HalfVector, nullable=False),
     Index(None, "collection_pk", "model"),
+)
+
+# Apart from `embeddings`, so that loading an index does not read them.
+cells = Table(
+    "cells",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
 )
 
 # Each image's regions, for the `irm` ranker.

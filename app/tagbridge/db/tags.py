@@ -10,6 +10,7 @@ from tagbridge.db import tables as t
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
 from tagbridge.db.types import now
+from tagbridge_models.embedding import Box
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class MachineTag:
     confidence: float
     synset: str | None
     model: str
+    box: Box | None = None
 
 
 def decisions(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[Decision]]:
@@ -49,10 +51,12 @@ def machine(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[M
     c = t.machine_tags.c
     found = defaultdict(list)
     for chunk in chunks(item_pks):
-        query = select(c.item_pk, c.key, c.tag, c.confidence, c.synset, c.model)
+        query = select(c.item_pk, c.key, c.tag, c.confidence, c.synset, c.model, c.box)
         query = query.where(c.item_pk.in_(chunk)).order_by(c.confidence.desc(), c.position)
-        for item_pk, *fields in connection.execute(query):
-            found[item_pk].append(MachineTag(*fields))
+        for item_pk, key, tag, confidence, synset, model, box in connection.execute(query):
+            found[item_pk].append(
+                MachineTag(key, tag, confidence, synset, model, box and tuple(box))
+            )
     return found
 
 

@@ -111,7 +111,7 @@ class Experiment:
         if not self.kind.uses_embedding:
             return Picture(pixels)
         embedder = self.context.models.embedder.get(None)
-        return Picture(embedding=analysis.embed_pixels(self.context, embedder, pixels).vector)
+        return analysis.embed_pixels(self.context, embedder, pixels).picture()
 
     def each(self, what: str, work: Callable[[T], U], things: Sequence[T]) -> list[U]:
         results = []

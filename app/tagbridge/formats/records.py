@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from tagbridge_models.embedding import Box
+
 
 @dataclass(frozen=True)
 class TagRecord:
@@ -13,6 +15,7 @@ class TagRecord:
     synset: str | None = None
     uri: str | None = None
     model: str | None = None
+    box: Box | None = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.db.items import Status
 from tagbridge.schemas.base import Reply
+from tagbridge_models.embedding import Box
 
 
 class Tag(Reply):
@@ -18,6 +19,12 @@ class Tag(Reply):
     synset: str | None = Field(description="Its WordNet sense.", examples=["tiger.n.02"])
     uri: str | None = Field(description="From the collection's vocabulary.", examples=[None])
     model: str | None = Field(description="The tagger and version behind a machine tag.")
+    box: Box | None = Field(
+        default=None,
+        description="Where a machine tag's subject is: left, top, right and bottom, from 0 to 1 in "
+        "the upright picture. Null if the tag describes the whole, or the tagger cannot tell.",
+        examples=[[0.286, 0.143, 0.857, 0.714]],
+    )
 
 
 class Image(Reply):

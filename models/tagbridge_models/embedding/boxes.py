@@ -13,6 +13,11 @@ Box: TypeAlias = tuple[float, float, float, float]
 _LEVEL = 0.6
 
 
+def is_box(box: Box) -> bool:
+    left, top, right, bottom = box
+    return 0 <= left < right <= 1 and 0 <= top < bottom <= 1
+
+
 def box_around(scores: Floats) -> Box:
     """The box of the best cell and of the high-scoring cells that touch it. One score a cell."""
     side = math.isqrt(len(scores))

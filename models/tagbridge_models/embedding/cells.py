@@ -166,7 +166,7 @@ def _best_cells(
     best: Floats,
     places: NDArray[np.intp],
 ) -> None:
-    """The product of two cells is `shared` (by query cell) + `own` (by cell) + that of the signs."""
+    """Two cells' product is `shared` (by query cell) + `own` (by cell) + that of their signs."""
     count, words = query.shape
     # With the query's cells side by side, the inner loops run as SIMD.
     columns, differing = np.ascontiguousarray(query.T), np.empty(count, np.uint64)
@@ -178,11 +178,8 @@ def _best_cells(
                 bits = signs[picture, cell, word]
                 for i in range(count):
                     differing[i] += _count_ones(columns[word, i] ^ bits)
-            scale, offset, weight = (
-                scales[picture, cell],
-                own[picture, cell],
-                weights[picture, cell],
-            )
+            scale, offset = scales[picture, cell], own[picture, cell]
+            weight = weights[picture, cell]
             for i in range(count):
                 agreement = np.float32(64 * words - 2 * np.int64(differing[i]))
                 value = (shared[picture, i] + offset + scale * query_scales[i] * agreement) * weight

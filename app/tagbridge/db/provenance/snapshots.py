@@ -9,7 +9,7 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from tagbridge.db import tables as t
 
-_COMPUTED = (t.machine_tags, t.embeddings, t.regions, t.origins)
+_COMPUTED = (t.machine_tags, t.embeddings, t.cells, t.regions, t.origins)
 _PROGRESS = (t.items.c.status, t.items.c.error, t.items.c.generation)
 
 

@@ -80,11 +80,11 @@ class Background:
         pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
         try:
             loaded = self._context.models.tagger(None, name, timeout=None)
-            vector = None
+            picture = Picture(pixels)
             if loaded.embedder:
                 loaded.embedder.warm()
-                vector = loaded.embedder.embed_images([pixels])[0]
-            loaded.tagger.annotate(Picture(pixels, vector))
+                picture = Picture(pixels, *loaded.embedder.embed_picture(pixels))
+            loaded.tagger.annotate(picture)
             regions.describe(pixels)
             log.info("The tagger %s is ready", name)
         except (TagbridgeError, ModelError) as error:

@@ -20,6 +20,7 @@ from tagbridge.formats.records import Record
 from tagbridge.services.library import checks, edits
 from tagbridge.services.library.edits import Edit
 from tagbridge.services.runtime.context import Context
+from tagbridge_models.embedding.boxes import is_box
 
 _ROWS_IN_A_TRANSACTION = 100
 # With its stem, a reference must fit a PostgreSQL index entry.
@@ -226,10 +227,14 @@ def _machine_tags(context: Context, record: Record) -> list[MachineTag]:
         if tag.source == "machine" and tag.model and tag.confidence is not None:
             if not 0 <= tag.confidence <= 1:
                 raise InvalidInputError(f"The confidence of {tag.tag!r} must lie between 0 and 1.")
+            if tag.box and not is_box(tag.box):
+                raise InvalidInputError(
+                    f"The box of {tag.tag!r} must be [left, top, right, bottom], from 0 to 1."
+                )
             checks.check_text(tag.model + (tag.synset or ""), "A model or synset")
             if text := checks.check_tag(tag.tag, context.settings):
                 key = edits.tag_key(context, text)
-                found.append(MachineTag(key, text, tag.confidence, tag.synset, tag.model))
+                found.append(MachineTag(key, text, tag.confidence, tag.synset, tag.model, tag.box))
     checks.check_tag_count(len(found), context.settings)
     return found
 

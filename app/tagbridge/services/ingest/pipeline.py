@@ -168,7 +168,7 @@ def _analyse(context: Context, loaded: LoadedTagger | None, image: Decoded, sha2
     if loaded and loaded.embedder:
         embedding = analysis.known_embedding(context, loaded.embedder, sha256)
         embedding = embedding or analysis.embed_pixels(context, loaded.embedder, image.pixels)
-    picture = Picture(image.pixels, embedding.vector if embedding else None)
+    picture = embedding.picture(image.pixels) if embedding else Picture(image.pixels)
     return Content(
         {"media_type": image.media_type, "width": image.width, "height": image.height},
         {"preview": encode_preview(image.pixels), "thumbnail": encode_thumbnail(image.pixels)},

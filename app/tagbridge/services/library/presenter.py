@@ -11,6 +11,7 @@ from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.schemas.items import Document, Image, Tag
 from tagbridge.search.index.thesaurus import Thesaurus
+from tagbridge_models.embedding import Box
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class Presenter:
             decided = {decision.key: decision for decision in decisions.get(pk, [])}
             human = [tag_view(self.thesaurus, d.tag) for d in decided.values() if not d.rejected]
             machine = [
-                tag_view(self.thesaurus, tag.tag, tag.confidence, tag.synset, tag.model)
+                tag_view(self.thesaurus, tag.tag, tag.confidence, tag.synset, tag.model, tag.box)
                 for tag in proposals.get(pk, [])
                 if tag.key not in decided
             ]
@@ -97,6 +98,7 @@ def tag_view(
     confidence: float = 1.0,
     synset: str | None = None,
     model: str | None = None,
+    box: Box | None = None,
 ) -> Tag:
     """A tag without a model is a human one."""
     return Tag(
@@ -106,4 +108,5 @@ def tag_view(
         synset=thesaurus.sense(tag, synset),
         uri=thesaurus.uri(tag),
         model=model,
+        box=box,
     )

@@ -19,7 +19,7 @@ from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge_models.arrays import Floats, Pixels
-from tagbridge_models.embedding import Embedder
+from tagbridge_models.embedding import Cells, Embedder
 from tagbridge_models.lexicon import telling_nouns
 from tagbridge_models.taggers.base import Picture
 
@@ -48,7 +48,7 @@ def decoded(context: Context, stream: BinaryIO, memory: int) -> Iterator[Decoded
 
 
 def embed_pixels(context: Context, embedder: Embedder, pixels: Pixels) -> Embedding:
-    return _embedding(context, embedder, embedder.embed_images([pixels])[0])
+    return _embedding(context, embedder, *embedder.embed_picture(pixels))
 
 
 def embed_document(context: Context, embedder: Embedder, title: str, text: str) -> Embedding:
@@ -73,7 +73,9 @@ def embed_item(context: Context, embedder: Embedder, item: Item) -> Embedding:
 
 def machine_tags(context: Context, loaded: LoadedTagger, picture: Picture) -> list[MachineTag]:
     return [
-        MachineTag(tag_key(context, tag.tag), tag.tag, tag.confidence, tag.synset, loaded.label)
+        MachineTag(
+            tag_key(context, tag.tag), tag.tag, tag.confidence, tag.synset, loaded.label, tag.box
+        )
         for tag in loaded.tagger.annotate(picture, blocked=loaded.blocked).tags
     ]
 
@@ -84,7 +86,11 @@ def document_tags(context: Context, title: str, text: str) -> list[MachineTag]:
     return [MachineTag(tag_key(context, noun), noun, 1.0, None, "nouns@1") for noun in nouns]
 
 
-def _embedding(context: Context, embedder: Embedder, vector: Floats) -> Embedding:
+def _embedding(
+    context: Context, embedder: Embedder, vector: Floats, cells: Cells | None = None
+) -> Embedding:
     # Rounded as the database rounds it, so that retagging gives what the upload gave.
     stored = vector.astype(np.float16).astype(np.float32)
-    return Embedding(embedder.identity, stored, levels(stored, context.models.field(embedder)))
+    return Embedding(
+        embedder.identity, stored, levels(stored, context.models.field(embedder)), cells
+    )

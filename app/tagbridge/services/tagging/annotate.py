@@ -31,10 +31,10 @@ def annotate(
         memory = analysis.inspect(context, stream)
         loaded = context.models.tagger(collection, tagger)
         with analysis.decoded(context, stream, memory) as image:
-            vector = None
+            picture = Picture(image.pixels)
             if loaded.embedder:
-                vector = analysis.embed_pixels(context, loaded.embedder, image.pixels).vector
-            picture = Picture(image.pixels, vector)
+                embedding = analysis.embed_pixels(context, loaded.embedder, image.pixels)
+                picture = embedding.picture(image.pixels)
             found = loaded.tagger.annotate(picture, limit=limit, blocked=loaded.blocked)
             if explain and isinstance(loaded.tagger, Segmenter):
                 jpeg = encode_thumbnail(loaded.tagger.segmentation(image.pixels))
@@ -46,7 +46,7 @@ def annotate(
     thesaurus = context.models.thesaurus(collection)
     tags = [
         ExplainedTag(
-            **dict(tag_view(thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label)),
+            **dict(tag_view(thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label, tag.box)),
             parts=shown(tag.parts),
         )
         for tag in found.tags

@@ -121,7 +121,7 @@ def _compute(
             return _Outcome(item, None, new)
         with context.capacity.work():
             if embedding:
-                picture = Picture(embedding=embedding.vector)
+                picture = embedding.picture()
             else:
                 picture = Picture(files.load_pixels(context, item))
             return _Outcome(item, analysis.machine_tags(context, loaded, picture), new)

@@ -241,6 +241,4 @@ def _pixels(context: Context, pk: int) -> Picture:
 def _vector(context: Context, embedder: Embedder, pk: int) -> Picture:
     with context.database.read() as connection:
         stored = features.embeddings(connection, [pk], embedder.identity).get(pk)
-    return Picture(
-        embedding=(stored or analysis.embed_item(context, embedder, _item(context, pk))).vector
-    )
+    return (stored or analysis.embed_item(context, embedder, _item(context, pk))).picture()
