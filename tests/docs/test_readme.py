@@ -31,9 +31,11 @@ def test_the_curl_examples_do_what_they_say(sqlite_settings, tmp_path):
     *replies, table, _ = result.stdout.split("\f")
     tagged, _, by_word, by_example, _, documents, corrected = map(json.loads, replies)
     assert "tiger" in [tag["tag"] for tag in tagged["tags"]]
+    # A match names the picture's closest tag. The model also calls this tiger a cat, which lies
+    # one step below "feline" in WordNet, where "tiger" lies two below.
+    tag, distance = ("cat", 1) if "cat" in [tag["tag"] for tag in tagged["tags"]] else ("tiger", 2)
     (match,) = by_word["results"][0]["matches"]
-    # The closest of the picture's tags is named, and it may have both.
-    assert tuple(match.values()) in [("feline", "tiger", 2), ("feline", "cat", 1)]
+    assert (match["query"], match["tag"], match["distance"]) == ("feline", tag, distance)
     assert [result["id"] for result in by_example["results"]] == ["zoo/1"]
     assert [result["id"] for result in documents["results"]] == ["note"]
     assert corrected["rejected_tags"] == ["lion"]

@@ -109,6 +109,11 @@ def test_a_tag_for_one_word_does_not_answer_an_absent_phrase(client, photos):
     shelf = Shelf(client.app.state.context, "own")
     assert subjects(shelf.ids("jet", ranker="words")) == ["jet"] * 4
     assert shelf.ids("a toaster on a kitchen counter beside a jet") == []
+    # A short phrase's embedding lies close to that of its one visible word, so the cut-off may take
+    # it for present, as it does "jet toaster". Where it does not, the tag must not answer either.
+    phrases = ["jet toaster", "jet accordion", "jet typewriter", "tiger toaster", "bear accordion"]
+    unseen = [phrase for phrase in phrases if not shelf.ids(phrase, ranker="visual")]
+    assert unseen and [shelf.ids(phrase) for phrase in unseen] == [[]] * len(unseen)
 
 
 def test_animal_finds_tigers_and_says_why(shelf):

@@ -57,13 +57,17 @@ def test_hidden_tags_are_learned_found_and_exported(sqlite_settings, monkeypatch
         for name in (name for names in hidden.values() for name in names):
             client.patch(f"{C}/images/{name}", json={"remove_tags": labels[name]})
         finished(client, client.post(f"{C}/train", json={"tagger": "learned"}).json())
-        # Too few paintings of horses are left to learn from; the hidden ones only distract.
-        for word in ("Landscapes", "Portraits"):
+        # `scope=untagged` would miss those whose files hold a keyword, such as "Front".
+        candidates = {name for names in hidden.values() for name in names}
+        # `words` needs the machine tag. The Met's horses are details of crowded scenes, and four
+        # examples do not teach that tag, so they are found by their look.
+        searches = [("Landscapes", "words"), ("Portraits", "words")]
+        for word, ranker in [*searches, *((word, "hybrid") for word in WORDS)]:
             names = hidden[word]
-            query = {"q": word, "scope": "untagged", "ranker": "words", "cutoff": "off"}
+            query = {"q": word, "bag": "machine", "ranker": ranker, "cutoff": "off", "limit": 100}
             results = client.get(f"{C}/search", params=query).json()["results"]
-            best = [result["id"] for result in results if result["id"] in files][: len(names)]
-            assert len(set(best) & set(names)) >= len(names) - 1, word
+            best = [result["id"] for result in results if result["id"] in candidates][: len(names)]
+            assert len(set(best) & set(names)) >= len(names) - 1, (word, ranker)
 
         export = client.get(f"{C}/export?format=jsonl").content
         client.put(COPY, json={})
