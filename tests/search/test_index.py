@@ -22,8 +22,8 @@ def unit(seed):
 
 
 def current(shelf, indexes=None, space=None):
-    thesaurus = shelf.context.models.thesaurus(shelf.collection)
-    return (indexes or shelf.context.indexes).current(shelf.collection.pk, thesaurus, space)[0]
+    admission = shelf.context.models.admission(shelf.collection)
+    return (indexes or shelf.context.indexes).current(shelf.collection.pk, admission, space)[0]
 
 
 def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch):

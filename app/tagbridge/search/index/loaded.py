@@ -1,16 +1,16 @@
 """Keeps each collection's index, and brings it up to date when it is asked for."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tagbridge.db import collections
 from tagbridge.db.database import Database
 from tagbridge.errors import OverloadedError
 from tagbridge.search.index import snapshot as states
+from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.nearest import VectorSearch
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
-from tagbridge.search.index.thesaurus import Thesaurus
 
 _PATIENCE = 60.0
 
@@ -30,7 +30,7 @@ class Indexes:
         self._slots: dict[int, _Slot] = {}
 
     def current(
-        self, collection_pk: int, thesaurus: Thesaurus, space: EmbeddingSpace | None
+        self, collection_pk: int, admission: Admission, space: EmbeddingSpace | None
     ) -> tuple[Index, QueryExpansion]:
         """A state that holds every write made before this call. Never call it in a transaction.
 
@@ -44,15 +44,19 @@ class Indexes:
         try:
             if slot.index and space and slot.index.space != space:
                 slot.index = None
+            if slot.index and not admission.agrees_with(slot.index.admission):
+                slot.index = None
             index = slot.index or states.empty(
                 collection_pk, space, with_codes=self.vectors.needs_codes
             )
+            if index.admission is not admission:
+                index = replace(index, admission=admission)
             if revision is None or revision > index.revision:
                 with self._database.read() as connection:
                     index = states.advance(
                         connection, index, collections.get(connection, collection_pk)
                     )
-            slot.index, known = index, slot.expansion
+            slot.index, known, thesaurus = index, slot.expansion, admission.thesaurus
             if not (known and known.thesaurus is thesaurus and known.words is index.bags.words):
                 known = slot.expansion = QueryExpansion(thesaurus, index.bags.words, known)
             return index, known

@@ -14,6 +14,7 @@ from tagbridge.db.bulk.keys import Keys
 from tagbridge.db.bulk.tags import TagRows, Word, read_tags
 from tagbridge.db.collections import Collection
 from tagbridge.search.index import bags as packing
+from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.bags import Bags
 from tagbridge.search.index.baselines import RANKS
 from tagbridge.search.index.columns import Column, Mask, Rows
@@ -52,6 +53,8 @@ class Index:
     """The mean of each image's regions."""
     bags: Bags
     codes: Codes | None
+    admission: Admission | None = None
+    """Decides which machine tags enter the bags. Only an index of bare vectors has none."""
 
     @property
     def model(self) -> str:
@@ -139,8 +142,10 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
         values[np.searchsorted(pks, owners)] = flat.reshape(-1, *shape)
         return values
 
-    tags = read_tags(connection, pks)
-    flags = np.where(np.isin(pks, changes.documents(connection, pks)), DOCUMENT, IMAGE)
+    tags, documents = read_tags(connection, pks), changes.documents(connection, pks)
+    if index.admission:
+        tags = index.admission.admitted_rows(connection, tags, documents)
+    flags = np.where(np.isin(pks, documents), DOCUMENT, IMAGE)
     flags[np.isin(pks, tags.pks[tags.human & ~tags.rejected])] |= TAGGED
     baselines, codes = index.baselines, index.codes
     if space := index.space:

@@ -42,7 +42,7 @@ def get_or_create(context: Context, name: str) -> Collection:
 
 
 def presenter(context: Context, collection: Collection, links: Links) -> Presenter:
-    return Presenter(collection, context.models.thesaurus(collection), links)
+    return Presenter(collection, context.models.admission(collection), links)
 
 
 def describe(context: Context, collection: Collection) -> CollectionInfo:

@@ -10,6 +10,7 @@ from tagbridge.db import tags
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.schemas.items import Document, Image, Tag
+from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge_models.embedding import Box
 
@@ -39,8 +40,12 @@ class Presenter:
     """Get one from `collections.presenter`, before opening a transaction."""
 
     collection: Collection
-    thesaurus: Thesaurus
+    admission: Admission
     links: Links
+
+    @property
+    def thesaurus(self) -> Thesaurus:
+        return self.admission.thesaurus
 
     def images(self, connection: Connection, items: Sequence[Item]) -> list[Image]:
         return [
@@ -73,6 +78,9 @@ class Presenter:
         """Each item's visible tags and its rejections."""
         pks = [item.pk for item in items]
         decisions, proposals = tags.decisions(connection, pks), tags.machine(connection, pks)
+        # A document's machine tags are words of its own text.
+        of_images = {item.pk: proposals.get(item.pk, []) for item in items if item.kind == "image"}
+        proposals |= self.admission.admitted(connection, of_images)
         found = []
         for pk in pks:
             decided = {decision.key: decision for decision in decisions.get(pk, [])}

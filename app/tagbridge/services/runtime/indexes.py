@@ -28,7 +28,7 @@ def current(
         # Load the vectors now if the model is ready, or the next search would rebuild the index.
         embedder = embedder or context.models.embedder.loaded()
     space = EmbeddingSpace(embedder.identity, embedder.dimension) if embedder else None
-    return context.indexes.current(collection.pk, context.models.thesaurus(collection), space)
+    return context.indexes.current(collection.pk, context.models.admission(collection), space)
 
 
 def warm(context: Context, stopping: Callable[[], bool]) -> None:

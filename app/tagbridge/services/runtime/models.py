@@ -1,7 +1,7 @@
 """Finds, loads and keeps the tagger that a collection or a request asks for."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 from tagbridge.db import collections
@@ -10,9 +10,12 @@ from tagbridge.db.collections import Collection
 from tagbridge.db.database import Database
 from tagbridge.db.vocabulary import Vocabulary
 from tagbridge.errors import TaggerUnavailableError
+from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.embedder import EmbedderSource
+from tagbridge.services.runtime.guards import Guards
+from tagbridge.services.runtime.loaded_tagger import LoadedTagger as LoadedTagger
 from tagbridge.services.runtime.term_vectors import TermVectors
 from tagbridge.settings import Settings, TaggerName
 from tagbridge.storage.base import Storage, model_key
@@ -21,6 +24,7 @@ from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import SHIPPED, ModelFile
 from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.people import Guard
 from tagbridge_models.taggers import siglip
 from tagbridge_models.taggers.base import Progress, StorableTagger, Tagger, ignore_progress
 from tagbridge_models.taggers.registry import TAGGERS
@@ -28,19 +32,6 @@ from tagbridge_models.terms import Term
 
 REQUEST_PATIENCE = 60.0
 """Seconds that a request waits for a model that another thread is loading."""
-
-
-@dataclass(frozen=True)
-class LoadedTagger:
-    """A tagger that is ready to run, with the collection's blocked words in its spelling."""
-
-    tagger: Tagger
-    blocked: frozenset[str]
-    embedder: Embedder | None
-
-    @property
-    def label(self) -> str:
-        return f"{self.tagger.info.name}@{self.tagger.info.version}"
 
 
 class Models:
@@ -57,6 +48,8 @@ class Models:
         self._taggers: Cache[Any] = Cache(16)
         self._loaded: Cache[LoadedTagger] = Cache(16)
         self._thesauri: Cache[Thesaurus] = Cache(64)
+        self._admissions: Cache[Admission] = Cache(64)
+        self._guards = Guards(settings, self.lexicon)
 
     def tagger(
         self,
@@ -85,9 +78,9 @@ class Models:
                 model = self._own_words(collection, name, embedder, terms, progress)
             else:
                 model = self._default_words(name, embedder, progress)
-            keys = {self.lexicon.key(word) for word in vocabulary.blocked}
-            blocked = (term.tag for term in model.terms if self.lexicon.key(term.tag) in keys)
-            return LoadedTagger(model, frozenset(blocked), embedder)
+            guard = self.guard(embedder) if embedder else None
+            admission = replace(self.admission(collection), embeds=embedder is not None)
+            return LoadedTagger.of(model, admission, embedder, guard)
 
         try:
             return self._loaded.get((name, version, _wording(collection)), build, timeout)
@@ -116,6 +109,20 @@ class Models:
             )
 
         return self._thesauri.get((name, version, _wording(collection)), build)
+
+    def admission(self, collection: Collection | None) -> Admission:
+        """Needs no embedding model. Never call it inside a transaction."""
+        thesaurus, guards = self.thesaurus(collection), self._guards
+        embeds = TAGGERS[collection.tagger if collection else self._settings.tagger].uses_embedding
+
+        def build() -> Admission:
+            blocked = self._vocabulary(collection).blocked
+            return Admission(thesaurus, blocked, guards.wording, guards.at_hand, embeds)
+
+        return self._admissions.get(thesaurus, build)
+
+    def guard(self, embedder: Embedder) -> Guard:
+        return self._guards.of(embedder, self.zero_shot(embedder).field)
 
     def term_vectors(self, collection: Collection, embedder: Embedder) -> TermVectors:
         return TermVectors(self._storage, collection.pk, embedder)

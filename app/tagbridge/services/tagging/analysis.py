@@ -76,7 +76,7 @@ def machine_tags(context: Context, loaded: LoadedTagger, picture: Picture) -> li
         MachineTag(
             tag_key(context, tag.tag), tag.tag, tag.confidence, tag.synset, loaded.label, tag.box
         )
-        for tag in loaded.tagger.annotate(picture, blocked=loaded.blocked).tags
+        for tag in loaded.annotate(picture).tags
     ]
 
 

@@ -35,7 +35,7 @@ def annotate(
             if loaded.embedder:
                 embedding = analysis.embed_pixels(context, loaded.embedder, image.pixels)
                 picture = embedding.picture(image.pixels)
-            found = loaded.tagger.annotate(picture, limit=limit, blocked=loaded.blocked)
+            found = loaded.annotate(picture, limit=limit)
             if explain and isinstance(loaded.tagger, Segmenter):
                 jpeg = encode_thumbnail(loaded.tagger.segmentation(image.pixels))
                 segmentation = f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"

@@ -1,0 +1,1 @@
+"""Building the record of an embedding model."""

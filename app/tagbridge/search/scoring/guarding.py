@@ -1,0 +1,165 @@
+"""Applies the admission rule to a search, whatever its ranker and its cut-off.
+
+A phrase that machines may not judge finds only the images about which a person wrote it. A phrase
+or an example that stands for an ape also finds the images that really show one.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from tagbridge.search.index.admission import Admission, Verdict
+from tagbridge.search.index.columns import Mask
+from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.query.parsing import Phrase, Term
+from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
+from tagbridge.search.scoring.matchers import Matchers
+from tagbridge_models.people import Guard
+
+MOST_CHECKED = 2_000
+"""How many of the closest images are checked for a real ape. The others are not found by look."""
+
+_REASONS = {
+    Verdict.SENSITIVE: "may judge people by their appearance",
+    Verdict.REVIEW: "has a term whose `assign` is review",
+    Verdict.NEVER: "has a term that only people may give",
+    Verdict.BLOCKED: "has a blocked word",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Restricted(EmbeddingMatcher):
+    """Gives all the images that a text may not find by look one score, the lowest."""
+
+    permitted: Mapping[str, Mask] = field(default_factory=dict)
+
+    def of_text(self, text: str, *args: Any, **options: Any) -> EmbeddingScores:
+        scores = super().of_text(text, *args, **options)
+        if (permitted := self.permitted.get(text)) is not None:
+            scores.log_odds[~permitted] = scores.log_odds.min(initial=0)
+            scores.matches[~permitted] = False
+        return scores
+
+
+def by_words(
+    admission: Admission,
+    query: Query,
+    required: Sequence[str],
+    matchers: Matchers,
+    verdicts: Mapping[str, Verdict],
+    rank: Callable[[Query, Matchers], Ranking],
+) -> tuple[Matchers, list[str]]:
+    """The matchers over the images that the search may return, and the warnings that say why.
+
+    `verdicts` holds one for each of the query's `embedded_texts`, and `required` its tags.
+    """
+    for text in required:
+        if admission.of_query(text).is_for_people_only:
+            matchers = matchers.among(_tagged_by_people(matchers, text))
+    guarded = {text: v for text, v in verdicts.items() if v is not Verdict.ADMITTED}
+    if not guarded:
+        return matchers, []
+    warnings = [
+        f"{text[:80]!r} {_REASONS[verdict]}, so only people's tags and catalogue text were "
+        "searched for it, and no picture was judged by look."
+        for text, verdict in guarded.items()
+        # Where nothing is searched by look, a sensitive word loses no results.
+        if verdict.is_for_people_only
+        and (verdict is not Verdict.SENSITIVE or text in matchers.embeddings.texts)
+    ]
+    permitted = {}
+    for text, verdict in guarded.items():
+        permitted[text] = np.zeros_like(matchers.candidates.allowed)
+        if verdict is Verdict.ON_PRIMATES and text in matchers.embeddings.texts:
+            permitted[text], more = _primates(
+                admission, matchers, matchers.embeddings.of_text(text)
+            )
+            warnings += more
+    state = {
+        part.name: getattr(matchers.embeddings, part.name) for part in fields(EmbeddingMatcher)
+    }
+    matchers = replace(matchers, embeddings=_Restricted(**state, permitted=permitted))
+
+    phrases = query.words.embedded_phrases
+    others = tuple(phrase for phrase in phrases if phrase.text not in guarded)
+    if len(others) == len(phrases):
+        return matchers, warnings
+    allowed = np.zeros_like(matchers.candidates.allowed)
+    for phrase in phrases:
+        if phrase.text in guarded:
+            allowed |= permitted[phrase.text] | _written(admission, matchers, phrase, guarded)
+    if others:
+        words = replace(query.words, phrases=others)
+        rest = Query.build(matchers.tags.expansion, words, query.examples, cutoff=query.cutoff)
+        allowed[rank(rest, matchers).rows] = True
+    return matchers.among(allowed), warnings
+
+
+def by_examples(
+    admission: Admission, guard: Guard, query: Query, matchers: Matchers
+) -> tuple[Matchers, list[str]]:
+    """Examples whose subject is an ape find only images that show one."""
+    examples = [example.embedding for example in query.examples if example.embedding]
+    if not examples or not all(guard.shows_primate(one.vector, None) for one in examples):
+        return matchers, []
+    primates, warnings = _primates(admission, matchers, matchers.embeddings.of_examples(examples))
+    return matchers.among(primates), warnings
+
+
+def _primates(
+    admission: Admission, matchers: Matchers, scores: EmbeddingScores
+) -> tuple[Mask, list[str]]:
+    index = matchers.candidates.index
+    rows = np.flatnonzero(matchers.candidates.allowed)
+    closest = rows[np.argsort(-scores.log_odds[rows], kind="stable")[:MOST_CHECKED]]
+    found = admission.showing_primates(matchers.embeddings.connection, index.pks[closest].tolist())
+    warnings = []
+    if len(closest) < len(rows) and len(found) > MOST_CHECKED / 2:
+        warnings.append(
+            f"Only the {MOST_CHECKED:,} closest images were checked for apes and monkeys, so more "
+            "may match. Narrow the search with a tag or a filter."
+        )
+    return index.mask(index.rows_of(np.array(list(found), np.int64))), warnings
+
+
+def _written(
+    admission: Admission, matchers: Matchers, phrase: Phrase, guarded: Mapping[str, Verdict]
+) -> Mask:
+    """The images whose tags or text hold the words for which the phrase is guarded.
+
+    "ugly man" needs "ugly", or it would find every man. "black man" needs both of its words.
+    """
+    causes = [
+        term for term in phrase.terms if admission.of_query(term.text) is guarded[phrase.text]
+    ]
+    found = matchers.candidates.allowed.copy()
+    for term in causes or phrase.terms:
+        found &= _holding(admission, matchers, term)
+    return found
+
+
+def _holding(admission: Admission, matchers: Matchers, term: Term) -> Mask:
+    tags = matchers.tags
+    found = _tagged_by_people(matchers, term.text)
+    found[matchers.text.holding(term).rows] = True
+    if admission.of_query(term.text) is Verdict.ON_PRIMATES:
+        # The index holds a machine's word for an ape only where the picture shows one.
+        word = tags.expansion.query_word(term.text)
+        words = tags.bags.words
+        apes = [
+            number
+            for number in tags.expansion.matching(word)
+            if admission.of_tag(words[number].tag, words[number].synset) is Verdict.ON_PRIMATES
+        ]
+        found[
+            tags.bags.holding(tags.candidates.allowed, np.array(apes, np.intp), tags.confidences)
+        ] = True
+    return found
+
+
+def _tagged_by_people(matchers: Matchers, text: str) -> Mask:
+    tags = matchers.tags
+    word = tags.expansion.query_word(text)
+    return tags.candidates.mask_of([tags.by_people(word, tags.tagged(word).rows).rows])

@@ -1,0 +1,213 @@
+"""Tells the kind of a text from its words, through WordNet and the lists in words.txt."""
+
+import re
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from itertools import takewhile
+
+from tagbridge_models.lexicon import STOP_WORDS, Lexicon
+from tagbridge_models.lexicon.english import normalise, split_words
+from tagbridge_models.lexicon.meanings import Meaning
+from tagbridge_models.people.lists import WORDS, Kind, sections
+from tagbridge_models.terms import Term
+
+PERSON, PRIMATE, HUMAN = "person.n.01", "primate.n.02", "hominid.n.01"
+_PEOPLE = frozenset({PERSON, "people.n.01", HUMAN})
+# WordNet's lexicographer files for acts, attributes, the body, events, feelings, groups, people
+# and states. "Jewish wedding" and "criminal face" judge people as "Jewish" and "criminal" do.
+_ABOUT_PEOPLE = frozenset({4, 7, 8, 11, 12, 14, 18, 26})
+_LIKENESSES = frozenset({"portrait", "photo", "photograph", "picture", "image", "selfie"})
+_STAND_FOR_PEOPLE = frozenset({"family", "couple", "skin", "race"})
+_SAINTS = frozenset({"saint", "st", "san", "santa", "sainte"})
+_LONGEST_ENTRY = 4
+_SHORT_WORD = 4
+"""Words this short often mean something else in other languages, as "con" does."""
+_LONGEST_ENDING, _SHORTEST_STEM = 2, 5
+_UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af\U0001f300-\U0001faff]")
+"""Chinese, Japanese, Korean and emoji, where no space need stand around a word."""
+_CACHED = 2**16
+
+
+class _Role(Enum):
+    """What one word does to the text around it."""
+
+    PLAIN = auto()
+    PRIMATE = auto()
+    ALWAYS = auto()
+    OF_PEOPLE = auto()
+    BEFORE_A_PERSON = auto()
+    IN_ENGLISH = auto()
+    """Like OF_PEOPLE, except among foreign words: "Mann" is a surname, but not in "ein Mann"."""
+
+
+_LISTED_ROLES = {
+    "not sensitive": _Role.PLAIN,
+    "before a person": _Role.BEFORE_A_PERSON,
+    "of people": _Role.OF_PEOPLE,
+    "in english": _Role.IN_ENGLISH,
+    "always": _Role.ALWAYS,
+}
+_FOREIGN_ROLES = {"primates": _Role.PRIMATE, "sensitive in other languages": _Role.ALWAYS}
+
+
+class Wording:
+    """Needs no embedding model. `common` holds everyday terms, whose senses are trusted."""
+
+    def __init__(self, lexicon: Lexicon, common: Sequence[Term]) -> None:
+        lists = sections(WORDS)
+        self.lexicon = lexicon
+        self._common = {lexicon.key(term.tag): term.synset for term in common}
+        self._sensitive = frozenset(lists["sensitive senses"])
+        self._figures = frozenset(lists["figures"])
+        self._foreign = {normalise(w): role for s, role in _FOREIGN_ROLES.items() for w in lists[s]}
+        self._unspaced = {w: role for w, role in self._foreign.items() if _UNSPACED.match(w)}
+        self._listed = {w: _Role.PRIMATE for w in lists["primates"] if w.isascii()}
+        self._listed |= {w: role for s, role in _LISTED_ROLES.items() for w in lists[s]}
+        self._role = lru_cache(_CACHED)(self._find_role)
+
+    def kind(self, text: str, sense: str | None = None) -> Kind:
+        """`sense` is the WordNet sense that a vocabulary or a tagger gave to the whole text."""
+        text = normalise(text)
+        words = self.words(text)
+        roles = [self._role(word) for word in words]
+        if _Role.IN_ENGLISH in roles:
+            meant = _Role.OF_PEOPLE if self._are_english(words) else _Role.PLAIN
+            roles = [meant if role is _Role.IN_ENGLISH else role for role in roles]
+        if not text.isascii():
+            roles += [role for entry, role in self._unspaced.items() if entry in text]
+        found = self._kind(words, roles)
+        if sense and not self.is_common(text):
+            found = max(found, self._kind([text], [self._role_of_sense(sense)]))
+        return found
+
+    def is_english(self, text: str) -> bool:
+        """Whether WordNet or the lists know every word of the text, numbers aside."""
+        return self._are_english(self.words(text))
+
+    def is_common(self, text: str) -> bool:
+        """Whether the text is an everyday term or a listed exception, and needs no other test."""
+        key = self.lexicon.key(text)
+        return key in self._common or self._listed_role(normalise(text)) is _Role.PLAIN
+
+    def _kind(self, words: Sequence[str], roles: Sequence[_Role]) -> Kind:
+        if _Role.ALWAYS in roles:
+            return Kind.SENSITIVE
+        for at, role in enumerate(roles):
+            before, after = words[:at], words[at + 1 :]
+            if role is _Role.BEFORE_A_PERSON and after and self._is_person(after[0]):
+                return Kind.SENSITIVE
+            if role is _Role.OF_PEOPLE and not (
+                self._describes_a_thing(words[at], after) or _names_a_saint_or_maker(before)
+            ):
+                return Kind.SENSITIVE
+        return Kind.PRIMATE if _Role.PRIMATE in roles else Kind.ORDINARY
+
+    def words(self, text: str) -> list[str]:
+        """Listed phrases and WordNet's compounds stay whole. Other hyphens part their words."""
+        rest, found = split_words(text), []
+        while rest:
+            runs = (" ".join(rest[:size]) for size in range(_LONGEST_ENTRY, 0, -1))
+            listed = next((run for run in runs if self._listed_role(run)), "")
+            compound = next(iter(self.lexicon.phrases(" ".join(rest[:_LONGEST_ENTRY]))), rest[0])
+            word = max(listed, compound, key=len)
+            # A compound for a person hides no insult: "wild man" and "fat cat" are read in parts.
+            if " " in word and word != listed and self._hides_a_judgement(word):
+                word = rest[0]
+            del rest[: word.count(" ") + 1]
+            known = word == listed or self.lexicon.senses(word)
+            found += [word] if known else filter(None, word.split("-"))
+        return found
+
+    def _hides_a_judgement(self, compound: str) -> bool:
+        return (
+            not self.is_common(compound)
+            and self._is_person(compound)
+            and any(self._listed_role(part) not in (None, _Role.PLAIN) for part in compound.split())
+        )
+
+    def _listed_role(self, word: str) -> _Role | None:
+        return self._listed.get(word) or self._listed.get(self.lexicon.key(word))
+
+    def _find_role(self, word: str) -> _Role:
+        if role := self._listed_role(word):
+            return role
+        if self._is_unknown(word):
+            shortest = min(len(word), max(len(word) - _LONGEST_ENDING, _SHORTEST_STEM))
+            stems = (word[:size] for size in range(len(word), shortest - 1, -1))
+            return next((self._foreign[s] for s in stems if s in self._foreign), _Role.PLAIN)
+        meaning = self._meaning(word)
+        if meaning is None or word in STOP_WORDS:
+            return _Role.PLAIN
+        role = self._role_of_sense(meaning.sense)
+        if role is not _Role.OF_PEOPLE:
+            return role
+        if self.lexicon.key(word) in self._common or self._names_a_figure(word, meaning):
+            return _Role.PLAIN
+        lemmas = self.lexicon.lemmas(meaning.sense)
+        if meaning.proper and not meaning.descendants and any(f" {word}" in n for n in lemmas):
+            # A surname. It may be the only noun of a word such as "strong".
+            return _Role.IN_ENGLISH if self._noun_share(word) >= 0.5 else _Role.PLAIN
+        return _Role.IN_ENGLISH if len(word) <= _SHORT_WORD else role
+
+    def _role_of_sense(self, sense: str) -> _Role:
+        line = self._line(sense)
+        if PRIMATE in line and HUMAN not in line:
+            return _Role.PRIMATE
+        if not line.isdisjoint(self._figures):
+            return _Role.PLAIN
+        # WordNet writes named people, nationalities and faiths with a capital.
+        meanings = self.lexicon.meanings(sense.rpartition(".n.")[0])
+        named = PERSON in line and any(m.proper for m in meanings if m.sense == sense)
+        return _Role.OF_PEOPLE if named or not line.isdisjoint(self._sensitive) else _Role.PLAIN
+
+    def _names_a_figure(self, word: str, meaning: Meaning) -> bool:
+        """Whether a person's name is also that of a figure of myth, as "Diana" is."""
+        others = (other for other in self.lexicon.meanings(word) if other.proper)
+        return meaning.proper and any(self._figures & self._line(other.sense) for other in others)
+
+    def _describes_a_thing(self, word: str, after: Sequence[str]) -> bool:
+        """As in "African elephant". A plural, as in "slaves pick cotton", describes nothing."""
+        run = list(takewhile(self._continues_a_noun_phrase, after))
+        meanings = [meaning for other in run if (meaning := self._meaning(other))]
+        return (
+            bool(meanings)
+            and self.lexicon.key(word) == word
+            and meanings[-1].kind not in _ABOUT_PEOPLE
+            and not any(self._is_person(o) or self.lexicon.key(o) in _LIKENESSES for o in run)
+        )
+
+    def _continues_a_noun_phrase(self, word: str) -> bool:
+        is_participle = word.endswith("ing") and self._noun_share(word) < 0.5
+        return word not in STOP_WORDS and (not is_participle or word in self._common)
+
+    def _is_person(self, word: str) -> bool:
+        meaning = self._meaning(word)
+        if meaning is None or self._noun_share(word) < 0.25:
+            return False
+        stands_for_people = self.lexicon.key(word) in _STAND_FOR_PEOPLE
+        return stands_for_people or not self._line(meaning.sense).isdisjoint(_PEOPLE)
+
+    def _are_english(self, words: Sequence[str]) -> bool:
+        return not any(self._is_unknown(w) and not w[0].isdigit() for w in words)
+
+    def _is_unknown(self, word: str) -> bool:
+        known = word in STOP_WORDS or word in self._listed
+        return not known and self.lexicon.noun_share(word) is None
+
+    def _noun_share(self, word: str) -> float:
+        return self.lexicon.noun_share(word) or 0.0
+
+    def _meaning(self, word: str) -> Meaning | None:
+        """The everyday sense of a word, else its likeliest in a picture."""
+        everyday = self._common.get(self.lexicon.key(word))
+        meanings = self.lexicon.meanings(word)
+        return max(meanings, key=lambda m: (m.sense == everyday, m.plausibility), default=None)
+
+    def _line(self, sense: str) -> set[str]:
+        return {sense, *self.lexicon.ancestors(sense)}
+
+
+def _names_a_saint_or_maker(before: Sequence[str]) -> bool:
+    """Whether the next word is a name as in "Saint Anne" or "in the style of Monet"."""
+    return bool(before) and (before[-1] in _SAINTS or list(before[-2:]) == ["style", "of"])
