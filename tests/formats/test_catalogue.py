@@ -75,6 +75,7 @@ SAVED = {
     "separator hint": b"sep=;\r\n" + text(ROWS, ";"),
     "title and empty rows": text(TITLED),
     "title and semicolons": text(TITLED, ";"),
+    "in a code fence": b"```csv\n" + text(ROWS) + b"```\n",
     "upper case": text([[name.upper() for name in ROWS[0]], *ROWS[1:]]),
     "spaces": text([[f" {cell} " for cell in row] for row in ROWS]),
     "header repeated": text([*ROWS[:2], ROWS[0], *ROWS[2:]]),

@@ -14,6 +14,7 @@ from tagbridge.errors import InvalidInputError
 from tagbridge.formats.catalogue import read_catalogue
 from tagbridge.formats.names import Name, NameIndex
 from tagbridge.formats.tables import read_rows, split_lists
+from tagbridge.formats.vocabulary.table import read_table
 
 
 def read(data, images=(), **options):
@@ -189,6 +190,12 @@ def test_every_sheet_is_read_or_named():
         "sheet Notes",
         "sheet Old",
     }
+
+
+def test_a_vocabulary_names_its_unread_sheets_and_rows():
+    found = read_table(workbook(Terms=[["Ours"], ["tag", "uri"], ["cat", "u:1"]], More=[["dog"]]))
+    assert [term.tag for term in found.terms] == ["cat"]
+    assert all(named in " ".join(found.warnings) for named in ("row 1", "'More'"))
 
 
 def test_unused_rows_and_cells_are_named():

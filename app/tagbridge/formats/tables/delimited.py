@@ -11,6 +11,8 @@ from tagbridge.errors import DamagedFileError
 from tagbridge.formats.tables.table import SAMPLE_ROWS, Row, numbered_rows
 
 _DELIMITERS = "\t,;"
+# A table that was copied from a chat or a wiki. The first line break keeps the rows' numbers.
+_CODE_FENCE = re.compile(r"```\w*(\r?\n.*\n)```\s*", re.DOTALL)
 # Excel takes the delimiter from such a first line, and does not show it as a row.
 _DELIMITER_LINE = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t]*\r?\n', re.IGNORECASE)
 
@@ -19,6 +21,8 @@ def read_delimited(text: str) -> list[Row]:
     # The csv module refuses a cell of over 131,072 characters. Its limit can only be set for the
     # whole process, so it is raised to the largest value that every platform takes.
     csv.field_size_limit(2**31 - 1)
+    if fenced := _CODE_FENCE.fullmatch(text):
+        text = fenced[1]
     stated = _DELIMITER_LINE.match(text)
     stream = io.StringIO(text[stated.end() :] if stated else text, newline=None)
     candidates = stated[1] + _DELIMITERS if stated else _DELIMITERS

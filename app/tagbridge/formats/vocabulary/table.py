@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import cast, get_args
 
 from tagbridge.errors import InvalidInputError
-from tagbridge.formats.tables import Row, Table, heading, read_rows, split_lists, to_table
+from tagbridge.formats.tables import Row, Table, heading, read_sheets, split_lists, to_table
 from tagbridge.formats.text import distinct, fold
 from tagbridge.formats.vocabulary.contents import VocabularyFile
 from tagbridge.formats.vocabulary.kinds import ACCEPTED
@@ -38,11 +38,16 @@ _NO_WORD = re.compile(r".*[{};:]|.*( = |: |://).*|\w+=\S.*|(\S+\s+){9}.*|[-=*#_.
 
 def read_table(data: bytes) -> VocabularyFile:
     """A `blocked` cell says yes or no about the tag of its row, or holds words to block."""
-    rows = read_rows(data)
-    if _has_header(rows):
-        found = _read_columns(to_table(rows, _HEADINGS["tag"]))
+    sheet, *others = read_sheets(data)
+    if _has_header(sheet.rows):
+        table = to_table(sheet.rows, _HEADINGS["tag"])
+        found = _read_columns(table)
+        found.warn("Rows that are not terms were left out", (row for row, _ in table.problems))
     else:
-        found = VocabularyFile(_read_list(rows), blocked=[])
+        found = VocabularyFile(_read_list(sheet.rows), blocked=[])
+    found.warn("These formulas have no saved result", (cell for cell, _ in sheet.problems))
+    unread = (repr(other.name) for other in others if other.rows)
+    found.warn(f"Only the sheet {sheet.name!r} was read. These were not", unread)
     if not found.terms and not found.blocked:
         raise InvalidInputError("The vocabulary has no words. Give one on each line.")
     return found
