@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from photos import bag, exiftool, exiv2, imported, listed, packet, picture, with_iptc
 from tagbridge.formats.metadata import read_embedded, read_packets
@@ -160,3 +162,23 @@ def test_a_rejected_tag_left_in_digikams_list_stays_rejected():
 def test_an_exported_tag_comes_back_whole(tag):
     assert imported(write_sidecar(record([tag]), {}.get)).tags == (tag,)
     assert imported(write_sidecar(record([], [tag]), {}.get)).tags == ()
+
+
+words = st.text("abé猫 ,;/|&<", min_size=1, max_size=4).map(str.split).map(" ".join).filter(bool)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(words, unique=True, min_size=2, max_size=7), st.randoms(), st.booleans())
+def test_a_second_export_gives_back_what_people_decided(tags, random, digikam):
+    human, machine, removed, rejected = groups = [], [], [], []
+    for tag in tags:
+        random.choice(groups).append(tag)
+    existing = packet(bag("digiKam:TagsList")) if digikam else None
+    first = write_sidecar(record(human + removed, machine + rejected), {}.get, existing)
+    new = record(human, machine, rejected=tuple(rejected))
+    second = write_sidecar(new, {}.get, first, removed=removed)
+    back = imported(second)
+    assert [set(back.tags), set(back.removed), set(back.rejected)] == [
+        *map(set, (human, removed, rejected))
+    ]
+    assert write_sidecar(new, {}.get, second, removed=removed) == second

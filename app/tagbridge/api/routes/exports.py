@@ -14,6 +14,7 @@ router = APIRouter()
 
 _DOWNLOADS = {
     "csv": ("text/csv", ".csv"),
+    "table": ("text/csv", "-table.csv"),
     "jsonl": ("application/x-ndjson", ".jsonl"),
     "xmp": ("application/zip", "-xmp.zip"),
 }
@@ -32,20 +33,30 @@ _DOWNLOADS = {
 def export(
     context: AppContext,
     presenter: PathPresenter,
-    format: Annotated[exporting.Format, Query(description="`xmp` is a zip of sidecars.")] = "csv",
+    format: Annotated[
+        exporting.Format,
+        Query(description="`csv` has a row a tag, `table` a row a picture; `xmp` is a zip."),
+    ] = "csv",
     source: Annotated[exporting.Source, Query(description="Which tags to export.")] = "both",
     min_confidence: Annotated[
         float, Query(ge=0, le=1, description="Leaves out less certain machine tags.")
     ] = 0,
+    sidecar_names: Annotated[
+        exporting.SidecarNames | None,
+        Query(description="For `xmp`: `stem` names them `x.xmp`, and `full` `x.jpg.xmp`."),
+    ] = None,
 ) -> Response:
-    """Every image's tags, rejections and metadata, streamed."""
+    """Every image's tags, rejections and metadata, streamed.
+
+    An export that breaks off ends as a broken transfer, never as a shorter file.
+    """
     media_type, ending = _DOWNLOADS[format]
     name = quote(presenter.collection.name + ending)
     # A browser knows the second spelling, and curl only the first.
     disposition = f"attachment; filename=\"{name}\"; filename*=UTF-8''{name}"
     selection = exporting.Selection(source, min_confidence)
     return StreamingResponse(
-        exporting.stream(context, presenter, format, selection),
+        exporting.stream(context, presenter, format, selection, sidecar_names),
         media_type=media_type,
         headers={"Content-Disposition": disposition},
     )

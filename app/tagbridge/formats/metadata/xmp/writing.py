@@ -38,6 +38,7 @@ def write_sidecar(
     paths: Iterable[Sequence[str]] = (),
     removed: Sequence[str] = (),
     keep_decisions: bool = False,
+    tag_key: Callable[[str], str] = fold,
 ) -> bytes:
     """The sidecar of `record`, built on the `existing` one.
 
@@ -46,12 +47,15 @@ def write_sidecar(
     our earlier machine tags. `paths` are the known hierarchies of the human tags.
 
     With `keep_decisions`, the rejections and removals that `existing` records stay as they are.
+    `tag_key` tells which spellings are one tag, so that removing `cat` also takes out `Cats`.
     """
     document = XmpDocument(existing) if existing else XmpDocument()
     old = packet_of(document.properties)
     rejected, removed = standing_decisions([old]) if keep_decisions else (record.rejected, removed)
-    unwanted = [*rejected, *removed]
     own, embedded = sort_keywords([old]), sort_keywords(in_file)
+    unwanted_keys = set(map(tag_key, [*rejected, *removed]))
+    spellings = [tag for tag in (*own.tags, *embedded.tags) if tag_key(tag) in unwanted_keys]
+    unwanted = [*rejected, *removed, *spellings]
 
     found = [*own.tags, *drop_twins(embedded.tags, [*own.tags, *unwanted])]
     human = [tag.tag for tag in record.tags if tag.source == "human"]

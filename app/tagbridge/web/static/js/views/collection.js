@@ -8,11 +8,12 @@ import { linkTo } from "../router.js";
 
 const JOBS_SHOWN = 8;
 const FORMATS = {
-  csv: "CSV, for a spreadsheet",
+  csv: "CSV, a row for each tag",
+  table: "CSV, a row for each picture",
   jsonl: "JSON Lines, for a program",
   xmp: "XMP sidecars, for photo software",
 };
-const ENDINGS = { csv: ".csv", jsonl: ".jsonl", xmp: "-xmp.zip" };
+const ENDINGS = { csv: ".csv", table: "-table.csv", jsonl: ".jsonl", xmp: "-xmp.zip" };
 const SOURCES = { both: "Human and machine", human: "Human only", machine: "Machine only" };
 const CONFIDENCES = { "": "All", 0.5: "At least 50% sure", 0.8: "At least 80% sure" };
 
