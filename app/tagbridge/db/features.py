@@ -81,7 +81,7 @@ def set_regions(connection: Connection, item_pk: int, features: Floats) -> None:
 
 
 def outdate_other_models(connection: Connection, collection_pk: int, model: str) -> int:
-    """Make stale the items that another model embedded, and return how many there are."""
+    """Marks for retagging the items that another model embedded, and returns their number."""
     c = t.embeddings.c
     # Two ranges can use the index, where "not equal" reads every row.
     others = select(c.item_pk).where(

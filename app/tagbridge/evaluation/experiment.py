@@ -29,7 +29,7 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 Watch: TypeAlias = Callable[[int, int, str], None]
-"""Told how many of how many are done, and of what."""
+"""Called with the number done, the total, and the name of what is counted."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,10 @@ class Experiment:
         self.report = Report(f"{options.tagger} on {name}: {options.task}")
 
     def splits(self, label: Literal["category", "tags"]) -> list[Split]:
-        """Of the images with this label. With nothing to train, all unsplit ones are tested."""
+        """Splits the images that have this label.
+
+        If nothing is trained and the labels name no split, all images are tested.
+        """
         usable = [entry for entry in self.entries if getattr(entry, label)]
         if len(usable) < 2:
             raise InvalidInputError(f"This task needs images with `{label}` in labels.csv.")

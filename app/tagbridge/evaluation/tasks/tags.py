@@ -1,80 +1,24 @@
-"""How well a tagger's tags agree with people's, for each image and for each word."""
+"""The `tags` task: tables and plots of how well a tagger's tags agree with people's."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from tagbridge.evaluation import metrics
-from tagbridge.evaluation.datasets import Labelled, Split
 from tagbridge.evaluation.experiment import Experiment
-from tagbridge.evaluation.metrics import PerWord, marks
+from tagbridge.evaluation.metrics import marks
 from tagbridge.evaluation.report import Plot, Row, Table, averaged, points
 from tagbridge.evaluation.tasks import mixtures
-from tagbridge_models.arrays import Doubles, Floats
+from tagbridge.evaluation.tasks.tag_outcomes import Outcome, run_tagger
 from tagbridge_models.taggers import bhmmm
-from tagbridge_models.taggers.base import Annotation, Tagger
 from tagbridge_models.taggers.sc_ct.training import ScCtTagger
 
-_TAGS = 5
 _SHOWN_IMAGES = 50
 
 
-@dataclass(frozen=True)
-class _Answers:
-    """The tagger's tags for one image, with confidences, spelled as in the labels."""
-
-    freely: Mapping[str, float]
-    five: Mapping[str, float]
-    five_shared: Mapping[str, float]
-    scores: Floats
-
-
-@dataclass(frozen=True)
-class _Outcome:
-    split: Split
-    tagger: Tagger
-    known: Sequence[str]
-    """The tagger's words, in the folder's spelling."""
-    shared: Sequence[str]
-    answers: Sequence[_Answers]
-
-    @property
-    def truth(self) -> list[tuple[str, ...]]:
-        return [entry.tags for entry in self.split.test]
-
-    @property
-    def test_words(self) -> list[str]:
-        return sorted({tag for tags in self.truth for tag in tags})
-
-    def per_word(self, words: Sequence[str], *, shared: bool = False) -> PerWord:
-        given = [answer.five_shared if shared else answer.five for answer in self.answers]
-        return PerWord.of(marks(self.truth, words), marks(given, words))
-
-    def scores(self, words: Sequence[str]) -> Doubles:
-        """A word that the tagger does not know scores the same on every image."""
-        columns = {word: column for column, word in enumerate(self.known)}
-        known = np.array([np.append(answer.scores, 0) for answer in self.answers], np.float64)
-        return known[:, [columns.get(word, -1) for word in words]]
-
-    def average_precisions(self, words: Sequence[str]) -> Doubles:
-        truth, scores = marks(self.truth, words), self.scores(words)
-        return np.array(list(map(metrics.average_precision, truth.T, scores.T)))
-
-    def reliability(self) -> tuple[Doubles, Doubles, float]:
-        pairs = [
-            (confidence, tag in tags)
-            for answer, tags in zip(self.answers, self.truth, strict=True)
-            for tag, confidence in answer.five.items()
-        ]
-        confidences, right = np.array(pairs).reshape(-1, 2).T
-        return metrics.reliability(confidences, right > 0)
-
-
 def measure(experiment: Experiment) -> None:
-    outcomes = [_test(experiment, split) for split in experiment.splits("tags")]
+    outcomes = [run_tagger(experiment, split) for split in experiment.splits("tags")]
     report = experiment.report
     report.facts["calibration_error"] = float(np.mean([o.reliability()[2] for o in outcomes]))
     report.tables["per_word"] = Table(
@@ -90,38 +34,7 @@ def measure(experiment: Experiment) -> None:
         mixtures.compare(experiment, outcomes[0].split)
 
 
-def _test(experiment: Experiment, split: Split) -> _Outcome:
-    tagger, key = experiment.load_tagger(split).tagger, experiment.context.models.lexicon.key
-    folder_word = {key(word): word for word in experiment.words}
-    spelling = {term.tag: folder_word.get(key(term.tag), term.tag) for term in tagger.terms}
-    shared = (
-        _words(split.test) & set(spelling.values()) & (_words(split.train) or _words(split.test))
-    )
-    others = {tag for tag, word in spelling.items() if word not in shared}
-
-    def respelled(annotation: Annotation) -> dict[str, float]:
-        return {spelling[tag.tag]: tag.confidence for tag in annotation.tags}
-
-    def answer(entry: Labelled) -> _Answers:
-        picture = experiment.picture(entry)
-        annotate = partial(tagger.annotate, picture)
-        return _Answers(
-            respelled(annotate()),
-            respelled(annotate(limit=_TAGS)),
-            respelled(annotate(limit=_TAGS, blocked=others)),
-            tagger.scores(picture),
-        )
-
-    answers = experiment.each("test images", answer, split.test)
-    known = [spelling[term.tag] for term in tagger.terms]
-    return _Outcome(split, tagger, known, sorted(shared), answers)
-
-
-def _words(entries: Sequence[Labelled]) -> set[str]:
-    return {tag for entry in entries for tag in entry.tags}
-
-
-def _word_rows(outcome: _Outcome) -> list[Row]:
+def _word_rows(outcome: Outcome) -> list[Row]:
     protocols = [
         ("all test words", outcome.test_words, False),
         ("shared words only", outcome.shared, True),
@@ -137,7 +50,7 @@ def _word_rows(outcome: _Outcome) -> list[Row]:
     ]
 
 
-def _image_rows(outcome: _Outcome) -> list[Row]:
+def _image_rows(outcome: Outcome) -> list[Row]:
     freely = [answer.freely for answer in outcome.answers]
     cases: list[tuple[str, Sequence[Collection[str]], Sequence[Collection[str]]]] = [
         ("own tags", outcome.truth, freely),
@@ -153,7 +66,7 @@ def _image_rows(outcome: _Outcome) -> list[Row]:
     return [{"against": name, **metrics.per_image(truth, given)} for name, truth, given in cases]
 
 
-def _describe(experiment: Experiment, outcome: _Outcome) -> None:
+def _describe(experiment: Experiment, outcome: Outcome) -> None:
     """The details of the first split."""
     report, split, words = experiment.report, outcome.split, outcome.test_words
     trained_on = experiment.training_part([*split.train, *split.validation])
@@ -195,7 +108,7 @@ def _describe(experiment: Experiment, outcome: _Outcome) -> None:
         )
 
 
-def _split_by_concreteness(experiment: Experiment, outcome: _Outcome) -> None:
+def _split_by_concreteness(experiment: Experiment, outcome: Outcome) -> None:
     rows: list[Row] = [
         {"concepts": name, **outcome.per_word(words).summary()}
         for name, words in mixtures.by_concreteness(outcome.test_words).items()

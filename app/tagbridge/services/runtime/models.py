@@ -1,6 +1,6 @@
 """Finds, loads and keeps the tagger that a collection or a request asks for."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,13 +16,12 @@ from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.embedder import EmbedderSource
 from tagbridge.services.runtime.guards import Guards
 from tagbridge.services.runtime.loaded_tagger import LoadedTagger as LoadedTagger
+from tagbridge.services.runtime.tagger_files import TaggerFiles, cached_model
 from tagbridge.services.runtime.term_vectors import TermVectors
 from tagbridge.settings import Settings, TaggerName
-from tagbridge.storage.base import Storage, model_key
+from tagbridge.storage.base import Storage
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
-from tagbridge_models.errors import ModelUnavailableError
-from tagbridge_models.files import SHIPPED, ModelFile
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.people import Guard
 from tagbridge_models.taggers import siglip
@@ -46,6 +45,7 @@ class Models:
         self._storage = storage
         self._builtin: Cache[Any] = Cache(8)
         self._taggers: Cache[Any] = Cache(16)
+        self._files = TaggerFiles(settings, storage, self.lexicon, self._builtin, self._taggers)
         self._loaded: Cache[LoadedTagger] = Cache(16)
         self._thesauri: Cache[Thesaurus] = Cache(64)
         self._admissions: Cache[Admission] = Cache(64)
@@ -70,7 +70,7 @@ class Models:
         def build() -> LoadedTagger:
             vocabulary = self._vocabulary(collection)
             if collection and version:
-                model = self._trained(collection, name, version, embedder)
+                model = self._files.trained(collection, name, version, embedder)
             elif embedder is None or TAGGERS[name].built_in == "file":
                 model = self.shipped(name)
             elif collection and vocabulary.tagger_terms:
@@ -98,7 +98,7 @@ class Models:
             terms: Sequence[Term] = ()
             try:
                 if collection and version:
-                    terms = self._trained(collection, name, version, None).terms
+                    terms = self._files.trained(collection, name, version, None).terms
                 elif TAGGERS[name].built_in == "file":
                     terms = self.shipped(name).terms
             except TaggerUnavailableError:
@@ -128,36 +128,25 @@ class Models:
         return TermVectors(self._storage, collection.pk, embedder)
 
     def field(self, embedder: Embedder) -> Floats:
-        """The default vocabulary's text vectors, against which a search query competes."""
+        """The default vocabulary's text vectors. The search cut-off compares a query with them."""
         return self.zero_shot(embedder).field
 
     def zero_shot(
         self, embedder: Embedder, progress: Progress = ignore_progress
     ) -> siglip.ZeroShot:
-        zero_shot: siglip.ZeroShot = _cached(
+        zero_shot: siglip.ZeroShot = cached_model(
             self._builtin, siglip.ZeroShot, lambda: siglip.ZeroShot.for_model(embedder, progress)
         )
         return zero_shot
 
     def shipped(self, name: TaggerName) -> Tagger:
-        """A classical tagger from TAGBRIDGE_MODEL_DIR if it is there, else from the package."""
-
-        def load() -> Tagger:
-            folder = self._settings.model_dir
-            if folder and not any(folder.glob("*.npz")):
-                raise ModelUnavailableError(
-                    f"TAGBRIDGE_MODEL_DIR ({folder}) holds no model. "
-                    "Make one with `tagbridge train --data DIR --output DIR`."
-                )
-            path = (folder or SHIPPED) / f"{name}.npz"
-            file = ModelFile.load(path if path.exists() else SHIPPED / path.name)
-            return TAGGERS[name].module.load(file, self.lexicon)
-
-        tagger: Tagger = _cached(self._builtin, name, load)
-        return tagger
+        return self._files.shipped(name)
 
     def _version(self, collection: Collection | None, name: TaggerName) -> str | None:
-        """The active trained version, or the newest if none is built in. None means built in."""
+        """The model version to load, or None for the built-in model.
+
+        That is the collection's active version, or the newest for a tagger with no built-in model.
+        """
         if collection and name == collection.tagger:
             return collection.model_version
         if TAGGERS[name].built_in:
@@ -178,24 +167,6 @@ class Models:
         with self._database.read() as connection:
             return vocabularies.get(connection, collection.pk)
 
-    def _trained(
-        self, collection: Collection, name: TaggerName, version: str, embedder: Embedder | None
-    ) -> Tagger:
-        def load() -> tuple[Tagger, str | None]:
-            file = self._read(model_key(collection.pk, version))
-            return TAGGERS[name].module.load(file, self.lexicon), file.manifest.get(
-                "embedding_model"
-            )
-
-        loaded: tuple[Tagger, str | None] = _cached(self._taggers, (collection.pk, version), load)
-        tagger, trained_on = loaded
-        if embedder and trained_on != embedder.identity:
-            raise TaggerUnavailableError(
-                f"The version {version} of {name} was trained with another embedding model. "
-                "Wait for the collection's jobs to end, or train it again."
-            )
-        return tagger
-
     def _build(
         self,
         name: TaggerName,
@@ -211,7 +182,7 @@ class Models:
         )
 
     def _default_words(self, name: TaggerName, embedder: Embedder, progress: Progress) -> Tagger:
-        tagger: Tagger = _cached(
+        tagger: Tagger = cached_model(
             self._builtin, name, lambda: self._build(name, embedder, (), progress)
         )
         return tagger
@@ -228,25 +199,10 @@ class Models:
             vectors = self.term_vectors(collection, embedder).of(terms, progress)
             return self._build(name, embedder, terms, progress, vectors=vectors)
 
-        tagger: Tagger = _cached(self._taggers, (collection.pk, name, tuple(terms)), build)
+        tagger: Tagger = cached_model(self._taggers, (collection.pk, name, tuple(terms)), build)
         return tagger
-
-    def _read(self, key: str) -> ModelFile:
-        try:
-            with self._storage.open(key) as stream:
-                return ModelFile.from_bytes(stream.read(), key)
-        except FileNotFoundError as error:
-            raise ModelUnavailableError(
-                f"The stored model {key} is missing. Restore it from a backup, or train again."
-            ) from error
 
 
 def _wording(collection: Collection | None) -> Hashable:
+    """A cache key that changes whenever the collection's vocabulary does."""
     return (collection.pk, collection.vocabulary_version) if collection else None
-
-
-def _cached(cache: Cache[Any], key: Hashable, build: Callable[[], Any]) -> Any:
-    try:
-        return cache.get(key, build)
-    except ModelUnavailableError as error:
-        raise TaggerUnavailableError(str(error)) from error
