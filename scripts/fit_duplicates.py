@@ -28,7 +28,9 @@ from tagbridge_models.vision import duplicates
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 import alterations
 
-THRESHOLDS = np.arange(0.3, 3, 0.05).round(2)
+THRESHOLDS = np.arange(0.3, 5, 0.05).round(2)
+SIDE = 640
+"""Larger pictures are reduced first, to save time."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Picture:
     kind: str
     signature: bytes
 
+    def is_copy_of(self, other: "Picture") -> bool:
+        return (self.path, self.shows) == (other.path, other.shows)
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -48,12 +53,12 @@ class Pair:
 
     @property
     def right(self) -> bool:
-        return (self.first.path, self.first.shows) == (self.second.path, self.second.shows)
+        return self.first.is_copy_of(self.second)
 
 
 def made_from(path: Path, seed: int) -> Iterator[Picture]:
     rng = np.random.default_rng(seed)
-    image = Image.fromarray(decode(path).pixels)
+    image = Image.fromarray(decode(path, side=SIDE).pixels)
 
     def picture(shows: str, kind: str, made: Image.Image) -> Picture:
         return Picture(path, shows, kind, duplicates.signature(np.asarray(made.convert("RGB"))))
@@ -74,15 +79,17 @@ def candidate_pairs(pictures: list[Picture]) -> Iterator[Pair]:
         signature = pictures[new].signature
         for old in {old for key in duplicates.probe_keys(signature) for old in filed.get(key, ())}:
             first, second = pictures[min(old, new)], pictures[max(old, new)]
-            yield Pair(first, second, duplicates.difference(first.signature, second.signature))
+            # Two copies of one picture count neither for precision nor for recall.
+            if first.kind == "original" or not first.is_copy_of(second):
+                yield Pair(first, second, duplicates.difference(first.signature, second.signature))
         for key in duplicates.index_keys(signature):
             filed[key].append(new)
 
 
 def figures(pairs: list[Pair], originals: int, threshold: float) -> tuple[float, float]:
-    """Precision and recall. Right pairs of two copies count for neither."""
+    """Precision and recall. A wrong pair counts once, not again for each copy of its pictures."""
     reported = [pair for pair in pairs if pair.difference <= threshold]
-    found = sum(pair.right and pair.first.kind == "original" for pair in reported)
+    found = sum(pair.right for pair in reported)
     wrong = len({_subjects(pair) for pair in reported if not pair.right})
     return found / max(1, found + wrong), found / (originals * len(alterations.COPIES))
 
@@ -99,7 +106,7 @@ def report(name: str, pairs: list[Pair], paths: list[Path], threshold: float) ->
         print(f"{name}, {folder or 'all'}: {count} pictures, precision {precision:.4f}, ", end="")
         print(f"recall {recall:.4f}")
     reported = [pair for pair in pairs if pair.difference <= threshold]
-    found = Counter(p.second.kind for p in reported if p.right and p.first.kind == "original")
+    found = Counter(p.second.kind for p in reported if p.right)
     print("  recall:", {kind: round(count / len(paths), 3) for kind, count in found.items()})
     wrong = {_subjects(p): p for p in reported if not p.right}.values()
     kinds = (p.second.kind if p.first.path == p.second.path else "other file" for p in wrong)
