@@ -1,11 +1,13 @@
-"""A pytest plugin for `--quick`, which runs the tests that need nothing but the checkout.
+"""A pytest plugin for `--quick`, which runs the fast tests that need nothing but the checkout.
 
-A test leaves the tier when it asks for a data set, PostgreSQL, a browser, another process or the
-embedding model: the helpers that give these call `skip_if_quick`. Any other test that takes more
-than a few seconds is marked `slow`.
+A test leaves the tier when it asks for a data set, a server or a browser through `support.require`,
+starts another Python, or opens the embedding model. Any other test that takes more than about a
+second is marked `slow`.
 """
 
 import os
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -42,10 +44,15 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def no_download_if_quick(request):
-    if not request.config.getoption("quick"):
+def quick_tier(request):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.config.getoption("quick"):
+            _open_no_downloaded_model(patch)
+            _start_no_python(patch)
         yield
-        return
+
+
+def _open_no_downloaded_model(patch):
     from tagbridge_models.embedding import Embedder
     from tagbridge_models.errors import ModelUnavailableError
 
@@ -58,6 +65,14 @@ def no_download_if_quick(request):
             skip_if_quick()
         raise ModelUnavailableError("The quick tier has no model. Mark this test `slow`.")
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Embedder, "open", classmethod(open_unless_downloaded))
-        yield
+    patch.setattr(Embedder, "open", classmethod(open_unless_downloaded))
+
+
+def _start_no_python(patch):
+    class Popen(subprocess.Popen):
+        def __init__(self, command, *arguments, **options):
+            if command[0] == sys.executable:
+                skip_if_quick()
+            super().__init__(command, *arguments, **options)
+
+    patch.setattr(subprocess, "Popen", Popen)

@@ -84,7 +84,6 @@ def environment(settings):
 
 
 def cli(settings, *arguments, expect=0):
-    skip_if_quick()
     command = [sys.executable, "-m", "tagbridge", *map(str, arguments)]
     result = subprocess.run(command, env=environment(settings), capture_output=True, text=True)
     assert result.returncode == expect, result.stderr
@@ -94,7 +93,6 @@ def cli(settings, *arguments, expect=0):
 @contextmanager
 def serving(settings, log, *arguments, ready=True):
     """`tagbridge serve` on a free port. Gives a client whose `.process` is the server."""
-    skip_if_quick()
     command = [sys.executable, "-m", "tagbridge", "serve", "--port", "0", *map(str, arguments)]
     with log.open("w") as stream:
         process = subprocess.Popen(command, env=environment(settings), stderr=stream)
