@@ -1,12 +1,16 @@
 """New, empty installations on either database."""
 
 import os
+import tempfile
 import uuid
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
 
 from sqlalchemy import NullPool, create_engine, make_url
 
 from support import require
+from tagbridge.db.database import DATABASE_FILE, Database
 from tagbridge.settings import Settings
 
 DATABASES = ("sqlite", "postgresql")
@@ -42,3 +46,19 @@ def installation(database, folder):
     else:
         with postgresql_database() as url:
             yield Settings(data_dir=folder, tagger="sc-ct", database_url=url)
+
+
+def skip_migrating(settings):
+    """Gives a new SQLite installation its tables by a copy, which is faster than migrating."""
+    file = settings.data_dir / DATABASE_FILE
+    if settings.database_url is None and not file.exists():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(_migrated_database())
+
+
+@cache
+def _migrated_database():
+    with tempfile.TemporaryDirectory() as folder:
+        with closing(Database(Settings(data_dir=folder))) as database:
+            database.migrate()
+        return Path(folder, DATABASE_FILE).read_bytes()

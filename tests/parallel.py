@@ -1,5 +1,6 @@
 """A pytest plugin that makes runs faster, with or without `-n auto`."""
 
+import gc
 import os
 import sys
 
@@ -25,3 +26,9 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(items):
     if "PYTEST_XDIST_WORKER" in os.environ:
         items.sort(key=lambda item: not item.nodeid.startswith(_FIRST))
+
+
+def pytest_collection_finish():
+    # The imported libraries stay to the end, so the garbage collector need not search them again.
+    gc.collect()
+    gc.freeze()

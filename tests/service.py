@@ -13,6 +13,7 @@ import numpy as np
 from fastapi.testclient import TestClient
 from PIL import Image
 
+from databases import skip_migrating
 from quick import is_downloaded, skip_if_quick
 from tagbridge.api import create_app
 
@@ -39,6 +40,7 @@ def running(settings, **changes):
     settings = changed(settings, **changes)
     if settings.tagger == "siglip" and is_downloaded(settings.embedding_model):
         skip_if_quick()
+    skip_migrating(settings)
     with TestClient(create_app(settings), "http://localhost") as client:
         yield client
 
