@@ -135,6 +135,7 @@ def test_a_move_takes_the_imported_originals_along(saved, shared):
         check_usable(client)
 
 
+@pytest.mark.slow
 def test_a_backup_is_one_moment_of_an_installation_in_use(settings, tmp_path):
     with running(settings) as client:
         upload(client, picture(0), "changing")

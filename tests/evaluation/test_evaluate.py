@@ -47,6 +47,7 @@ def test_the_command_prints_json_and_writes_a_page(sqlite_settings, folder, tmp_
     assert not sqlite_settings.data_dir.exists()
 
 
+@pytest.mark.slow
 def test_tags_with_the_papers_variants(sqlite_settings, folder):
     report = run(sqlite_settings, folder, "tags", "bhmmm", {"blobs": "20"}, splits=1, variants=True)
     row = by_name(report.tables["per_word"])["all test words"]
@@ -56,6 +57,7 @@ def test_tags_with_the_papers_variants(sqlite_settings, folder):
     assert "<b>" not in page.render(report)
 
 
+@pytest.mark.slow
 def test_search_beats_random_tags(sqlite_settings, folder, tmp_path):
     (tmp_path / "absent.txt").write_text("# not there\nxqzzy\nmoss\n")
     # One tag an image. By default sc-ct gives two of these three words, so that two colours get

@@ -135,6 +135,7 @@ def test_the_installation_opens_whole_and_goes_on_working(release, upgraded):
         assert (human_tags(late), late["metadata"]["year"]) == ({"latecomer"}, "1920")
 
 
+@pytest.mark.slow
 def test_importing_the_same_folder_again_keeps_every_decision(release, upgraded):
     before = decisions(release.answers["replies"][LISTING])
     assert "draft" not in before["ember/0.jpg"]["tags"], "a person removed this sidecar keyword"
@@ -154,6 +155,7 @@ def test_the_learned_model_and_the_stored_vectors_are_used(release, upgraded, se
         assert_whole(client, release.answers)
 
 
+@pytest.mark.slow
 def test_the_backup_is_restored_whole(release, empty):
     assert command(empty, "restore", release.home / "backup")["missing"] == []
     with running(empty) as client:
@@ -168,6 +170,7 @@ def test_the_trained_bundle_tags_as_it_did(release, sqlite_settings):
 
 
 @pytest.mark.parametrize("export", ["tags.csv", "tags.jsonl", "xmp.zip"])
+@pytest.mark.slow
 def test_the_exports_are_imported(release, empty, export):
     listing = release.answers["replies"][LISTING]
     with running(empty) as client:

@@ -26,6 +26,7 @@ def current(shelf, indexes=None, space=None):
     return (indexes or shelf.context.indexes).current(shelf.collection.pk, admission, space)[0]
 
 
+@pytest.mark.slow
 def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch):
     monkeypatch.setattr(states, "_TOLERATED_WASTE", 5)
     monkeypatch.setattr(states, "_BATCH", 4)
@@ -88,6 +89,7 @@ def test_an_index_takes_the_vectors_of_one_model(shelf):
     assert found.similarities[best] == pytest.approx(exact[best], abs=1e-6)
 
 
+@pytest.mark.slow
 def test_searches_see_their_own_writes_while_others_write(shelf, monkeypatch):
     monkeypatch.setattr(states, "_TOLERATED_WASTE", 3)
 

@@ -129,6 +129,7 @@ def open_model(folder, **options):
 
 
 @pytest.mark.parametrize(("precision", "least"), [("float32", 0.999999), ("auto", 0.995)])
+@pytest.mark.slow
 def test_graphs_compute_the_textbook_model_at_other_sizes(folder, precision, least):
     embedder, textbook = open_model(folder, precision=precision), Textbook(random_weights())
     image, text = textbook.image(PICTURE), textbook.text([3, 1, 0, 0, 0, 0])
@@ -153,6 +154,7 @@ def test_cells_cover_any_grid_of_patches(grid, cells):
     assert set(windows.ravel()) == set(range(grid * grid))
 
 
+@pytest.mark.slow
 def test_integers_that_disagree_with_float32_are_not_used(folder, monkeypatch):
     monkeypatch.setattr(runtime, "MIN_COSINE", 1.0)
     assert open_model(folder).precisions() == {"image": "float32", "text": "float32"}

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from PIL import Image
 from sqlalchemy import delete, func, select
 from typer.testing import CliRunner
@@ -97,6 +98,7 @@ def test_pages_and_the_command(sqlite_settings):
     assert "Groups: 3. Extra copies: 3." in result.stderr
 
 
+@pytest.mark.slow
 def test_a_releases_images_are_compared_without_being_asked(settings, tmp_path):
     data = unpack("b32c018", tmp_path / "release").home / "data"
     if settings.database_url:
@@ -135,6 +137,7 @@ def test_a_large_backlog_gets_a_job_that_names_what_it_cannot_read(sqlite_settin
     assert reply["warnings"][0].endswith("read: 'lost', 'twin'.")
 
 
+@pytest.mark.slow
 def test_many_copies_of_a_blank_page_make_one_group_with_bounded_work(sqlite_settings, monkeypatch):
     compared = []
     same_picture = vision.same_picture
