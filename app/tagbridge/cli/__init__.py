@@ -6,6 +6,7 @@ import typer
 
 from tagbridge.cli import (
     admin,
+    calibrate,
     cluster,
     duplicates,
     evaluate,
@@ -33,6 +34,7 @@ app.command()(duplicates.duplicates)
 app.command()(vocabulary.vocabulary)
 app.command()(train.train)
 app.command()(evaluate.evaluate)
+app.command()(calibrate.calibrate)
 app.command()(export.export)
 app.command()(cluster.worker)
 app.command()(cluster.backup)

@@ -1,16 +1,33 @@
 """From scores on a grid of cells to a box in the picture."""
 
 import math
-from typing import TypeAlias
+from functools import cache
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from tagbridge_models.arrays import Floats
+from tagbridge_models.arrays import Doubles, Floats
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, from 0 to 1 in the upright picture."""
 
-_LEVEL = 0.6
+_POINTS_A_CELL = 4
+
+
+class BoxRule(NamedTuple):
+    """scripts/fit_boxes.py chooses the defaults. They suit both built-in models."""
+
+    neighbours: float = 0.7
+    """The weight of the mean of a cell's neighbours, beside the cell's own 1."""
+    centre_bias: float = 0.25
+    """What a cell loses for each unit of squared distance from the picture's centre."""
+    core: float = 0.7
+    """From the median (0) to the peak (1): the region above this level gives the box's centre."""
+    extent: float = 0.45
+    """The region above this level gives its size."""
+
+
+_DEFAULT_RULE = BoxRule()
 
 
 def is_box(box: Box) -> bool:
@@ -18,17 +35,41 @@ def is_box(box: Box) -> bool:
     return 0 <= left < right <= 1 and 0 <= top < bottom <= 1
 
 
-def box_around(scores: Floats) -> Box:
-    """The box of the best cell and of the high-scoring cells that touch it. One score a cell."""
+def box_around(scores: Floats, rule: BoxRule = _DEFAULT_RULE) -> Box:
+    """The box around the highest peak of `scores`, which are cosines, one for each cell."""
+    # Importing it slows every start, and most commands draw no box.
+    from scipy.ndimage import label
+
     side = math.isqrt(len(scores))
-    floor = float(np.median(scores))
-    high = (scores >= floor + _LEVEL * (scores.max() - floor)).tolist()
-    region = [divmod(int(scores.argmax()), side)]
-    for row, column in region:
-        for y, x in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
-            if 0 <= y < side and 0 <= x < side and high[y * side + x] and (y, x) not in region:
-                region.append((y, x))
-    rows, columns = zip(*region, strict=True)
-    edges = min(columns), min(rows), max(columns) + 1, max(rows) + 1
-    left, top, right, bottom = (round(edge / side, 3) for edge in edges)
+    grid, (zoom, blur) = scores.reshape(side, side), _operators(side)
+    around = (blur @ grid @ blur.T - grid) / 8
+    places = (np.arange(len(zoom)) + 0.5) / len(zoom)
+    heat = zoom @ (grid + rule.neighbours * around) @ zoom.T
+    heat -= rule.centre_bias * np.add.outer((places - 0.5) ** 2, (places - 0.5) ** 2)
+    heat -= np.median(heat)
+
+    def region(level: float) -> tuple[Doubles, Doubles]:
+        """The (x, y) of the points above `level` that touch the peak, and their heights."""
+        heights = heat - level * heat.max()
+        parts = label(heights >= 0)[0]
+        rows, columns = np.nonzero(parts == parts.flat[heat.argmax()])
+        return np.array([places[columns], places[rows]]), heights[rows, columns] + 1e-9
+
+    points, heights = region(rule.core)
+    centre = points @ heights / heights.sum()
+    # Points that fill a rectangle evenly reach 1.7 standard deviations from its centre.
+    half = 1.8 * region(rule.extent)[0].std(axis=1) + 0.5 / len(zoom)
+    half = np.minimum(half, np.minimum(centre, 1 - centre))
+    left, top, right, bottom = np.abs(np.round([*(centre - half), *(centre + half)], 3)).tolist()
     return left, top, right, bottom
+
+
+@cache
+def _operators(side: int) -> tuple[Doubles, Doubles]:
+    """Along one axis: linear interpolation to finer points, and the sum of three neighbours."""
+    cells = np.arange(side)
+    points = (np.arange(side * _POINTS_A_CELL) + 0.5) / _POINTS_A_CELL - 0.5
+    identity = np.eye(side)
+    zoom = np.array([np.interp(points, cells, unit) for unit in identity]).T
+    padded = np.pad(identity, ((1, 1), (0, 0)), mode="edge")
+    return zoom, padded[:-2] + padded[1:-1] + padded[2:]

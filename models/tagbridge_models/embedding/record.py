@@ -73,7 +73,7 @@ class ModelRecord:
 
     @cached_property
     def background(self) -> Floats | None:
-        """The mean vector of varied photos and paintings."""
+        """Two rows: the mean vector and the mean cell of varied photos and paintings."""
         if self.folder is None:
             return None
         try:

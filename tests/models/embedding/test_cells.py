@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tagbridge_models.embedding import Cells, CellStack
-from tagbridge_models.embedding.boxes import box_around
+from tagbridge_models.embedding.boxes import box_around, is_box
 
 
 def unit(rows):
@@ -59,8 +59,14 @@ def test_the_kernels_agree_with_decoded_vectors(seed, side, dimension, count):
     np.testing.assert_allclose(chosen, best, atol=1e-4)
 
 
-def test_a_box_holds_the_best_cell_and_its_high_neighbours_only():
-    scores = np.zeros((5, 5), np.float32)
-    scores[1, 2:4], scores[2, 2], scores[4, 0] = 1, 0.95, 0.99
-    assert box_around(scores.ravel()) == (0.4, 0.2, 0.8, 0.6)
-    assert box_around(np.zeros(25, np.float32)) == (0, 0, 1, 1)
+def test_a_box_lies_around_the_highest_peak_only():
+    scores = np.zeros((7, 7), np.float32)
+    scores[1:3, 4:6], scores[6, 0] = 1, 0.9
+    assert box_around(scores.ravel()) == pytest.approx(np.array([4, 1, 6, 3]) / 7, abs=0.04)
+
+
+@settings(derandomize=True, max_examples=50, deadline=None)
+@given(st.integers(0, 2**32), st.integers(1, 8), st.sampled_from([0, 0.01, 10]))
+def test_any_scores_give_a_box_inside_the_picture(seed, side, spread):
+    scores = np.random.default_rng(seed).normal(0, spread, side * side).astype(np.float32)
+    assert is_box(box_around(scores))

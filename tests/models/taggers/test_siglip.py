@@ -45,7 +45,7 @@ def giraffe(embedder):
     folder = dataset("coco")
     with (folder / "labels.csv").open(encoding="utf-8") as stream:
         name = next(row["image"] for row in csv.DictReader(stream) if "giraffe" in row["tags"])
-    return Picture(embedding=embedder.embed_images([decode(folder / "images" / name).pixels])[0])
+    return Picture(None, *embedder.embed_picture(decode(folder / "images" / name).pixels))
 
 
 def tags(annotation):
@@ -106,6 +106,7 @@ def test_confidence_does_not_depend_on_the_other_terms(embedder, lexicon, tagger
     words = ["giraffe", "zebra", "piano"]
     one, three = (siglip.build(embedder, lexicon, [*map(Term, words[:n])]) for n in (1, 3))
     assert one.scores(giraffe)[0] == pytest.approx(three.scores(giraffe)[0], abs=1e-4)
+    giraffe = replace(giraffe, cells=None)
     batch = tagger.zero_shot.logits(giraffe.embedding[None], three.vectors)[0]
     assert batch + three.prior == pytest.approx(three.scores(giraffe), abs=1e-4)
 
@@ -113,7 +114,7 @@ def test_confidence_does_not_depend_on_the_other_terms(embedder, lexicon, tagger
 def test_an_own_word_in_a_crowded_region_needs_more_evidence(embedder, lexicon):
     terms = [Term("beagle"), Term("sky"), Term("钢琴"), Term("xq-77")]
     beagle, sky, *unknown = siglip.build(embedder, lexicon, terms).prior
-    assert beagle < sky and max(unknown) < 0.3
+    assert beagle < sky and max(unknown) < min(sky, 0.3)
 
 
 def test_log_odds_follow_the_documented_formula(tagger, giraffe):
@@ -130,6 +131,31 @@ def test_log_odds_follow_the_documented_formula(tagger, giraffe):
     )
     found = zero_shot.logits(giraffe.embedding[None], text[None])
     assert found[0, 0] == pytest.approx(expected, abs=1e-3)
+
+
+def test_log_odds_with_cells_follow_the_documented_formula(tagger, giraffe):
+    zero_shot, image, cells = tagger.zero_shot, giraffe.embedding, giraffe.cells.vectors()
+    field, text = zero_shot.field.astype(float), zero_shot.field[7]
+    offset = text - field.mean(axis=0)
+    direction = offset / np.linalg.norm(offset)
+
+    def competition(vector):
+        return logsumexp(100 * field @ vector) / 100 - (field @ vector).mean()
+
+    features = {
+        "match": image @ direction,
+        "cell_match": np.sort(cells @ direction)[-4:].mean(),
+        "commonness": zero_shot.background @ direction,
+        "cell_commonness": zero_shot.cell_background @ direction,
+        "specificity": np.linalg.norm(offset),
+        "competition": competition(image),
+        "cell_competition": np.mean([competition(cell) for cell in cells[4::5]]),
+        "intercept": 1,
+    }
+    expected = sum(zero_shot.constants["cells"][name] * value for name, value in features.items())
+    alone = zero_shot.score(giraffe, text[None], zero_shot.word_features(text[None]))
+    among_all = zero_shot.score(giraffe, zero_shot.field, tagger.words)
+    assert (alone.logits[0], among_all.logits[7]) == pytest.approx((expected, expected), abs=1e-3)
 
 
 def test_an_own_vocabulary_works_in_any_language_and_survives_a_file(embedder, lexicon, giraffe):

@@ -12,6 +12,8 @@ from tagbridge_models.taggers.siglip.vocabulary import TextEmbedder, embed_terms
 from tagbridge_models.terms import Term
 
 _NEIGHBOURS = 30
+_LEAST_CROWDING = 0.27
+"""Names and foreign words have few neighbours among English ones, and get no bonus for it."""
 _MOST_USES = 50
 _TERMS_AT_ONCE = 1024
 
@@ -25,6 +27,13 @@ def embed(embedder: TextEmbedder, terms: Sequence[Term], progress: Progress) -> 
 
 def prior(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: Lexicon) -> Floats:
     """Log-odds for each term. A word with many near neighbours fires on their pictures too."""
+    found, weights = features(terms, vectors, zero_shot, lexicon), zero_shot.constants["own_words"]
+    return np.asarray(sum(weights[name] * values for name, values in found.items()), np.float32)
+
+
+def features(
+    terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: Lexicon
+) -> dict[str, Floats]:
     field = _unit(zero_shot.field - zero_shot.centre)
     crowding = np.empty(len(terms), np.float32)
     for start in range(0, len(terms), _TERMS_AT_ONCE):
@@ -32,11 +41,12 @@ def prior(terms: Sequence[Term], vectors: Floats, zero_shot: ZeroShot, lexicon: 
         cosines = _unit(vectors[rows] - zero_shot.centre) @ field.T
         crowding[rows] = np.partition(cosines, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(axis=1)
     uses = [sum(m.uses for m in lexicon.meanings(t.tag) if m.sense == t.synset) for t in terms]
-    fitted = zero_shot.constants["own_words"]
-    # Names and foreign words have few neighbours among English ones, and get no bonus for it.
-    crowded = fitted["crowding"] * np.maximum(crowding, fitted["least_crowding"])
-    common = fitted["uses"] * np.log1p(np.minimum(uses, _MOST_USES))
-    return np.asarray(crowded + common + fitted["intercept"], np.float32)
+    return {
+        "crowding": np.maximum(crowding, _LEAST_CROWDING),
+        "uses": np.log1p(np.minimum(uses, _MOST_USES)),
+        "specificity": np.linalg.norm(vectors - zero_shot.centre, axis=1),
+        "intercept": np.ones(len(terms), np.float32),
+    }
 
 
 def _unit(rows: Floats) -> Floats:

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
 
 from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding import Box
+from tagbridge_models.embedding.boxes import box_around
 from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
 from tagbridge_models.errors import ModelUnavailableError
-from tagbridge_models.taggers.base import Progress, ignore_progress
+from tagbridge_models.taggers.base import Picture, Progress, ignore_progress
 from tagbridge_models.taggers.siglip.vocabulary import (
     TextEmbedder,
     default_vocabulary,
@@ -24,10 +25,19 @@ from tagbridge_models.taggers.siglip.vocabulary import (
 _SHARPNESS = 100.0
 """Of the soft maximum over the field; about SigLIP's own logit scale."""
 _IMAGES_AT_ONCE = 1024
+_BEST_CELLS = 12
+"""A word's match in the cells is the mean of its best one in this many."""
+_CONTEXT_STEP = 5
+"""Every fifth cell is enough to measure the competition in cells."""
+_PART_OF = {
+    **dict.fromkeys(("commonness", "cell_commonness", "specificity", "intercept"), "word"),
+    "cell_competition": "competition",
+}
+"""The part of an explanation that a feature counts in, where that is not its own name."""
 
 
 class Weights(NamedTuple):
-    """The coefficients of the log-odds. docs/siglip.md defines each feature."""
+    """The coefficients of the log-odds without cells. docs/siglip.md defines each feature."""
 
     match: float
     commonness: float
@@ -41,6 +51,29 @@ class WordFeatures(NamedTuple):
 
     commonness: Floats
     specificity: Floats
+    cell_commonness: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class WordScores:
+    """How one picture scores on a list of words."""
+
+    parts: Mapping[str, Floats]
+    """The summands of the log-odds, each of shape (words,)."""
+    whole_matches: Floats
+    cell_matches: Floats | None
+    """Of shape (words, cells)."""
+
+    @cached_property
+    def logits(self) -> Floats:
+        return total(self.parts)
+
+    def box(self, word: int) -> Box | None:
+        """Where the word is. None if the picture has no cells, or no part stands out."""
+        if self.cell_matches is None:
+            return None
+        cells = self.cell_matches[word]
+        return box_around(cells) if cells.max() > self.whole_matches[word] else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +84,9 @@ class ZeroShot:
     field: Floats
     """The default vocabulary's unit vectors, in its order."""
     background: Floats
-    """The mean vector of varied images, or zeros where none is known for the model."""
+    """The mean vector of varied images, or zeros if the model has no record."""
+    cell_background: Floats
+    """Their mean cell, or zeros."""
     constants: Mapping[str, Any]
     """The section `tags` of the model's record."""
 
@@ -71,30 +106,30 @@ class ZeroShot:
     @classmethod
     def from_arrays(cls, embedding_model: str, arrays: Mapping[str, NDArray[Any]]) -> "ZeroShot":
         record = shipped_record(embedding_model)
-        if record and record.vocabulary:
+        if record and record.vocabulary and "constants" not in arrays:
             return cls._of(record, record.vocabulary.vectors)
         if "field" not in arrays:
             raise ModelUnavailableError(
                 f"The tagger lacks the vectors of the model {embedding_model}. Build it again."
             )
         field = arrays["field"].astype(np.float32)
-        background = arrays.get("background", np.zeros_like(field[0]))
-        own = arrays.get("constants")
-        constants = default_record().tags if own is None else json.loads(own.item())
-        return cls(embedding_model, field, background, constants)
+        if "constants" not in arrays:
+            return cls._of(replace(default_record(), identity=embedding_model, folder=None), field)
+        whole, cell = arrays["background"]
+        return cls(embedding_model, field, whole, cell, json.loads(arrays["constants"].item()))
 
     @classmethod
     def _of(cls, record: ModelRecord, field: Floats) -> "ZeroShot":
-        background = np.zeros_like(field[0]) if record.background is None else record.background
-        return cls(record.identity, field, background, record.tags)
+        whole, cell = np.zeros_like(field[:2]) if record.background is None else record.background
+        return cls(record.identity, field, whole, cell, record.tags)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        """What a model file must hold for `from_arrays`: nothing for a built-in model."""
-        if shipped_record(self.embedding_model):
+        """What a model file must hold for `from_arrays`: nothing for a built-in record."""
+        if (record := shipped_record(self.embedding_model)) and record.tags == self.constants:
             return {}
         return {
             "field": self.field.astype(np.float16),
-            "background": self.background,
+            "background": np.array([self.background, self.cell_background]),
             "constants": np.array(json.dumps(self.constants)),
         }
 
@@ -115,7 +150,55 @@ class ZeroShot:
     def word_features(self, texts: Floats) -> WordFeatures:
         offsets = texts - self.centre
         specificity = np.maximum(np.linalg.norm(offsets, axis=1), np.float32(1e-6))
-        return WordFeatures(offsets @ self.background / specificity, specificity)
+        whole, cell = (
+            offsets @ mean / specificity for mean in (self.background, self.cell_background)
+        )
+        return WordFeatures(whole, specificity, cell)
+
+    def score(self, picture: Picture, texts: Floats, words: WordFeatures) -> WordScores:
+        """One picture's log-odds and boxes for `texts`, whose `word_features` are `words`.
+
+        A picture without cells, or a model without a record, is scored by the whole vector alone.
+        """
+        features, cell_matches = self.features(picture, texts, words)
+        uses_cells = cell_matches is not None and self.cell_background.any()
+        parts: dict[str, Floats] = {}
+        for name, weight in self.constants["cells" if uses_cells else "whole"].items():
+            part = _PART_OF.get(name, name)
+            parts[part] = (
+                parts.get(part, np.zeros(len(texts), np.float32)) + weight * features[name]
+            )
+        return WordScores(parts, features["match"], cell_matches)
+
+    def features(
+        self, picture: Picture, texts: Floats, words: WordFeatures
+    ) -> tuple[dict[str, Floats], Floats | None]:
+        """The features that docs/siglip.md defines, and each cell's match: (texts, cells)."""
+        if picture.embedding is None:
+            raise ValueError("This tagger needs a picture's embedding.")
+        vectors = picture.embedding[None]
+        if picture.cells:
+            vectors = np.vstack([vectors, picture.cells.vectors()])
+        # The centre is subtracted because it would multiply the rounding noise of the cells.
+        shared = vectors @ self.centre
+        offsets = texts @ vectors.T - shared
+        sampled = slice(None, None, _CONTEXT_STEP)
+        # For the default vocabulary, the texts are the field.
+        in_field = offsets[:, sampled] if texts is self.field else self.field @ vectors[sampled].T
+        rivals = competition(in_field.T)[:, 0]
+        matches = offsets / words.specificity[:, None]
+        features = {
+            "match": matches[:, 0],
+            **words._asdict(),
+            "competition": rivals[:1],
+            "intercept": np.ones(1, np.float32),
+        }
+        if not picture.cells:
+            return features, None
+        best = np.sort(matches[:, 1:])[:, -max(1, len(vectors) // _BEST_CELLS) :]
+        features["cell_match"] = best.mean(axis=1)
+        features["cell_competition"] = rivals[min(1, len(rivals) - 1) :].mean(keepdims=True)
+        return features, matches[:, 1:]
 
     def matches(self, images: Floats, cosines: Floats, words: WordFeatures) -> Floats:
         """Each image's cosine to the direction from the centre to each text.
@@ -143,13 +226,10 @@ class ZeroShot:
         }
 
     def logits(self, images: Floats, texts: Floats, context: Floats | None = None) -> Floats:
-        """The log-odds that each text is a right tag for each image, of shape (images, texts)."""
+        """Log-odds from whole vectors alone, of shape (images, texts)."""
         words = self.word_features(texts)
         context = self.context(images) if context is None else context
         return total(self.parts(self.matches(images, images @ texts.T, words), words, context))
-
-    def confidence(self, images: Floats, texts: Floats, context: Floats | None = None) -> Floats:
-        return np.asarray(expit(self.logits(images, texts, context)), np.float32)
 
 
 def competition(cosines: Floats) -> Floats:

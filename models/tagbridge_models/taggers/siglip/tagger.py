@@ -22,9 +22,8 @@ from tagbridge_models.taggers.common import version_of
 from tagbridge_models.taggers.siglip import own_words, plainness
 from tagbridge_models.taggers.siglip.scoring import (
     WordFeatures,
+    WordScores,
     ZeroShot,
-    competition,
-    total,
 )
 from tagbridge_models.taggers.siglip.selection import Selector
 from tagbridge_models.taggers.siglip.vocabulary import (
@@ -62,40 +61,30 @@ class SiglipTagger:
 
     def scores(self, picture: Picture) -> Floats:
         """Each term's log-odds."""
-        return total(self._parts(picture))
+        return self.word_scores(picture).logits
 
     def annotate(
         self, picture: Picture, *, limit: int | None = None, blocked: Container[str] = ()
     ) -> Annotation:
-        parts = self._parts(picture)
-        logits = total(parts)
+        scores = self.word_scores(picture)
         tags = []
-        for index in self.selector.choose(logits, limit=limit, blocked=blocked):
-            term = self.terms[index]
-            explained = {name: float(values[index]) for name, values in parts.items()}
-            tags.append(ScoredTag(term.tag, float(expit(logits[index])), term.synset, explained))
+        for index in self.selector.choose(scores.logits, limit=limit, blocked=blocked):
+            term, confidence = self.terms[index], float(expit(scores.logits[index]))
+            explained = {name: float(values[index]) for name, values in scores.parts.items()}
+            tags.append(ScoredTag(term.tag, confidence, term.synset, explained, scores.box(index)))
         return Annotation(tuple(tags))
+
+    def word_scores(self, picture: Picture) -> WordScores:
+        """The log-odds of all terms, with their parts and boxes."""
+        scores = self.zero_shot.score(picture, self.vectors, self.words)
+        if self.vectors is self.zero_shot.field:
+            prior = {"plainness": plainness.part(scores.logits, self.prior)}
+        else:
+            prior = {"prior": self.prior}
+        return replace(scores, parts={**scores.parts, **prior})
 
     def to_file(self) -> ModelFile:
         return _file(self.terms, self.vectors, self.zero_shot)
-
-    def _parts(self, picture: Picture) -> dict[str, Floats]:
-        """The summands of the log-odds, each of shape (terms,)."""
-        if picture.embedding is None:
-            raise ValueError("This tagger needs a picture's embedding.")
-        zero_shot, images = self.zero_shot, picture.embedding[None]
-        cosines = (self.vectors @ picture.embedding)[None]
-        # The default vocabulary is the field, so one product serves both.
-        is_field = self.vectors is zero_shot.field
-        context = competition(cosines) if is_field else zero_shot.context(images)
-        matches = zero_shot.matches(images, cosines, self.words)
-        parts = zero_shot.parts(matches, self.words, context)
-        parts = {name: np.broadcast_to(part, matches.shape)[0] for name, part in parts.items()}
-        if is_field:
-            parts["plainness"] = plainness.part(total(parts), self.prior)
-        else:
-            parts["prior"] = self.prior
-        return parts
 
 
 def build(
