@@ -320,6 +320,36 @@ def test_the_vocabulary_is_edited_and_loaded(page, server, own):
     expect(page.get_by_text("2 terms")).to_be_visible()
 
 
+def test_the_vocabulary_editor_keeps_every_field_and_others_edits(page, server, own):
+    name, path = own
+    url = f"{path}/vocabulary"
+    crane = {"tag": "crane", "parents": ["bird", "omen"], "labels": {"de": ["Kranich", "Grus"]}}
+    server.put(url, json={"terms": [{**crane, "assign": "never"}], "strict": True})
+    before = server.get(url).json()
+    visit(page, collection=name, view="vocabulary")
+    page.get_by_label("What it looks like").fill("tall")
+    button(page, "Save and retag").click()
+    expect(page.get_by_text("Unsaved changes")).to_be_hidden()
+    before["terms"][0]["description"] = "tall"
+    assert server.get(url).json() == before
+
+    page.get_by_label("Broader terms").fill("omen")
+    page.get_by_label("Other languages").fill("de: Kranich; fr: grue")
+    page.get_by_label("Machine tag", exact=True).select_option("review")
+    button(page, "Save and retag").click()
+    expect(page.get_by_text("Unsaved changes")).to_be_hidden()
+    (term,) = server.get(url).json()["terms"]
+    assert (term["parents"], term["assign"]) == (["omen"], "review")
+    assert term["labels"] == {"de": ["Kranich"], "fr": ["grue"]}
+
+    server.patch(url, json={"add": [{"tag": "heron"}]})
+    page.refusals.add(412)
+    page.get_by_label("Strict").uncheck()
+    button(page, "Save and retag").click()
+    expect(page.get_by_text("has changed since you read it")).to_be_visible()
+    assert len(server.get(url).json()["terms"]) == 2
+
+
 def test_taggers_are_compared_with_the_read_key(page):
     visit(page, key=READ_KEY, view="compare")
     page.get_by_role("link", name="ocean 1").click()

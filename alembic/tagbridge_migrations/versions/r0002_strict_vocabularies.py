@@ -8,6 +8,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
-    strict = sa.Column("strict", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("vocabularies", strict)
+    op.add_column(
+        "vocabularies", sa.Column("strict", sa.Boolean(), nullable=False, server_default=sa.false())
+    )
     op.add_column("vocabularies", sa.Column("uris", sa.JSON(), nullable=False, server_default="{}"))

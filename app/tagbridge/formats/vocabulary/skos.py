@@ -235,7 +235,7 @@ def _tell_apart(
 
 def _texts(graph: rdf.Statements, concept: Node, names: Iterable[URIRef]) -> dict[str, list[str]]:
     """The texts of these properties by language. An SKOS-XL label stands for its literal form."""
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for name in names:
         values = graph.of(concept, name)
         forms = (form for value in values for form in graph.of(value, XL.literalForm) or [value])

@@ -30,6 +30,7 @@ _LABEL_HEADING = re.compile(
     r"(?:pref ?)?labels?[\s_:@.(\[-]+([a-z]{2,3}(?:[-_][a-z0-9]{2,8})*)[)\]]?", re.IGNORECASE
 )
 _LABEL = re.compile(rf"({LANGUAGE_PATTERN})\s*:\s*(.+)")
+_ASSIGN_ON_THE_PAGE = {"default": "", "allowed": "auto", "after review": "review"}
 _YES = ("yes", "y", "true", "1", "x")
 _NO = ("", "no", "n", "false", "0")
 # A line of code or of settings, a sentence, or mere punctuation.
@@ -175,6 +176,7 @@ def _by_language(labels: Iterable[tuple[str, str]]) -> dict[str, tuple[str, ...]
 
 
 def _assign(cell: str, row: Row) -> Assign | None:
+    cell = _ASSIGN_ON_THE_PAGE.get(fold(cell), cell)
     if cell and fold(cell) not in get_args(Assign):
         raise InvalidInputError(
             f"Row {row.number} has {cell[:80]!r} for assign. Use auto, review or never, "

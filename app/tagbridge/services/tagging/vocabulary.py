@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from tagbridge.db import collections
 from tagbridge.db import vocabulary as stored
@@ -249,7 +250,7 @@ def _merger(
         if (term := terms.get(key(sent.tag))) is None:
             return sent
         shown, given = in_force(term), entry.model_fields_set
-        values = {
+        values: dict[str, Any] = {
             name: getattr(term, name)
             if value == getattr(shown, name) or (keeps_omitted and name not in given)
             else value
@@ -265,6 +266,7 @@ def _merger(
             parents = term.parents
         else:
             parents = sent.parents
-        return Term(**{**values, "parent": None, "parents": parents})
+        values.update(parent=None, parents=parents)
+        return Term(**values)
 
     return merge

@@ -127,14 +127,25 @@ class Collection {
     return this.http.json("POST", `${this.path}/train`, { json: { tagger } });
   }
 
-  vocabulary() {
-    return this.http.json("GET", `${this.path}/vocabulary`);
+  /** `etag` is for `setVocabulary`. */
+  async vocabulary() {
+    const response = await this.http.request("GET", `${this.path}/vocabulary`);
+    return { ...(await response.json()), etag: response.headers.get("ETag") };
   }
 
-  /** Takes `{ terms, blocked }`, or a table as a File. */
-  setVocabulary(vocabulary) {
-    const body = vocabulary instanceof Blob ? { form: { file: vocabulary } } : { json: vocabulary };
-    return this.http.json("PUT", `${this.path}/vocabulary`, body);
+  /** Fails if someone else has changed the vocabulary since it had this `etag`. */
+  setVocabulary({ etag, ...json }) {
+    return this.http.json("PUT", `${this.path}/vocabulary`, { json, ifMatch: etag });
+  }
+
+  /** `lang` is the language in which a SKOS file gives the tags. */
+  loadVocabulary(file, lang) {
+    return this.http.json("PUT", `${this.path}/vocabulary`, { form: { file }, query: { lang } });
+  }
+
+  async vocabularyAsSkos() {
+    const query = { format: "skos" };
+    return (await this.http.request("GET", `${this.path}/vocabulary`, { query })).blob();
   }
 
   async jobs() {

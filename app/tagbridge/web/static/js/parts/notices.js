@@ -7,14 +7,14 @@ import { iconButton } from "./icons.js";
 const SHOWN_MS = 5_000;
 
 /** A note at the foot of the window. An error stays until it is dismissed or replaced. */
-export function notify(text, { error = false } = {}) {
+export function notify(text, { error = false, stays = error } = {}) {
   const notice = h(
     error ? "div.notice.failure" : "div.notice",
     h("p", text),
     iconButton("cross", "Dismiss", () => notice.remove()),
   );
   fill(document.getElementById("notices"), notice);
-  if (!error) setTimeout(() => notice.remove(), SHOWN_MS);
+  if (!stays) setTimeout(() => notice.remove(), SHOWN_MS);
 }
 
 /** For screen readers only: says what sighted users see happen. */
