@@ -1,10 +1,12 @@
 """Turn a WordNet directory into the arrays that `Lexicon` reads."""
 
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from numpy.typing import NDArray
 
 from tagbridge_models.errors import ModelError
 from tagbridge_models.files import ModelFile
+from tagbridge_models.lexicon.english import FILLERS, STOP_WORDS
+from tagbridge_models.lexicon.lexicon import Lexicon
 from tagbridge_models.lexicon.tables import pack_rows, pack_words
 
 _PARTS = {"n": "noun", "v": "verb", "a": "adj", "r": "adv"}
@@ -25,6 +29,8 @@ _NEEDED = (
 )
 _LEXICOGRAPHER_FILES = 45
 _NOUN_IN_SENSE_KEY = "1"
+_MOSTLY_NOUN = 0.4
+_CLEAR_SHARE = 0.7
 # NLTK raises WordNetError for only some damage. A line that ends early gives a RuntimeError.
 _PARSING_ERRORS = (WordNetError, OSError, ValueError, LookupError, AttributeError, RuntimeError)
 
@@ -63,7 +69,7 @@ def open_wordnet(directory: Path) -> Iterator[Any]:
 
 
 def compile_wordnet(directory: Path) -> ModelFile:
-    """The nouns of a WordNet, their plurals, senses, counts and hypernyms, without glosses."""
+    """The nouns of a WordNet, their plurals, senses, counts, hypernyms and related senses."""
     try:
         with open_wordnet(directory) as reader:
             synsets = sorted(reader.all_synsets("n"), key=lambda synset: synset.name())
@@ -75,7 +81,9 @@ def compile_wordnet(directory: Path) -> ModelFile:
                 **_word_arrays(reader, synsets, words),
                 **_inflection_arrays(reader, words),
             }
-            return ModelFile({"name": "lexicon", "wordnet": reader.get_version()}, arrays)
+            manifest = {"name": "lexicon", "wordnet": reader.get_version()}
+            related = _related_arrays(synsets, Lexicon(ModelFile(manifest, arrays)))
+            return ModelFile(manifest, {**arrays, **related})
     except _PARSING_ERRORS as error:
         raise ModelError(
             f"The WordNet in {directory} cannot be read ({error}). Install it again."
@@ -106,6 +114,32 @@ def _sense_arrays(synsets: Sequence[Any], words: Sequence[str]) -> dict[str, NDA
 
 def _parents(synset: Any) -> Iterable[Any]:
     return {*synset.hypernyms(), *synset.instance_hypernyms()}
+
+
+def _related_arrays(synsets: Sequence[Any], lexicon: Lexicon) -> dict[str, NDArray[Any]]:
+    """For each sense: its topics, the wholes that it is part of, and its definition's nouns."""
+    sense_ids = {synset.name(): number for number, synset in enumerate(synsets)}
+
+    @cache
+    def usual_sense(word: str, is_name: bool) -> str | None:
+        if word in STOP_WORDS or word in FILLERS or (lexicon.noun_share(word) or 0) < _MOSTLY_NOUN:
+            return None
+        meanings = lexicon.meanings(word)
+        meanings = tuple(meaning for meaning in meanings if meaning.proper == is_name) or meanings
+        # A word with two common senses, such as "plant", would link to the wrong one too often.
+        is_clear = meanings and meanings[0].uses >= _CLEAR_SHARE * sum(m.uses for m in meanings)
+        return meanings[0].sense if is_clear else None
+
+    rows = []
+    for synset in synsets:
+        definition = synset.definition()
+        names = {word.lower() for word in re.findall(r"\b[A-Z]\w+", definition)}
+        nouns = (usual_sense(p, p.split()[0] in names) for p in lexicon.phrases(definition))
+        linked = (*synset.topic_domains(), *synset.part_holonyms())
+        related = {*nouns, *(other.name() for other in linked)} - {synset.name()}
+        rows.append(sorted(sense_ids[name] for name in related if name in sense_ids))
+    has_topic = [bool(synset.topic_domains()) for synset in synsets]
+    return {**pack_rows("related", rows), "has_topic": np.array(has_topic, np.bool_)}
 
 
 def _word_arrays(

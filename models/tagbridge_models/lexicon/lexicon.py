@@ -1,6 +1,6 @@
 """WordNet's nouns: which tags are equal, what they can mean, and how far apart they are."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from tagbridge_models.lexicon.english import (
 )
 from tagbridge_models.lexicon.forms import WordForms
 from tagbridge_models.lexicon.meanings import Meaning
+from tagbridge_models.lexicon.relatedness import Relatedness
 from tagbridge_models.lexicon.tables import RowTable, WordTable
 from tagbridge_models.lexicon.taxonomy import MAX_DISTANCE, Taxonomy
 
@@ -38,8 +39,10 @@ class Lexicon:
         self._forms = WordForms(arrays, self._words, self._senses)
         self._other_words = WordTable(arrays["other_words"])
         self._taxonomy = Taxonomy(RowTable(arrays, "parents"), arrays["depths"])
+        self._relatedness = Relatedness(arrays, self._taxonomy)
         self._may_start_compound = lru_cache(_CACHED)(self._find_compound_start)
         self._number = lru_cache(_CACHED)(self._find_number)
+        self._vector = lru_cache(_CACHED // 8)(self._relatedness.vector)
         self._name = lru_cache(_CACHED)(self._find_name)
 
     @classmethod
@@ -106,6 +109,14 @@ class Lexicon:
         result = self._taxonomy.distances(np.maximum(rows, 0), np.maximum(columns, 0))
         result[rows < 0] = result[:, columns < 0] = MAX_DISTANCE
         return result
+
+    def sense_vector(self, sense: str) -> Mapping[int, float]:
+        """A sparse unit vector. Senses that belong to one subject have a large dot product."""
+        return self._vector(self._number(sense)) if self.has_sense(sense) else {}
+
+    def has_topic(self, sense: str) -> bool:
+        """Whether WordNet marks the sense as a term of one field, such as baseball or law."""
+        return self.has_sense(sense) and self._relatedness.has_topic(self._number(sense))
 
     def phrases(self, text: str) -> list[str]:
         """The words of a text in lower case, with compounds such as "polar bears" kept whole."""

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-_ANIMALS, _PLANTS = 5, 20
+_ANIMALS, _PEOPLE, _PLANTS = 5, 18, 20
 # Keyed by the number of WordNet's lexicographer file. The files left out hold abstractions.
 _PICTURABILITY = {
     3: 2.5,  # the most general nouns: animal, plant, person, food
@@ -16,7 +16,7 @@ _PICTURABILITY = {
     14: 1.0,  # groups
     15: 1.5,  # places
     17: 3.0,  # natural objects
-    18: 1.5,  # people
+    _PEOPLE: 1.5,
     19: 2.0,  # natural phenomena
     _PLANTS: 3.0,
     25: 1.0,  # shapes
@@ -48,6 +48,10 @@ class Meaning:
     @property
     def living(self) -> bool:
         return self.kind in (_ANIMALS, _PLANTS)
+
+    @property
+    def person(self) -> bool:
+        return self.kind == _PEOPLE
 
     @property
     def picturability(self) -> float:

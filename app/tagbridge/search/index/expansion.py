@@ -11,7 +11,8 @@ from tagbridge.db.bulk.tags import Word
 from tagbridge.db.text import stored_tokens
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.thesaurus import Thesaurus
-from tagbridge_models.lexicon import MAX_DISTANCE
+from tagbridge_models.lexicon import MAX_DISTANCE, Lexicon
+from tagbridge_models.lexicon.collectives import GROUPS_OF_PEOPLE, PERSON
 from tagbridge_models.lexicon.english import normalise
 
 _RECENT_SENSES = 1_000
@@ -71,7 +72,7 @@ class QueryExpansion:
         return QueryWord(text, self.thesaurus.name(text), self.thesaurus.query_senses(text))
 
     def tag_word(self, tag: str, confidence: float, synset: str | None) -> QueryWord:
-        sense = self.thesaurus.sense(tag, synset)
+        sense = self._sense(tag, synset)
         return QueryWord(tag, self.thesaurus.name(tag), (sense,) if sense else (), confidence)
 
     def is_tag(self, text: str) -> bool:
@@ -138,18 +139,22 @@ class QueryExpansion:
         names = [thesaurus.key(term.tag) for term in thesaurus.own_terms(word)]
         return [] if thesaurus.key(word) in names else names
 
+    def _sense(self, tag: str, synset: str | None = None) -> str | None:
+        """The sense that a tag is searched in: for "people", that of "person"."""
+        return self.thesaurus.member_sense(tag) or self.thesaurus.sense(tag, synset)
+
     def _known(self, numbers: Sequence[int]) -> Rows:
         return np.array([number for number in numbers if number < len(self.words)], np.intp)
 
     def _add(self, number: int, word: Word) -> None:
         thesaurus, lexicon, tables = self.thesaurus, self.thesaurus.lexicon, self._tables
-        sense = thesaurus.sense(word.tag, word.synset)
+        sense = self._sense(word.tag, word.synset)
         above = {("own", name): up for name, up in self._own_line(word.tag).items()}
         for term, up in {word.tag: 0, **thesaurus.parents(word.tag)}.items():
             above.setdefault(("term", thesaurus.name(term)), up)
-            if term_sense := (thesaurus.sense(term) if up else sense):
+            if term_sense := (self._sense(term) if up else sense):
                 start = up + thesaurus.borrows_sense(term)
-                for ancestor, steps in {term_sense: 0, **lexicon.ancestors(term_sense)}.items():
+                for ancestor, steps in _senses_above(lexicon, term_sense).items():
                     above.setdefault(("sense", ancestor), start + steps)
         for concept, steps in above.items():
             tables.below[concept].append((number, steps))
@@ -160,6 +165,14 @@ class QueryExpansion:
         tables.sense_numbers.append(tables.senses.setdefault(sense, len(tables.senses)))
         tables.spellings.append(normalise(word.tag))
         tables.key_numbers.append(tables.keys.setdefault(word.key, len(tables.keys)))
+
+
+def _senses_above(lexicon: Lexicon, sense: str) -> dict[str, int]:
+    """The sense and its ancestors, with the steps up to each. A crowd counts as persons."""
+    above = {sense: 0, **lexicon.ancestors(sense)}
+    if steps := [above[group] for group in GROUPS_OF_PEOPLE & above.keys()]:
+        above[PERSON] = min(steps) + 1
+    return above
 
 
 def _is_name(thesaurus: Thesaurus, tag: str) -> bool:

@@ -19,6 +19,7 @@ from tagbridge.search.index.bags import Bags
 from tagbridge.search.index.baselines import RANKS
 from tagbridge.search.index.columns import Column, Mask, Rows
 from tagbridge.search.index.quantised import Codes
+from tagbridge.search.index.tag_senses import with_senses
 from tagbridge_models.arrays import Floats
 from tagbridge_models.vision import regions
 
@@ -145,6 +146,7 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
     tags, documents = read_tags(connection, pks), changes.documents(connection, pks)
     if index.admission:
         tags = index.admission.admitted_rows(connection, tags, documents)
+        tags = with_senses(tags, index.admission.thesaurus.senses)
     flags = np.where(np.isin(pks, documents), DOCUMENT, IMAGE)
     flags[np.isin(pks, tags.pks[tags.human & ~tags.rejected])] |= TAGGED
     baselines, codes = index.baselines, index.codes

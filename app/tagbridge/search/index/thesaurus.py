@@ -9,6 +9,9 @@ from rapidfuzz import fuzz, process
 
 from tagbridge.errors import InvalidInputError
 from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.lexicon.collectives import MEMBERS
+from tagbridge_models.lexicon.context import SenseChooser
+from tagbridge_models.taggers.siglip.vocabulary import default_subjects
 from tagbridge_models.terms import Term, ancestors
 
 _SUGGESTIONS = 5
@@ -35,11 +38,15 @@ class Thesaurus:
         self.is_default = not (taggers or own)
         self.strict = strict
         """Whether people may only give the collection's own terms as tags."""
+        self.senses = SenseChooser(lexicon, common, default_subjects())
+        """Chooses the senses of a picture's human tags."""
         self._own = _by_name(lexicon, own)
         self._taggers = {
             lexicon.key(name): term for term in (*common, *taggers) for name in term.synonyms
         } | {lexicon.key(term.tag): term for term in (*common, *taggers)}
         self._uris = {lexicon.key(tag): uri for tag, uri in uris.items()}
+        self._members = {lexicon.key(word): sense for word, sense in MEMBERS.items()}
+        self._senses_by_parents: dict[str, str | None] = {}
 
     def key(self, word: str) -> str:
         """A tag's identity as the database holds it."""
@@ -115,27 +122,44 @@ class Thesaurus:
         return list(self._own)
 
     def sense(self, word: str, proposed: str | None = None) -> str | None:
-        """A tag's one WordNet sense. `proposed` is the one that a tagger gave it."""
+        """A tag's one WordNet sense. `proposed` comes from its tagger or its picture's tags."""
         own = self.own_term(word)
+        english = _english(own) if own else word
         if own and own.labels:
             # WordNet is English, so the German "Hut" must be looked up as "hat".
-            word = english = own.label("en") or own.tag
-        else:
-            english = own.tag if own else word
+            word, proposed = english, None
         taggers = self._taggers.get(self.lexicon.key(word))
         return (
-            (own and own.synset)
+            (own and (own.synset or self._sense_by_parents(own)))
             or proposed
             or (taggers and taggers.synset)
             or self.lexicon.default_sense(english)
         )
 
+    def _sense_by_parents(self, term: Term) -> str | None:
+        """The unusual sense that a term's parents point to, as "machines" does for "crane"."""
+        if term.tag not in self._senses_by_parents:
+            word = _english(term)
+            senses = self.lexicon.senses(word) if term.parents else ()
+            parents = [_english(self.own_term(name) or Term(name)) for name in term.parents]
+            chosen = self.senses.choose([word, *parents])[0] if len(senses) > 1 else None
+            self._senses_by_parents[term.tag] = chosen
+        return self._senses_by_parents[term.tag]
+
+    def member_sense(self, word: str) -> str | None:
+        """For a word that is in effect a plural, such as "people", the sense of its singular."""
+        own = self.own_term(word)
+        return self._members.get(self.lexicon.key(_english(own) if own else word))
+
     def query_senses(self, word: str) -> tuple[str, ...]:
         """The vocabulary's sense, or for any other word all of its senses."""
-        if self.term(word) is None:
-            return self.lexicon.senses(word)
-        sense = self.sense(word)
-        return (sense,) if sense else ()
+        senses = (self.sense(word),) if self.term(word) else self.lexicon.senses(word)
+        return tuple(dict.fromkeys(filter(None, (*senses, self.member_sense(word)))))
+
+    @cached_property
+    def vocabulary_senses(self) -> dict[str, str | None]:
+        """The sense of each word that the tagger gives, in the order of the alphabet."""
+        return {tag: self.sense(tag) for tag in sorted(term.tag for term in self.vocabulary)}
 
     def borrows_sense(self, word: str) -> bool:
         """Whether the term has a broader word's sense, as "picnic table" has that of "table"."""
@@ -150,6 +174,10 @@ class Thesaurus:
         """All broader terms, nearest first, each with the number of steps up to it."""
         find = self.own_term if own_only else self.term
         return ancestors(word, lambda name: term.parents if (term := find(name)) else ())
+
+
+def _english(term: Term) -> str:
+    return term.label("en") or term.tag
 
 
 def _by_name(lexicon: Lexicon, terms: Sequence[Term]) -> dict[str, list[Term]]:

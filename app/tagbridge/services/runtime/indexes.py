@@ -34,6 +34,7 @@ def current(
 def warm(context: Context, stopping: Callable[[], bool]) -> None:
     """Compile the kernels and load every index, so that no request has to wait for that."""
     compile_kernels()
+    context.models.thesaurus(None).senses.choose(["crane", "heron"])
     with context.database.read() as connection:
         every = collections.every(connection)
     for collection in every:

@@ -35,10 +35,9 @@ def describe(context: Context, collection: Collection | None, word: str) -> Conc
 
 
 def _nearest(thesaurus: Thesaurus, sense: str | None) -> list[Neighbour]:
-    tags = sorted({term.tag for term in thesaurus.vocabulary})
-    if sense is None or not tags:
+    if sense is None or not thesaurus.vocabulary:
         return []
-    senses = [thesaurus.sense(tag) for tag in tags]
+    tags, senses = zip(*thesaurus.vocabulary_senses.items(), strict=True)
     distances = thesaurus.lexicon.distances([sense], senses)[0]
     return [
         Neighbour(tag=tags[at], synset=senses[at], distance=int(distances[at]))

@@ -42,6 +42,19 @@ def default_vocabulary() -> tuple[Term, ...]:
     return tuple(_parse(line) for line in lines if line and not line.startswith("#"))
 
 
+@cache
+def default_subjects() -> dict[str, str]:
+    """For each sense of the default vocabulary, the heading that it is first listed under."""
+    subjects: dict[str, str] = {}
+    heading = ""
+    for line in (SHIPPED / "vocabulary.txt").read_text(encoding="utf-8").splitlines():
+        if line.startswith("#"):
+            heading = line
+        elif line and (sense := _parse(line).synset):
+            subjects.setdefault(sense, heading)
+    return subjects
+
+
 def _parse(line: str) -> Term:
     tag, sense, description, parent, *_ = [*(part.strip() for part in line.split("|")), "", ""]
     return Term(tag, sense, description=description or None, parent=parent or None)
