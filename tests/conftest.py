@@ -5,6 +5,7 @@ from functools import cache
 
 import pytest
 
+from archives import Archive
 from databases import DATABASES, installation
 from service import running
 from support import ROOT
@@ -49,3 +50,9 @@ def sqlite_settings(tmp_path):
 def client(settings):
     with running(settings) as client:
         yield client
+
+
+@pytest.fixture
+def living(client, tmp_path):
+    """An archive whose folder and catalogues change."""
+    return Archive(client, tmp_path / "scans")

@@ -4,6 +4,7 @@ import numpy as np
 
 from tagbridge.db import collections as rows
 from tagbridge.db import features, items, tags
+from tagbridge.db.provenance import statements
 from tagbridge.db.tags import MachineTag
 from tagbridge.search.index.baselines import RANKS
 from tagbridge.services.library import collections, edits
@@ -37,7 +38,7 @@ class Shelf:
         with self.context.database.write() as connection:
             locked = rows.lock(connection, pk)
             for id in ids:
-                items.remove(connection, locked, items.get(connection, locked, "image", id).pk)
+                items.remove(connection, locked, items.get(connection, locked, "image", id))
 
     def search(self, q="", **fields):
         presenter = collections.presenter(self.context, self.collection, Links())
@@ -73,6 +74,7 @@ class Shelf:
         ]
         tags.set_machine(connection, item.pk, proposed)
         tags.set_decisions(connection, locked, item.pk, [])
+        statements.replace(connection, locked.pk, item.pk, [])
         if vector is not None:
             embedding = features.Embedding(model, vector, np.zeros(len(RANKS), np.float32))
             features.set_embedding(connection, locked.pk, item.pk, embedding)

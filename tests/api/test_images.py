@@ -68,7 +68,9 @@ def test_a_known_id_keeps_decisions_and_merges_metadata(client):
     assert tags(new, "machine") == [
         t for t in tags(fresh, "machine") if t not in (unwanted, "boats")
     ]
-    assert len(stored_files(client)) == 3, "the old bytes are freed"
+    assert len(stored_files(client)) == 6, "the old bytes are kept for an undo"
+    client.delete(f"{C}/images/a")
+    assert stored_files(client) == []
 
 
 def test_confirming_rejecting_and_removing(client):

@@ -115,6 +115,12 @@ def _record_source_files() -> None:
         f"collection_pk, id, sha256, COALESCE({size}, 0), COALESCE(fingerprint, ''), "
         "source_path, false FROM items WHERE sha256 IS NOT NULL"
     )
+    folders = "rtrim(id, replace(id, '/', ''))"
+    op.execute(
+        f"UPDATE items SET file_name = substr(id, length({folders}) + 1) "
+        "WHERE fingerprint IS NOT NULL"
+    )
+    op.drop_column("items", "fingerprint")
 
 
 def _required(name: str, kind: sa.types.TypeEngine[Any]) -> sa.Column[Any]:

@@ -15,6 +15,7 @@ from tagbridge.errors import ForbiddenError, TagbridgeError, UnauthorizedError
 from tagbridge.settings import Settings
 
 _HOUR = 3600
+_FOR_THE_FULL_KEY = "C/(originals/.*|export/?|history/?)|/v1/jobs/.*/report/?"
 _PUBLIC = r"/|/healthz|/readyz|/docs|/openapi\.json|/favicon\.ico|/static/.*"
 
 
@@ -53,11 +54,12 @@ def _check_key(settings: Settings, scope: Scope) -> None:
     key = given.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
     is_full, is_read = _is_key(key, settings.api_key), _is_key(key, settings.read_api_key)
     if is_full:
+        scope.setdefault("state", {})["role"] = "admin"
         return
     if not is_read:
         cause = "The key is wrong." if key else "This server needs a key, or a fresh signed URL."
         raise UnauthorizedError(f"{cause} Send it as Authorization: Bearer KEY.")
-    views = reading and not matches(path, "C/(originals/.*|export/?)")
+    views = reading and not matches(path, _FOR_THE_FULL_KEY)
     asks = scope["method"] == "POST" and matches(path, "/v1/annotate|C/search")
     if not (views or asks):
         raise ForbiddenError("The read key may only search, annotate and view. Use the full key.")

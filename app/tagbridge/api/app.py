@@ -20,6 +20,7 @@ from tagbridge.api.routes import (
     documents,
     duplicates,
     health,
+    history,
     images,
     jobs,
     pictures,
@@ -42,6 +43,7 @@ _ROUTES = (
     documents,
     search,
     transfer,
+    history,
     jobs,
 )
 

@@ -1,5 +1,6 @@
 """FastAPI dependencies and path parameters that several routes share."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -16,6 +17,8 @@ COLLECTION = "/v1/collections/{name}"
 
 async def _context(request: Request) -> Context:
     context: Context = request.app.state.context
+    if context.settings.has_key and getattr(request.state, "role", None) != "admin":
+        return replace(context, database=context.database.restricted())
     return context
 
 
@@ -37,6 +40,14 @@ def _optional_collection(
 
 PathCollection = Annotated[Collection, Depends(_collection)]
 QueryCollection = Annotated[Collection | None, Depends(_optional_collection)]
+
+
+async def _actor(request: Request) -> str:
+    return str(getattr(request.state, "role", "api"))
+
+
+Actor = Annotated[str, Depends(_actor)]
+"""Who asks, as history names them: `admin` with the full key, and else `api`."""
 
 
 def _presenter(request: Request, context: AppContext, collection: PathCollection) -> Presenter:

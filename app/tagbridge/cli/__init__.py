@@ -11,6 +11,7 @@ from tagbridge.cli import (
     duplicates,
     evaluate,
     export,
+    history,
     search,
     serve,
     tag,
@@ -31,6 +32,9 @@ app.command()(tag.tag)
 app.command("import")(transfer.import_)
 app.command()(search.search)
 app.command()(duplicates.duplicates)
+app.command()(history.edit)
+app.command()(history.history)
+app.command()(history.undo)
 app.command()(vocabulary.vocabulary)
 app.command()(train.train)
 app.command()(evaluate.evaluate)

@@ -25,6 +25,7 @@ def serve(
     allow_open: Annotated[
         bool, typer.Option("--allow-open", help="Allow a network address without an API key.")
     ] = False,
+    watch: Annotated[bool, typer.Option(help="Follow the folder's changes.")] = True,
 ) -> None:
     """Serve the API and the web page. Example: tagbridge serve ~/Pictures --port 8000"""
     from tagbridge import logs
@@ -51,9 +52,13 @@ def serve(
     if folder:
         from tagbridge.services.library import collections
         from tagbridge.services.transfer import importing
+        from tagbridge.services.transfer.importing.watching import Watcher
 
         context = app.state.context
-        importing.enqueue_path(context, collections.get_or_create(context, collection), folder)
+        target = collections.get_or_create(context, collection)
+        if watch and folder.is_dir():
+            app.state.background.watchers.append(Watcher(context, collection, folder))
+        importing.enqueue_path(context, target, folder)
     address = f"[{host}]" if ":" in host else host
     logging.getLogger("tagbridge").info(
         "Serving at http://%s:%d", address, listener.getsockname()[1]

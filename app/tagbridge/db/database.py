@@ -1,5 +1,6 @@
 """Connections, transactions and migrations."""
 
+import copy
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -31,6 +32,11 @@ def chunks(values: Sequence[T], size: int = 5_000) -> Iterator[Sequence[T]]:
         yield values[start : start + size]
 
 
+def is_restricted(connection: Connection) -> bool:
+    """Whether it reads for the read key, which sees no GPS position from a file and no origins."""
+    return bool(connection.get_execution_options().get("restricted"))
+
+
 class Database:
     """SQLite or PostgreSQL. Never open a transaction inside another."""
 
@@ -42,6 +48,12 @@ class Database:
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
         )
+
+    def restricted(self) -> "Database":
+        """The same database, with connections for which `is_restricted` holds."""
+        view = copy.copy(self)
+        view.engine = self.engine.execution_options(restricted=True)
+        return view
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

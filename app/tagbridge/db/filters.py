@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 
 from tagbridge.db import tables as t
 from tagbridge.db.bulk.keys import Keys, joined, split
+from tagbridge.db.database import is_restricted
 from tagbridge.db.text import as_number, fold
 
 _VALUES = t.metadata_values.c
@@ -24,12 +25,12 @@ class Condition:
 
 
 def has_key(connection: Connection, collection_pk: int, key: str) -> bool:
-    return bool(connection.scalar(select(exists().where(*_of(collection_pk, key)))))
+    return bool(connection.scalar(select(exists().where(*_of(connection, collection_pk, key)))))
 
 
 def satisfying(connection: Connection, collection_pk: int, condition: Condition) -> Keys:
     """The items with a value that meets the condition. One may come several times."""
-    query = select(joined(_VALUES.item_pk)).where(*_of(collection_pk, condition.key))
+    query = select(joined(_VALUES.item_pk)).where(*_of(connection, collection_pk, condition.key))
     return np.concatenate(
         [split(connection.scalar(query.where(test))) for test in _tests(condition)]
     )
@@ -50,9 +51,9 @@ def ordered(
     ):
         query = select(_VALUES.item_pk, column).where(kind, _VALUES.position >= 0)
         if among is None:
-            query = query.where(*_of(collection_pk, key))
+            query = query.where(*_of(connection, collection_pk, key))
         else:
-            query = query.where(_VALUES.item_pk.in_(among), _VALUES.key == fold(key))
+            query = query.where(_VALUES.item_pk.in_(among), *_visible(connection, key))
         query = query.order_by(column.desc() if falling else column)
         with connection.execute(query.execution_options(yield_per=5_000)) as result:
             for part in result.partitions():
@@ -78,5 +79,9 @@ def _tests(condition: Condition) -> list[ColumnElement[bool]]:
     return tests
 
 
-def _of(collection_pk: int, key: str) -> list[ColumnElement[bool]]:
-    return [_VALUES.collection_pk == collection_pk, _VALUES.key == fold(key)]
+def _of(connection: Connection, collection_pk: int, key: str) -> list[ColumnElement[bool]]:
+    return [_VALUES.collection_pk == collection_pk, *_visible(connection, key)]
+
+
+def _visible(connection: Connection, key: str) -> list[ColumnElement[bool]]:
+    return [_VALUES.key == fold(key), *([~_VALUES.private] if is_restricted(connection) else [])]

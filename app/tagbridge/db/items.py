@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from tagbridge.db import tables as t
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
+from tagbridge.db.provenance import former_ids
 from tagbridge.db.types import now
 from tagbridge.errors import NotFoundError
 
@@ -37,7 +38,6 @@ class Item:
     width: int | None
     height: int | None
     source_path: bytes | None
-    fingerprint: str | None
     category: str | None
     metadata: dict[str, Any]
     title: str | None
@@ -46,14 +46,36 @@ class Item:
     has_original: bool
     missing: bool
 
+    @property
+    def parked_id(self) -> str:
+        """An id for the moment between another picture taking its own and its moving on."""
+        return f"{self.own_id}~moving-{self.pk}"
+
+    @property
+    def own_id(self) -> str:
+        return self.id.removesuffix(f"~moving-{self.pk}")
+
 
 def find(connection: Connection, collection_pk: int, kind: Kind, id: str) -> Item | None:
     found = _select(connection, *_of(collection_pk, kind), t.items.c.id == id)
     return found[0] if found else None
 
 
+def resolve(connection: Connection, collection_pk: int, id: str) -> Item | None:
+    """The picture that has this id, or else the one that had it before it moved."""
+    if not _storable(id):
+        return None
+    if item := find(connection, collection_pk, "image", id):
+        return item
+    moved = former_ids.moved_picture(connection, collection_pk, id)
+    return next(iter(by_pk(connection, [moved] if moved else [])), None)
+
+
 def get(connection: Connection, collection: Collection, kind: Kind, id: str) -> Item:
-    item = find(connection, collection.pk, kind, id) if _storable(id) else None
+    if kind == "image":
+        item = resolve(connection, collection.pk, id)
+    else:
+        item = find(connection, collection.pk, kind, id) if _storable(id) else None
     if item is None:
         raise NotFoundError(
             f"The collection {collection.name!r} has no {kind} with the id {id[:600]!r}."
@@ -104,6 +126,12 @@ def count_pending(connection: Connection, collection_pk: int) -> int:
     return connection.execute(select(func.count()).where(*_pending(collection_pk))).scalar_one()
 
 
+def failed(connection: Connection, collection_pk: int) -> set[int]:
+    c = t.items.c
+    query = select(c.pk).where(c.collection_pk == collection_pk, c.status == "failed")
+    return set(connection.scalars(query))
+
+
 def stale(connection: Connection, collection: Collection) -> list[int]:
     """The items whose machine tags were not made with the collection's current settings."""
     query = select(t.items.c.pk).where(
@@ -120,6 +148,8 @@ def with_content(connection: Connection, collection_pk: int, sha256: str) -> lis
 
 
 def create(connection: Connection, locked: Collection, kind: Kind, id: str, **values: Any) -> Item:
+    if kind == "image":
+        former_ids.forget(connection, locked.pk, id)
     moment = now()
     fresh = {"status": "pending", "generation": NEVER_TAGGED, "metadata": {}, "created_at": moment}
     statement = insert(t.items).returning(t.items)
@@ -128,17 +158,32 @@ def create(connection: Connection, locked: Collection, kind: Kind, id: str, **va
     return Item(**connection.execute(statement, {**row, **stamp}).one()._mapping)
 
 
-def change(connection: Connection, locked: Collection, pk: int, **values: Any) -> Item:
-    """Also call this after changing only an item's tags or vector, so that indexes see it."""
+def change(
+    connection: Connection, locked: Collection, pk: int, *, visibly: bool = True, **values: Any
+) -> Item:
+    """Also call this after changing only an item's tags or vector, so that indexes see it.
+
+    Without `visibly`, the item does not count as updated.
+    """
     statement = update(t.items).where(t.items.c.pk == pk).returning(t.items)
-    stamp = {"revision": locked.revision, "updated_at": now()}
+    stamp = {"revision": locked.revision, "updated_at": now()} if visibly else {}
     return Item(**connection.execute(statement, {**values, **stamp}).one()._mapping)
 
 
-def remove(connection: Connection, locked: Collection, pk: int) -> None:
-    connection.execute(delete(t.items).where(t.items.c.pk == pk))
-    tombstone = {"collection_pk": locked.pk, "revision": locked.revision, "item_pk": pk}
+def rename(connection: Connection, locked: Collection, item: Item, id: str) -> None:
+    """The old id goes on answering, until another picture takes it."""
+    change(connection, locked, item.pk, id=id)
+    former_ids.forget(connection, locked.pk, id)
+    if find(connection, locked.pk, "image", item.own_id) is None:
+        former_ids.add(connection, locked.pk, item.own_id, item.pk)
+
+
+def remove(connection: Connection, locked: Collection, item: Item) -> None:
+    connection.execute(delete(t.items).where(t.items.c.pk == item.pk))
+    tombstone = {"collection_pk": locked.pk, "revision": locked.revision, "item_pk": item.pk}
     connection.execute(insert(t.deletions), tombstone)
+    if item.kind == "image" and find(connection, locked.pk, "image", item.own_id) is None:
+        former_ids.add(connection, locked.pk, item.own_id, None)
 
 
 def _storable(text: str) -> bool:

@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from tagbridge.db import tables as t
 from tagbridge.db.types import now
@@ -63,7 +74,8 @@ def enqueue(
         c.collection_pk == collection_pk, c.kind == kind, c.status.not_in(UNFINISHED)
     )
     old = finished.order_by(c.pk.desc()).offset(_KEPT_FINISHED)
-    connection.execute(delete(t.jobs).where(c.pk.in_(old)))
+    undoable = exists().where(t.history.c.job_id == c.id, t.history.c.undo.is_not(None))
+    connection.execute(delete(t.jobs).where(c.pk.in_(old), ~undoable))
     return job_id
 
 

@@ -102,8 +102,6 @@ items = Table(
     Column("height", Integer),
     # Where an imported original lies, in the file system's own bytes. Uploads have none.
     Column("source_path", LargeBinary),
-    # Lets an import tell, without reading the file, that it has not changed.
-    Column("fingerprint", Text),
     # These two, and `human_tags`, are derived from the item's statements.
     Column("category", Text),
     Column("metadata", JSON, nullable=False),

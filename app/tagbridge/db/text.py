@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
@@ -71,16 +71,29 @@ def stored_tokens(text: str, lexicon: Lexicon) -> Counter[str]:
     return tokens
 
 
-def reindex(connection: Connection, item: Item, lexicon: Lexicon) -> None:
-    """Call after changing an item's metadata, title or text."""
+def reindex(
+    connection: Connection,
+    item: Item,
+    lexicon: Lexicon,
+    broader: Sequence[str] = (),
+    private: Container[str] = (),
+) -> None:
+    """Call after changing an item's metadata, title or text.
+
+    `broader` are the levels above its tags in their hierarchies, such as "France" above "Paris".
+    The values of `private` keys can be filtered by, with the full key, but are not searched.
+    """
     values = list(_flatten("", item.metadata))
     owner = {"collection_pk": item.collection_pk, "item_pk": item.pk}
     entries = [(key, entry) for key, text in values for entry in _list_entries(key, text)]
     value_rows = [
         {**owner, "position": at, "key": fold(key), "text": fold(text), "number": as_number(text)}
+        | {"private": key in private}
         for at, (key, text) in enumerate([*entries, *values], -len(entries))
     ]
-    weights = _weights([("title", item.title or ""), ("text", item.text or ""), *values], lexicon)
+    texts = [("title", item.title or ""), ("text", item.text or "")]
+    texts += [(key, text) for key, text in values if key not in private]
+    weights = _weights([*texts, *(("", level) for level in broader)], lexicon)
     word_rows = [{**owner, "word": word, "weight": weight} for word, weight in weights.items()]
     for table, rows in ((t.metadata_values, value_rows), (t.item_words, word_rows)):
         connection.execute(delete(table).where(table.c.item_pk == item.pk))

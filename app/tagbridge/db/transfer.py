@@ -40,11 +40,11 @@ def is_empty(connection: Connection) -> bool:
     )
 
 
-def image_files(connection: Connection) -> list[tuple[int, str, str, bytes | None]]:
-    """Each image's collection, id and hash, and its original's path if it is not stored."""
+def image_files(connection: Connection) -> list[tuple[int, str, str, bool, bytes | None]]:
+    """Each image's collection, id and hash, whether it has an original, and where that lies."""
     c = t.items.c
-    query = select(c.collection_pk, c.id, c.sha256, c.source_path).where(c.sha256.is_not(None))
-    return [(pk, id, sha256, path) for pk, id, sha256, path in connection.execute(query)]
+    query = select(c.collection_pk, c.id, c.sha256, c.has_original, c.source_path)
+    return list(connection.execute(query.where(c.sha256.is_not(None))))
 
 
 def replace_rows(

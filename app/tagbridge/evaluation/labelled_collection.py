@@ -73,4 +73,4 @@ class LabelledCollection:
             prepared = pipeline.prepare(self._context, self._collection, image, timeout=None)
         except TagbridgeError as error:
             raise type(error)(f"{entry.path}: {error}") from error
-        return replace(prepared, edits=())
+        return replace(prepared, said=())

@@ -70,7 +70,7 @@ class Run:
         """Record that one item failed. It counts as `failed`, not as `done`."""
         with self._lock:
             self._failed += 1
-            self._errors.append((_storable(item), _storable(cause)))
+            self._errors.append((storable(item), storable(cause)))
         self.check()
 
     def report(self, **values: Any) -> None:
@@ -147,9 +147,9 @@ def _outcome(task: Task, run: Run) -> dict[str, Any]:
 
 
 def _failure(cause: str) -> dict[str, Any]:
-    return {"status": "failed", "error": _storable(cause), "finished_at": now()}
+    return {"status": "failed", "error": storable(cause), "finished_at": now()}
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     """The text without NUL and lone surrogates, which a database refuses."""
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

@@ -1,9 +1,16 @@
 """What all replies have in common."""
 
-from pydantic import BaseModel, ConfigDict
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class Reply(BaseModel):
     """The base of every reply."""
 
     model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+
+def when_given(description: str) -> Any:
+    """A field that a reply leaves out while it has nothing to say."""
+    return Field(default=None, description=description, exclude_if=lambda value: value is None)

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.db.items import Status
-from tagbridge.schemas.base import Reply
+from tagbridge.schemas.base import Reply, when_given
 from tagbridge_models.embedding import Box
 
 
@@ -25,11 +25,16 @@ class Tag(Reply):
         "the upright picture. Null if the tag describes the whole, or the tagger cannot tell.",
         examples=[[0.286, 0.143, 0.857, 0.714]],
     )
+    origins: list[str] | None = when_given("The sources that give an image a human tag.")
 
 
 class Image(Reply):
     kind: Literal["image"] = "image"
     id: str = Field(examples=["zoo/tiger.jpg"])
+    file_name: str | None = Field(
+        description="As it was uploaded or imported.", examples=["tiger.jpg"]
+    )
+    missing: bool = Field(description="Whether its file has gone from where it was imported.")
     status: Status
     error: str | None = Field(description="Why the status is `failed`.", examples=[None])
     width: int = Field(examples=[4000])
@@ -38,6 +43,7 @@ class Image(Reply):
     rejected_tags: list[str] = Field(examples=[["lion"]])
     category: str | None = Field(examples=["wildlife"])
     metadata: dict[str, Any] = Field(examples=[{"title": "At the river", "year": 2019}])
+    metadata_origins: dict[str, str] | None = when_given("The source of each metadata key.")
     thumbnail_url: str
     preview_url: str
     created_at: datetime
@@ -54,8 +60,17 @@ class Document(Reply):
     updated_at: datetime
 
 
+class UploadedImage(Image):
+    warnings: list[str] | None = when_given("What the file said that was left out, and why.")
+
+
+class DeletedImage(Reply):
+    id: str = Field(description="An id that no image has any more.", examples=["zoo/old.jpg"])
+    deleted: Literal[True] = True
+
+
 class ImagePage(Reply):
-    items: list[Image] = Field(description="In the order of their ids.")
+    items: list[Image | DeletedImage] = Field(description="In the order of their ids.")
     total: int
     next_cursor: str | None = Field(description="Null on the last page.", examples=[None])
 

@@ -9,6 +9,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from archives import counts
 from service import C, changed, environment, eventually, finished, picture, serving
 from support import require
 from tagbridge.cli import app
@@ -83,7 +84,7 @@ def test_a_second_import_does_only_what_changed(run, client, folder, tmp_path):
     (folder / "b.jpg").write_bytes(picture(1, (50, 40)))
     (folder / "c.jpg").touch()
     (folder / "e.jpg").write_bytes(picture(2))
-    assert run("import", folder)["result"]["images"] == {"added": 1, "updated": 2, "unchanged": 2}
+    assert run("import", folder)["result"]["images"] == counts(added=1, updated=2, unchanged=2)
     after = images(client)
     assert (human(after["a.jpg"]), after["a.jpg"]["metadata"]) == (
         ["boat", "sail"],
@@ -97,7 +98,7 @@ def test_a_second_import_does_only_what_changed(run, client, folder, tmp_path):
 
 
 def test_an_import_without_a_catalogue_does_not_list_the_collection(run, folder, monkeypatch):
-    monkeypatch.delattr(catalogue, "image_ids")
+    monkeypatch.delattr(catalogue, "names")
     (folder / "a.jpg").write_bytes(picture(1))
     assert run("import", folder)["result"]["images"]["added"] == 1
     assert run("import", folder)["result"]["images"]["unchanged"] == 1
@@ -184,7 +185,7 @@ def test_a_killed_import_is_taken_up_by_the_server(settings, folder, tmp_path):
     with serving(settings, tmp_path / "log", folder) as client:
         [job] = client.get("/v1/jobs").json()["items"]
         result = finished(client, job)["result"]["images"]
-        assert result == {"added": count - survivors, "updated": 0, "unchanged": survivors}
+        assert result == counts(added=count - survivors, unchanged=survivors)
         assert client.get(images(client)["7 caf%E9 #?.jpg"]["thumbnail_url"]).status_code == 200
         stored = images(client).values()
         assert [image["status"] for image in stored if image["tags"]] == ["ready"] * count

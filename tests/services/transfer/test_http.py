@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
+from archives import counts
 from service import C, finished, picture, running, upload
 from tagbridge.formats.archives import write_archive
 from tagbridge.formats.metadata.xmp import read_packet
@@ -76,7 +77,9 @@ def test_a_zip_with_pictures_sidecars_a_catalogue_and_clutter(client, settings):
         "stray.csv",
     ]
     assert job["result"] == {
-        "images": {"added": 2, "updated": 0, "unchanged": 0},
+        "images": counts(added=2),
+        "withdrawn": {"tags": 0, "fields": 0},
+        "no_longer_stated": {"tags": 0, "fields": 0},
         "rows": {"matched": 1, "waiting": 1},
         "documents": 0,
         "catalogues": [{"name": "objects.csv", "id_column": "Ref", "tags_column": "Keywords"}],
@@ -89,7 +92,7 @@ def test_a_zip_with_pictures_sidecars_a_catalogue_and_clutter(client, settings):
     assert stored_uploads(settings) == []
 
     again = imported(client, zipped({**files, odd: picture(5)}))
-    assert again["result"]["images"] == {"added": 0, "updated": 1, "unchanged": 1}
+    assert again["result"]["images"] == counts(updated=1, unchanged=1)
     assert client.get(f"{C}/originals/{quote(odd)}").content == picture(5)
 
     late = upload(client, picture(6), "scans/LATER.png")

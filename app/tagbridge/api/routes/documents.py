@@ -2,7 +2,14 @@
 
 from fastapi import APIRouter, Response
 
-from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
+from tagbridge.api.dependencies import (
+    COLLECTION,
+    Actor,
+    AppContext,
+    Id,
+    PathCollection,
+    PathPresenter,
+)
 from tagbridge.schemas.items import Document, NewDocument
 from tagbridge.services.ingest import documents
 from tagbridge.services.library import images
@@ -16,12 +23,13 @@ _DOCUMENT = f"{COLLECTION}/documents/{{id:path}}"
 def put_document(
     context: AppContext,
     presenter: PathPresenter,
+    actor: Actor,
     id: Id,
     document: NewDocument,
     response: Response,
 ) -> Document:
     """Store or replace a text document, which a search by words or by picture can then find."""
-    stored, created = documents.put(context, presenter, id, document)
+    stored, created = documents.put(context, presenter, id, document, actor)
     response.status_code = 201 if created else 200
     return stored
 
@@ -33,6 +41,6 @@ def get_document(context: AppContext, presenter: PathPresenter, id: Id) -> Docum
 
 
 @router.delete(_DOCUMENT, status_code=204)
-def delete_document(context: AppContext, collection: PathCollection, id: Id) -> None:
+def delete_document(context: AppContext, collection: PathCollection, actor: Actor, id: Id) -> None:
     """Delete a document."""
-    images.delete(context, collection, "document", id)
+    images.delete(context, collection, "document", id, actor)

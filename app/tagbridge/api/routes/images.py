@@ -5,10 +5,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 
-from tagbridge.api.dependencies import COLLECTION, AppContext, Id, PathCollection, PathPresenter
+from tagbridge.api.dependencies import (
+    COLLECTION,
+    Actor,
+    AppContext,
+    Id,
+    PathCollection,
+    PathPresenter,
+)
 from tagbridge.api.problems import problems
 from tagbridge.schemas.edits import ImagePatch
-from tagbridge.schemas.items import Image, ImagePage
+from tagbridge.schemas.items import Image, ImagePage, UploadedImage
 from tagbridge.services.ingest import pipeline
 from tagbridge.services.library import checks, images
 from tagbridge.services.library.edits import Edit
@@ -22,14 +29,15 @@ _IMAGE = f"{COLLECTION}/images/{{id:path}}"
     f"{COLLECTION}/images",
     status_code=201,
     responses={
-        200: {"model": Image, "description": "The id existed"},
-        202: {"model": Image, "description": "Stored, and waiting to be tagged"},
+        200: {"model": UploadedImage, "description": "The id existed"},
+        202: {"model": UploadedImage, "description": "Stored, and waiting to be tagged"},
         **problems(409, 415),
     },
 )
 def upload_image(
     context: AppContext,
     presenter: PathPresenter,
+    actor: Actor,
     response: Response,
     file: UploadFile,
     id: Annotated[str | None, Form(description="By default, the content's SHA-256.")] = None,
@@ -38,22 +46,24 @@ def upload_image(
     ] = None,
     category: Annotated[str | None, Form()] = None,
     metadata: Annotated[str | None, Form(description="A JSON object.")] = None,
+    keywords: Annotated[bool, Form(description="False takes no tags from the file.")] = True,
+    keep_original: Annotated[bool, Form(description="False stores only the preview.")] = True,
     wait: Annotated[
         bool, Query(description="With false, the reply comes before the image is tagged.")
     ] = True,
     replace: Annotated[
         bool, Query(description="With false, another picture at this id gives 409.")
     ] = True,
-) -> Image:
+) -> UploadedImage:
     """Store and tag an image. For a known id, human decisions stay and metadata is merged."""
     values = checks.parse_metadata(metadata, context.settings) if metadata else {}
     edit = Edit(tuple(tags or ()), category=category, metadata=values)
-    new = pipeline.NewImage(file.file, id, (edit,), replace=replace, file_name=file.filename)
-    stored = pipeline.upload(context, presenter.collection, new, wait=wait)
+    new = pipeline.NewImage(file.file, id, edit, replace, file.filename, keywords, keep_original)
+    stored = pipeline.upload(context, presenter.collection, new, wait=wait, actor=actor)
     response.status_code = 202 if not wait else 201 if stored.created else 200
     image = images.show(context, presenter, stored.item)
     response.headers["Location"] = presenter.links.plain(presenter.collection, "image", stored.item)
-    return image
+    return UploadedImage(**dict(image), warnings=list(stored.warnings) or None)
 
 
 @router.get(f"{COLLECTION}/images")
@@ -65,9 +75,10 @@ def list_images(
     updated_since: Annotated[
         datetime | None, Query(description="UTC unless it has a zone.")
     ] = None,
+    deleted: Annotated[bool, Query(description="Also list the ids that have gone.")] = False,
 ) -> ImagePage:
     """The collection's images, a page at a time."""
-    return images.page(context, presenter, limit, cursor, updated_since)
+    return images.page(context, presenter, limit, cursor, updated_since, deleted=deleted)
 
 
 @router.get(_IMAGE)
@@ -77,19 +88,14 @@ def get_image(context: AppContext, presenter: PathPresenter, id: Id) -> Image:
 
 
 @router.patch(_IMAGE)
-def edit_image(context: AppContext, presenter: PathPresenter, id: Id, patch: ImagePatch) -> Image:
+def edit_image(
+    context: AppContext, presenter: PathPresenter, actor: Actor, id: Id, patch: ImagePatch
+) -> Image:
     """Add, reject or remove tags, and change the category or metadata."""
-    edit = Edit(
-        tuple(patch.add_tags),
-        tuple(patch.reject_tags),
-        tuple(patch.remove_tags),
-        (patch.category or "") if "category" in patch.model_fields_set else None,
-        patch.metadata,
-    )
-    return images.edit(context, presenter, id, edit)
+    return images.edit(context, presenter, id, Edit.from_patch(patch), actor)
 
 
 @router.delete(_IMAGE, status_code=204)
-def delete_image(context: AppContext, collection: PathCollection, id: Id) -> None:
+def delete_image(context: AppContext, collection: PathCollection, actor: Actor, id: Id) -> None:
     """Delete an image and its stored files. An imported folder is never touched."""
-    images.delete(context, collection, "image", id)
+    images.delete(context, collection, "image", id, actor)

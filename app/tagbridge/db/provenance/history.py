@@ -11,6 +11,8 @@ from tagbridge.db import tables as t
 from tagbridge.db.database import chunks
 from tagbridge.db.types import now
 
+UNDO_DAYS = 30
+
 _EVENTS = t.history.c
 
 

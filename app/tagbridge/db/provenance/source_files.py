@@ -62,7 +62,7 @@ def fingerprints(
     query = select(
         _FILES.item_pk, _FILES.entry, _FILES.fingerprint, _FILES.location, _FILES.missing
     ).where(_FILES.collection_pk == collection_pk, _FILES.source == source)
-    return connection.execute(query).tuples().all()
+    return connection.execute(query).all()
 
 
 def sources(connection: Connection, collection_pk: int) -> list[str]:

@@ -53,11 +53,11 @@ def replace(
 
 
 def described_by(
-    connection: Connection, collection_pk: int, source: str, layers: Sequence[Layer], lapsed: bool
+    connection: Connection, collection_pk: int, source: str, layer: Layer, *, lapsed: bool
 ) -> set[int]:
     """The items about which a source has a current statement, or a lapsed one."""
     c = t.statements.c
     query = select(c.item_pk).where(
         c.collection_pk == collection_pk, c.source == source, c.lapsed == lapsed
     )
-    return set(connection.scalars(query.where(c.layer.in_(layers))))
+    return set(connection.scalars(query.where(c.layer == layer)))

@@ -9,9 +9,11 @@ from tagbridge.db import collections, features, items, jobs
 from tagbridge.errors import TagbridgeError
 from tagbridge.services.background.tasks import tasks
 from tagbridge.services.library import duplicates, files
+from tagbridge.services.library.history import undoing
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import training
+from tagbridge.services.transfer.importing.watching import Watcher
 from tagbridge.settings import TaggerName
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelError
@@ -29,6 +31,8 @@ class Background:
     def __init__(self, context: Context, *, answers_searches: bool = True) -> None:
         self.warmed = threading.Event()
         """Set once the default tagger has answered or failed, and the indexes are loaded."""
+        self.watchers: list[Watcher] = []
+        """Add them before `start`."""
         self._context = context
         self._answers_searches = answers_searches
         self._stopping = threading.Event()
@@ -39,11 +43,15 @@ class Background:
         """Does nothing the second time."""
         with self._lock:
             if self._thread.ident is None:
+                for watcher in self.watchers:
+                    watcher.start()
                 self._context.runner.start(tasks(self._context))
                 self._thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
+        for watcher in self.watchers:
+            watcher.stop()
         # Nothing interrupts a download, or a job that waits for one.
         embedder = self._context.models.embedder
         self._context.runner.stop(1 if embedder.state.stage in ("loading", "downloading") else None)
@@ -97,6 +105,7 @@ class Background:
             with self._context.database.read() as connection:
                 every = collections.every(connection)
             for collection in every:
+                undoing.expire(self._context, collection.pk)
                 duplicates.catch_up(self._context, collection)
             used = {collection.tagger for collection in every}
             if any(TAGGERS[name].uses_embedding for name in (*used, self._context.settings.tagger)):

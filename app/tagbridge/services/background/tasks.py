@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 
 from tagbridge.jobs.run import Task
-from tagbridge.services.library import duplicates
+from tagbridge.services.library import bulk, duplicates
+from tagbridge.services.library.history import undoing
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import retagging, training
 from tagbridge.services.transfer import importing
@@ -13,6 +14,8 @@ from tagbridge.services.transfer import importing
 def tasks(context: Context) -> Mapping[str, Task]:
     return {
         "import": partial(importing.run_import, context),
+        "edit": partial(bulk.run_edit, context),
+        "undo": partial(undoing.undo_job, context),
         "tag": partial(retagging.tag_pending, context),
         "retag": partial(retagging.retag, context),
         "train": partial(training.train, context),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tagbridge.errors import InvalidInputError, TooLargeError
+from tagbridge.services.runtime.context import Context
 from tagbridge.settings import Settings
 
 MAX_ID_CHARS = 512
@@ -104,3 +105,8 @@ def _too_deep(settings: Settings) -> InvalidInputError:
         f"The metadata is nested more than {settings.max_metadata_depth} levels deep "
         "(TAGBRIDGE_MAX_METADATA_DEPTH). Flatten it."
     )
+
+
+def tag_key(context: Context, tag: str) -> str:
+    """A tag's identity in the database, short enough for a PostgreSQL index entry."""
+    return (context.models.lexicon.key(tag) or tag)[:600]

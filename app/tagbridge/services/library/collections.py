@@ -1,5 +1,8 @@
 """Creating, describing, switching and deleting collections."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from sqlalchemy import Connection
 
 from tagbridge.db import collections, garbage, tags
@@ -39,6 +42,19 @@ def get_or_create(context: Context, name: str) -> Collection:
     with context.database.write() as connection:
         collections.create(connection, checks.check_name(name), context.settings.tagger)
     return get(context, name)
+
+
+@contextmanager
+def borrowed(context: Context, name: str, *, keep: bool) -> Iterator[Collection]:
+    """Creates the collection if need be. Without `keep`, a new one is deleted afterwards."""
+    with context.database.write() as connection:
+        created = collections.create(connection, checks.check_name(name), context.settings.tagger)
+    collection = get(context, name)
+    try:
+        yield collection
+    finally:
+        if created and not keep and not describe(context, collection).counts.images:
+            delete(context, collection)
 
 
 def presenter(context: Context, collection: Collection, links: Links) -> Presenter:

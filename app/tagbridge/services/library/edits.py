@@ -1,4 +1,4 @@
-"""What people say about an item: tags, rejections, a category and metadata."""
+"""What a person says about an item: tags, rejections, a category and metadata."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,12 +6,19 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from tagbridge.db import items, tags, text
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
-from tagbridge.db.tags import Decision
+from tagbridge.db.provenance.statements import PERSON, Statement
 from tagbridge.errors import InvalidInputError
+from tagbridge.schemas.edits import ImagePatch
+from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.library import checks
+from tagbridge.services.library.checks import tag_key as tag_key
+from tagbridge.services.library.history import states
+from tagbridge.services.library.history.states import State
+from tagbridge.services.library.history.writing import Author, Step, Writer
+from tagbridge.services.library.statements import claims, revision
+from tagbridge.services.library.statements.claims import Claims, Stance
 from tagbridge.services.runtime.context import Context
 
 
@@ -24,19 +31,26 @@ class Edit:
     """None leaves it as it is, and the empty text clears it."""
     metadata: Mapping[str, Any] = field(default_factory=dict)
     """Merged key by key. A None deletes its key."""
-    overrule: bool = True
-    """False for what a file or a catalogue says: earlier decisions on the same tag stand."""
-    keep_metadata: bool = False
-    """True fills in missing metadata keys only."""
+    rename_tag: tuple[str, str] | None = None
+
+    @classmethod
+    def from_patch(cls, patch: ImagePatch) -> "Edit":
+        return cls(
+            tuple(patch.add_tags),
+            tuple(patch.reject_tags),
+            tuple(patch.remove_tags),
+            (patch.category or "") if "category" in patch.model_fields_set else None,
+            patch.metadata,
+        )
 
 
-def checked(context: Context, edit: Edit) -> Edit:
+def checked(context: Context, edit: Edit, thesaurus: Thesaurus) -> Edit:
     """The edit tidied, or an error before any work is done."""
-    settings, key = context.settings, context.models.lexicon.key
+    settings, key = context.settings, thesaurus.key
     checks.check_metadata(edit.metadata, settings)
     edit = replace(
         edit,
-        add_tags=checks.check_tags(edit.add_tags, settings),
+        add_tags=tuple(map(thesaurus.admit_human, checks.check_tags(edit.add_tags, settings))),
         reject_tags=checks.check_tags(edit.reject_tags, settings),
         remove_tags=checks.check_tags(edit.remove_tags, settings),
         category=edit.category and checks.check_tag(edit.category, settings, "category"),
@@ -44,58 +58,54 @@ def checked(context: Context, edit: Edit) -> Edit:
     rejected = {key(tag) for tag in edit.reject_tags}
     if both := [tag for tag in edit.add_tags if key(tag) in rejected]:
         raise InvalidInputError(f"The tag {both[0]!r} is both added and rejected. Choose one.")
-    return edit
-
-
-def tag_key(context: Context, tag: str) -> str:
-    """A tag's identity in the database, short enough for a PostgreSQL index entry."""
-    return (context.models.lexicon.key(tag) or tag)[:600]
+    if edit.rename_tag is None:
+        return edit
+    old, new = (checks.check_tag(tag, settings) for tag in edit.rename_tag)
+    if not (old and new):
+        raise InvalidInputError("rename_tag needs a tag in `from` and another in `to`.")
+    return replace(edit, rename_tag=(old, thesaurus.admit_human(new)))
 
 
 def apply(
-    context: Context, connection: Connection, locked: Collection, item: Item, edit: Edit
+    context: Context,
+    connection: Connection,
+    locked: Collection,
+    item: Item,
+    edit: Edit,
+    actor: str = "api",
 ) -> Item:
     """Write a checked edit. If it would pass a limit, this raises before writing anything."""
-    before = tags.decisions(connection, [item.pk]).get(item.pk, [])
-    after = _decide(context, before, edit)
-    metadata = _merge(item.metadata, edit)
-    category = item.category if edit.category is None else edit.category or None
-    # Compared as text, because Python takes true for 1.
-    new_metadata = repr(metadata) != repr(item.metadata)
-    if after == before and category == item.category and not new_metadata:
-        return item
-    for rejected in (False, True):
-        checks.check_tag_count(sum(d.rejected == rejected for d in after), context.settings)
-    checks.check_metadata(metadata, context.settings)
-
-    if after != before:
-        tags.set_decisions(connection, locked, item.pk, after)
-    changed = items.change(connection, locked, item.pk, metadata=metadata, category=category)
-    if new_metadata:
-        text.reindex(connection, changed, context.models.lexicon)
-    return changed
+    before = states.load(context, connection, [item])[item.pk]
+    step = Step(item, before, edited(context, before, edit))
+    return Writer(context, connection, locked, Author(actor)).save(step) or item
 
 
-def _decide(context: Context, before: list[Decision], edit: Edit) -> list[Decision]:
-    decided = {decision.key: decision for decision in before}
+def edited(context: Context, state: State, edit: Edit) -> State:
+    statement = Statement(PERSON, "person", to_claims(context, state, edit))
+    return replace(state, statements=revision.amend(state.statements, statement))
+
+
+def to_claims(context: Context, state: State, edit: Edit) -> Claims:
+    """Only a tag that the item has can be removed, and one that it has keeps its spelling."""
+    decided = {decision.key: decision for decision in state.description.decisions}
+    found: Claims = {}
+
+    def claim(tag: str, stance: Stance) -> None:
+        found.update(claims.about_tag(tag_key(context, tag), tag, stance))
+
     for tag in edit.remove_tags:
-        decided.pop(tag_key(context, tag), None)
+        if earlier := decided.pop(tag_key(context, tag), None):
+            claim(earlier.tag, "removed")
+    if edit.rename_tag:
+        old, new = edit.rename_tag
+        if (earlier := decided.get(tag_key(context, old))) and not earlier.rejected:
+            claim(earlier.tag, "removed")
+            claim(new, "given")
     for words, rejected in ((edit.add_tags, False), (edit.reject_tags, True)):
+        spellings = {key: one.tag for key, one in decided.items() if one.rejected == rejected}
         for tag in words:
-            key = tag_key(context, tag)
-            earlier = decided.get(key)
-            if earlier is None or (edit.overrule and earlier.rejected != rejected):
-                decided[key] = Decision(key, tag, rejected)
-    return list(decided.values())
-
-
-def _merge(metadata: Mapping[str, Any], edit: Edit) -> dict[str, Any]:
-    merged = dict(metadata)
-    for key, value in edit.metadata.items():
-        if edit.keep_metadata and key in metadata:
-            continue
-        if value is None:
-            merged.pop(key, None)
-        else:
-            merged[key] = value
-    return merged
+            spelling = spellings.setdefault(tag_key(context, tag), tag)
+            claim(spelling, "rejected" if rejected else "given")
+    if edit.category is not None:
+        found[claims.CATEGORY] = edit.category
+    return found | claims.about_fields(edit.metadata)

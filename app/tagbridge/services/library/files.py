@@ -11,6 +11,7 @@ from typing import BinaryIO, TypeAlias, cast, get_args
 
 from tagbridge.db import collections, garbage, items
 from tagbridge.db.items import Item
+from tagbridge.db.provenance import history
 from tagbridge.errors import NotFoundError
 from tagbridge.formats.images import decode
 from tagbridge.jobs.run import PASSING_TROUBLE
@@ -44,6 +45,10 @@ def content_hash(stream: BinaryIO) -> str:
 
 
 def open_rendition(context: Context, item: Item, rendition: Rendition) -> BinaryIO:
+    if rendition == "original" and not item.has_original:
+        raise NotFoundError(
+            f"Only the preview of {item.id!r} was kept, because it came with keep_original=false."
+        )
     if rendition == "original" and item.source_path is not None:
         try:
             return Path(os.fsdecode(item.source_path)).open("rb")
@@ -84,7 +89,8 @@ def sweep(context: Context, notes: Sequence[int] | None = None) -> None:
                     with suppress(NotFoundError):
                         collections.lock(connection, collection_pk)
                     users = items.with_content(connection, collection_pk, sha256)
-                    for rendition in _unused(users):
+                    keepers = {pk for pk, _ in history.kept_files(connection, sha256)}
+                    for rendition in () if collection_pk in keepers else _unused(users):
                         context.storage.delete(image_key(collection_pk, sha256, rendition))
                 garbage.forget(connection, [pk])
     except PASSING_TROUBLE as error:
@@ -94,4 +100,4 @@ def sweep(context: Context, notes: Sequence[int] | None = None) -> None:
 def _unused(users: Sequence[Item]) -> Sequence[Rendition]:
     if not users:
         return get_args(Rendition)
-    return ["original"] if all(item.source_path for item in users) else []
+    return ["original"] if all(item.source_path or not item.has_original for item in users) else []

@@ -3,12 +3,14 @@
 import base64
 from datetime import UTC, datetime
 
-from tagbridge.db import collections, garbage, items
+from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item, Kind
+from tagbridge.db.provenance import former_ids
 from tagbridge.errors import InvalidInputError
-from tagbridge.schemas.items import Image, ImagePage
+from tagbridge.schemas.items import DeletedImage, Image, ImagePage
 from tagbridge.services.library import checks, edits, files
+from tagbridge.services.library.history.writing import Author, Writer
 from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.runtime.context import Context
 
@@ -30,36 +32,46 @@ def page(
     limit: int,
     cursor: str | None,
     updated_since: datetime | None,
+    *,
+    deleted: bool = False,
 ) -> ImagePage:
-    pk, since = presenter.collection.pk, _in_utc(updated_since)
+    """With `deleted`, the ids that have gone stand among the others."""
+    pk, since, after = presenter.collection.pk, _in_utc(updated_since), _last_id(cursor)
     with context.database.read() as connection:
         found = items.page(
-            connection, pk, "image", limit=limit + 1, after=_last_id(cursor), updated_since=since
+            connection, pk, "image", limit=limit + 1, after=after, updated_since=since
         )
-        shown = found[:limit]
-        return ImagePage(
-            items=presenter.images(connection, shown),
-            total=items.count(connection, pk, "image", since),
-            next_cursor=_cursor(shown[-1].id) if len(found) > limit else None,
-        )
+        listed: list[Image | DeletedImage] = [*presenter.images(connection, found)]
+        total = items.count(connection, pk, "image", since)
+        if deleted:
+            gone = former_ids.page(connection, pk, limit + 1, after, since)
+            listed += [DeletedImage(id=id) for id in gone]
+            total += former_ids.count(connection, pk, since)
+    shown = sorted(listed, key=lambda one: one.id)[:limit]
+    next_cursor = _cursor(shown[-1].id) if len(listed) > limit else None
+    return ImagePage(items=shown, total=total, next_cursor=next_cursor)
 
 
-def edit(context: Context, presenter: Presenter, id: str, change: edits.Edit) -> Image:
-    change = edits.checked(context, change)
+def edit(
+    context: Context, presenter: Presenter, id: str, change: edits.Edit, actor: str = "api"
+) -> Image:
+    change = edits.checked(context, change, presenter.thesaurus)
     with context.database.write() as connection:
         locked = collections.lock(connection, presenter.collection.pk)
         item = items.get(connection, locked, "image", id)
-        item = edits.apply(context, connection, locked, item, change)
+        item = edits.apply(context, connection, locked, item, change, actor)
         return presenter.images(connection, [item])[0]
 
 
-def delete(context: Context, collection: Collection, kind: Kind, id: str) -> None:
+def delete(
+    context: Context, collection: Collection, kind: Kind, id: str, actor: str = "api"
+) -> None:
+    """This is final: the item's files go, and none of its events can be undone any more."""
     with context.database.write() as connection:
         locked = collections.lock(connection, collection.pk)
-        item = items.get(connection, locked, kind, id)
-        items.remove(connection, locked, item.pk)
-        notes = [garbage.note(connection, locked.pk, item.sha256)] if item.sha256 else []
-    files.sweep(context, notes)
+        writer = Writer(context, connection, locked, Author(actor))
+        writer.delete(items.get(connection, locked, kind, id))
+    files.sweep(context, writer.notes)
 
 
 def _cursor(id: str) -> str:

@@ -12,6 +12,7 @@ from tagbridge.db.items import Item
 from tagbridge.schemas.items import Document, Image, Tag
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.thesaurus import Thesaurus
+from tagbridge.services.library import origins
 from tagbridge_models.embedding import Box
 
 
@@ -48,7 +49,7 @@ class Presenter:
         return self.admission.thesaurus
 
     def images(self, connection: Connection, items: Sequence[Item]) -> list[Image]:
-        return [
+        images = [
             Image(
                 **{name: getattr(item, name) for name in _STORED_IMAGE_FIELDS},
                 tags=shown,
@@ -58,6 +59,7 @@ class Presenter:
             )
             for item, (shown, rejected) in zip(items, self._tags(connection, items), strict=True)
         ]
+        return origins.complete(connection, self.thesaurus, items, images)
 
     def documents(self, connection: Connection, items: Sequence[Item]) -> list[Document]:
         return [
@@ -95,7 +97,7 @@ class Presenter:
 
 
 _STORED_IMAGE_FIELDS = (
-    *("id", "status", "error", "width", "height"),
+    *("id", "status", "error", "width", "height", "file_name", "missing"),
     *("category", "metadata", "created_at", "updated_at"),
 )
 

@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 
 from tagbridge.db import collections, transfer
 from tagbridge.db.database import Database, chunks
+from tagbridge.db.provenance import history
 from tagbridge.errors import ConflictError
 from tagbridge.services.library.files import content_hash, opened
 from tagbridge.storage.base import Rendition, Storage, collection_prefix, image_key, model_key
@@ -121,8 +122,14 @@ class _Files:
                     found[key] = _File(key)
             for model in collections.trained(connection, pk):
                 found[model_key(pk, model.version)] = _File(f"{names[pk]}: model {model.version}")
-        for pk, id, sha256, path in transfer.image_files(connection):
+        for pk, sha256 in history.kept_files(connection):
+            for key in (image_key(pk, sha256, rendition) for rendition in get_args(Rendition)):
+                if self._source.exists(key):
+                    found[key] = _File(f"{names[pk]}: {key}, which is kept for an undo")
+        for pk, id, sha256, has_original, path in transfer.image_files(connection):
             for rendition in get_args(Rendition):
+                if rendition == "original" and not has_original:
+                    continue
                 key = image_key(pk, sha256, rendition)
                 places: tuple[bytes, ...] = ()
                 if rendition == "original" and path is not None:

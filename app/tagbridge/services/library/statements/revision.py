@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 from tagbridge.db.provenance.statements import UNKNOWN, Layer, Statement
 from tagbridge.services.library.statements.claims import TAG, agree, same
-from tagbridge.services.library.statements.precedence import rank
+from tagbridge.services.library.statements.precedence import rank, winner
 
 _Table: TypeAlias = dict[tuple[str, Layer, bool], Mapping[str, Any]]
 
@@ -61,6 +61,42 @@ def revert(
                 claims[subject] = was.get(subject)
         table[key] = {subject: claim for subject, claim in claims.items() if claim is not None}
     return _statements(table)
+
+
+def changed_since(
+    statements: Sequence[Statement], before: Sequence[Statement], after: Sequence[Statement]
+) -> list[str]:
+    """The subjects that the step from `before` to `after` changed, and that are not as before."""
+    table, old, new = _table(statements), _table(before), _table(after)
+    return [
+        subject
+        for key in {**old, **new}
+        for subject in {**old.get(key, {}), **new.get(key, {})}
+        if not same(was := old.get(key, {}).get(subject), new.get(key, {}).get(subject))
+        and not same(was, table.get(key, {}).get(subject))
+    ]
+
+
+def without_echoes(
+    statements: Sequence[Statement], new: Statement, suspects: Collection[str]
+) -> Statement:
+    """Drop the claims that only repeat what the picture has from another source.
+
+    An export repeats everything. Were that recorded when it comes back, no corrected catalogue
+    could withdraw a tag again.
+    """
+    if not suspects:
+        return new
+    own = [one for one in statements if (one.source, one.layer) == (new.source, new.layer)]
+
+    def is_echo(subject: str) -> bool:
+        if subject not in suspects or any(subject in one.claims for one in own):
+            return False
+        return any(subject in one.claims for one in statements) and agree(
+            subject, new.claims[subject], winner(subject, statements).claims[subject]
+        )
+
+    return replace(new, claims={s: claim for s, claim in new.claims.items() if not is_echo(s)})
 
 
 def identical(first: Sequence[Statement], second: Sequence[Statement]) -> bool:

@@ -1,0 +1,110 @@
+"""All that people and imports can change about an item, as one value."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from sqlalchemy import Connection
+
+from tagbridge.db.items import Item
+from tagbridge.db.provenance import snapshots, source_files
+from tagbridge.db.provenance.source_files import SourceFile
+from tagbridge.db.provenance.statements import Statement
+from tagbridge.services.library.checks import tag_key
+from tagbridge.services.library.statements import claims, revision, stored
+from tagbridge.services.library.statements.precedence import Description, describe
+from tagbridge.services.runtime.context import Context
+
+CONTENT = (
+    *("kind", "sha256", "media_type", "width", "height", "source_path", "has_original"),
+    *("title", "text"),
+)
+"""The columns that describe an item's picture or text."""
+
+
+@dataclass(frozen=True, eq=False)
+class State:
+    id: str
+    content: Mapping[str, Any] = field(default_factory=dict)
+    statements: Sequence[Statement] = ()
+    files: Sequence[SourceFile] = ()
+    file_name: str | None = None
+
+    @cached_property
+    def description(self) -> Description:
+        return describe(self.statements)
+
+    @property
+    def missing(self) -> bool:
+        return bool(self.files) and all(file.missing for file in self.files)
+
+    def file_of(self, source: str) -> SourceFile | None:
+        return next((file for file in self.files if file.source == source), None)
+
+    def is_same(self, other: "State") -> bool:
+        ours = self.id, self.content, set(self.files), self.file_name
+        theirs = other.id, other.content, set(other.files), other.file_name
+        return ours == theirs and revision.identical(self.statements, other.statements)
+
+    def shown(self) -> dict[str, Any]:
+        """What history shows of it."""
+        description = self.description
+        shown = {
+            "id": self.id,
+            "tags": description.tags(),
+            "rejected_tags": description.tags(rejected=True),
+            "category": description.category,
+            "metadata": description.metadata,
+            "missing": self.missing,
+        }
+        return shown | {name: self.content.get(name) for name in ("sha256", "title", "text")}
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "content": snapshots.to_json(self.content),
+            "statements": [vars(statement) for statement in self.statements],
+            "files": [snapshots.to_json(vars(file)) for file in self.files],
+            "file_name": self.file_name,
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "State":
+        return cls(
+            stored["id"],
+            snapshots.from_json(stored["content"]),
+            [Statement(**statement) for statement in stored["statements"]],
+            [SourceFile(**snapshots.from_json(file)) for file in stored["files"]],
+            stored["file_name"],
+        )
+
+
+def load(context: Context, connection: Connection, found: Sequence[Item]) -> dict[int, State]:
+    statements = stored.load(connection, found, partial(tag_key, context))
+    files = source_files.of_items(connection, [item.pk for item in found])
+    return {
+        item.pk: State(
+            item.own_id,
+            {name: getattr(item, name) for name in CONTENT},
+            statements[item.pk],
+            files.get(item.pk, ()),
+            item.file_name,
+        )
+        for item in found
+    }
+
+
+def difference(before: State, after: State) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What a user sees change, as it was and as it is. Of the metadata, only the keys that do."""
+    old, new = before.shown(), after.shown()
+    fields = {**old["metadata"], **new["metadata"]}
+    keys = [k for k in fields if not claims.same(old["metadata"].get(k), new["metadata"].get(k))]
+    for side in (old, new):
+        side["metadata"] = {key: side["metadata"].get(key) for key in keys}
+    names = [name for name in old if not claims.same(_unordered(old[name]), _unordered(new[name]))]
+    return {name: old[name] for name in names}, {name: new[name] for name in names}
+
+
+def _unordered(value: Any) -> Any:
+    return sorted(value) if isinstance(value, list) else value

@@ -1,0 +1,221 @@
+"""Takes back one event, or all of a job's. Whatever has been changed since then stays."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from tagbridge.db import collections, items
+from tagbridge.db import jobs as job_rows
+from tagbridge.db.collections import Collection
+from tagbridge.db.database import chunks
+from tagbridge.db.items import Item
+from tagbridge.db.provenance import history, snapshots, waiting
+from tagbridge.db.provenance.history import UNDO_DAYS, Event
+from tagbridge.db.provenance.waiting import WaitingRow
+from tagbridge.db.types import now
+from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from tagbridge.jobs.run import Run
+from tagbridge.schemas.history import HistoryEvent
+from tagbridge.schemas.jobs import Job
+from tagbridge.services.library import files, ids
+from tagbridge.services.library.history import listing, states
+from tagbridge.services.library.history.states import State
+from tagbridge.services.library.history.writing import Author, Step, Writer
+from tagbridge.services.library.reports import Line, Report
+from tagbridge.services.library.statements import revision
+from tagbridge.services.runtime import jobs
+from tagbridge.services.runtime.context import Context
+
+_EVENTS_IN_A_TRANSACTION = 100
+
+
+def undo_event(context: Context, collection: Collection, event_id: str, actor: str) -> HistoryEvent:
+    """Returns the event that records the undoing, which can be undone in turn."""
+    with context.database.write() as connection:
+        writer = Writer(
+            context, connection, collections.lock(connection, collection.pk), Author(actor)
+        )
+        event = listing.find(connection, collection, event_id)
+        if reason := listing.why_final(event):
+            raise ConflictError(f"The event {event.pk} cannot be undone. {reason}")
+        _, kept = _undo(writer, event)
+        if writer.last_event is None:
+            raise ConflictError(f"The event {event.pk} cannot be undone. {kept}")
+        follow_ups = writer.enqueue_tagging()
+        (undoing,) = history.by_pk(connection, collection.pk, [writer.last_event])
+    _finish(writer, follow_ups)
+    return listing.shown(undoing)
+
+
+def enqueue(context: Context, job_id: str, actor: str) -> str:
+    job = jobs.get(context, job_id)
+    with context.database.write() as connection:
+        if (collection := collections.find(connection, job.collection)) is None:
+            raise NotFoundError(f"The collection {job.collection!r} has been deleted.")
+        locked = collections.lock(connection, collection.pk)
+        if reason := _why_final(job, bool(history.undoable_of_job(connection, job.id))):
+            raise ConflictError(f"The job {job.id} cannot be undone. {reason}")
+        return jobs.enqueue(context, connection, locked, "undo", {"job": job.id, "actor": actor})
+
+
+def undo_job(context: Context, run: Run) -> Mapping[str, Any]:
+    """The job. It goes from the newest event to the oldest."""
+    job_id, collection_pk = run.job.payload["job"], run.job.collection_pk
+    author, report = Author(run.job.payload["actor"], run.job.id), Report(context, run)
+    with context.database.read() as connection:
+        pks = history.undoable_of_job(connection, job_id)
+    run.progress(0, len(pks))
+    kept_count = 0
+    for chunk in chunks(pks, _EVENTS_IN_A_TRANSACTION):
+        lines = []
+        with context.database.write() as connection:
+            writer = Writer(
+                context, connection, collections.lock(connection, collection_pk), author
+            )
+            for event in history.by_pk(connection, collection_pk, chunk):
+                item_id, kept = _undo(writer, event) if event.undo else ("", None)
+                lines += [Line(item_id, "kept", kept)] if kept else []
+            report.store(connection, lines)
+            follow_ups = writer.enqueue_tagging()
+        _finish(writer, follow_ups)
+        kept_count += len(lines)
+        run.advance(len(chunk))
+    return {"job": job_id, "undone": len(pks) - kept_count, "kept": kept_count}
+
+
+def expire(context: Context, collection_pk: int) -> None:
+    """Make old events final, and free the files that only they kept."""
+    with context.database.read() as connection:
+        old = history.older_than(connection, collection_pk, now() - timedelta(days=UNDO_DAYS))
+    for chunk in chunks(old, 10 * _EVENTS_IN_A_TRANSACTION):
+        with context.database.write() as connection:
+            writer = Writer(
+                context, connection, collections.lock(connection, collection_pk), Author("")
+            )
+            writer.release(history.close(connection, chunk))
+        files.sweep(context, writer.notes)
+
+
+def _why_final(job: Job, has_events: bool) -> str | None:
+    if job.status in job_rows.UNFINISHED:
+        return "It has not ended. Wait for it, or cancel it first."
+    if job.finished_at and now() - job.finished_at > timedelta(days=UNDO_DAYS):
+        return f"It is more than {UNDO_DAYS} days old."
+    if not has_events:
+        return "It is undone already, or it changed no picture, human tag or field."
+    return None
+
+
+def _undo(writer: Writer, event: Event) -> tuple[str, str | None]:
+    """The item's id, and the reason if a part of the event has to stay."""
+    connection, data = writer.connection, event.undo or {}
+    item_id, kept = event.item_id, None
+    try:
+        if "after" in data:
+            item_id, kept = _undo_step(writer, event, data)
+    except (InvalidInputError, TooLargeError) as error:
+        return item_id, str(error)
+    for row in _rows(data.get("added_rows")):
+        waiting.remove(connection, waiting.equal_to(connection, event.collection_pk, row))
+    for row in _rows(data.get("removed_rows")):
+        if not waiting.equal_to(connection, event.collection_pk, row):
+            waiting.add(connection, event.collection_pk, [row])
+    writer.release(history.close(connection, [event.pk], undone=True))
+    return item_id, kept
+
+
+def _undo_step(writer: Writer, event: Event, data: Mapping[str, Any]) -> tuple[str, str | None]:
+    before, after = (data[side] and State.from_json(data[side]) for side in ("before", "after"))
+    if after is None:
+        return _bring_back(writer, event, before, data)
+    found = items.by_pk(writer.connection, [event.item_pk or 0])
+    if not found:
+        raise InvalidInputError("The picture has been removed since. Undo that first.")
+    (item,) = found
+    current = states.load(writer.context, writer.connection, found)[item.pk]
+    reverted = _reverted(current, before or replace(after, statements=(), files=()), after)
+    if before is None and not (kept := _why_needed(reverted, current, after)):
+        writer.save(Step(item, current, None), "undo")
+        return item.id, None
+    if before is None:
+        writer.save(Step(item, current, replace(current, statements=reverted.statements)), "undo")
+        return item.id, kept
+    if reverted.id != current.id:
+        reverted = replace(reverted, id=ids.reclaim(writer, item, reverted.id, event.job_id))
+    restores = "computed" in data and _same_content(current, after)
+
+    def restore(to: Item) -> None:
+        snapshots.restore(writer.connection, data["computed"], to.pk)
+
+    writer.save(Step(item, current, reverted, restore if restores else None), "undo")
+    return reverted.id, _what_stays(reverted, before, after)
+
+
+def _bring_back(
+    writer: Writer, event: Event, before: State, data: Mapping[str, Any]
+) -> tuple[str, str | None]:
+    def restore(item: Item) -> None:
+        snapshots.restore(writer.connection, data["computed"], item.pk)
+        created_at = datetime.fromisoformat(data["created_at"])
+        items.change(writer.connection, writer.locked, item.pk, created_at=created_at)
+        history.reassign(writer.connection, -event.pk, item.pk)
+
+    id = ids.reclaim(writer, None, before.id, event.job_id, before.content["kind"])
+    writer.save(Step(None, None, replace(before, id=id), restore), "undo")
+    return id, None if id == before.id else f"Another picture has taken the id {before.id!r}."
+
+
+def _reverted(current: State, before: State, after: State) -> State:
+    """Each part of `current` that is still as the event left it goes back to what it was."""
+    files = {file.source: file for file in current.files}
+    for source in {file.source for file in (*before.files, *after.files)}:
+        now, became, was = files.get(source), after.file_of(source), before.file_of(source)
+        if (now and (now.entry, now.sha256)) == (became and (became.entry, became.sha256)):
+            files.pop(source, None)
+            files |= {source: was} if was else {}
+    is_unmoved = current.id == after.id
+    return State(
+        before.id if is_unmoved else current.id,
+        before.content if _same_content(current, after) else current.content,
+        revision.revert(current.statements, before.statements, after.statements),
+        list(files.values()),
+        before.file_name if is_unmoved else current.file_name,
+    )
+
+
+def _same_content(first: State, second: State) -> bool:
+    return all(first.content[name] == second.content[name] for name in ("sha256", "title", "text"))
+
+
+def _why_needed(reverted: State, current: State, added: State) -> str | None:
+    """Why an item must stay although its adding is undone."""
+    if any(statement.layer in ("person", "upload") for statement in reverted.statements):
+        return "A person has edited it since, so it stays."
+    own_sources = {file.source for file in added.files}
+    if not _same_content(current, added) or any(f.source not in own_sources for f in current.files):
+        return "It has been replaced or imported again since, so it stays."
+    return None
+
+
+def _what_stays(reverted: State, before: State, after: State) -> str | None:
+    """Names the parts that the event changed, and that are now neither as before nor as after."""
+    if not revision.identical(before.statements, after.statements):
+        overtaken = revision.changed_since(reverted.statements, before.statements, after.statements)
+        if overtaken:
+            return f"A later change to {', '.join(overtaken[:5])} stays."
+    if not _same_content(reverted, before):
+        return "A later version of the picture stays."
+    if reverted.id != before.id != after.id:
+        return f"It cannot go back to the id {before.id!r}, because it or that id has moved on."
+    return None
+
+
+def _rows(stored: list[dict[str, Any]] | None) -> list[WaitingRow]:
+    return [WaitingRow(**snapshots.from_json(row)) for row in stored or ()]
+
+
+def _finish(writer: Writer, follow_ups: list[str]) -> None:
+    files.sweep(writer.context, writer.notes)
+    for job_id in follow_ups:
+        writer.context.runner.submit(job_id)

@@ -1,0 +1,51 @@
+"""Chooses the pictures of a bulk edit. A slip must never reach every picture."""
+
+from dataclasses import replace
+
+from tagbridge.db import items
+from tagbridge.db.collections import Collection
+from tagbridge.errors import InvalidInputError
+from tagbridge.schemas.edits import BulkEdit, Selection
+from tagbridge.services.library import bulk, edits
+from tagbridge.services.library.edits import Edit
+from tagbridge.services.runtime.context import Context
+from tagbridge.services.search import answer
+
+
+def enqueue_edit(context: Context, collection: Collection, request: BulkEdit, actor: str) -> str:
+    rename = (request.rename_tag.old, request.rename_tag.to) if request.rename_tag else None
+    edit = replace(Edit.from_patch(request), rename_tag=rename)
+    edit = edits.checked(context, edit, context.models.thesaurus(collection))
+    if edit == Edit():
+        raise InvalidInputError("The edit changes nothing. Give tags, a category or metadata.")
+    if bool(request.ids) == (request.search is not None):
+        raise InvalidInputError("Choose the images with either `ids` or `search`.")
+    if request.search is None:
+        return bulk.enqueue(context, collection, edit, actor, ids=request.ids or ())
+    _check(request.search, only_renames=edit == Edit(rename_tag=edit.rename_tag))
+    return bulk.enqueue(
+        context, collection, edit, actor, _found(context, collection, request.search)
+    )
+
+
+def _check(search: Selection, *, only_renames: bool) -> None:
+    if search.scope == "documents":
+        raise InvalidInputError("Only images can be edited in bulk. Replace a document with PUT.")
+    blank = [tag for tag in search.tag if not tag.strip()]
+    if blank or ("q" in search.model_fields_set and not search.q.strip(' \t\n-,"')):
+        raise InvalidInputError("The search has an empty `q` or `tag`, which matches every image.")
+    narrows = search.q or search.like or search.tag or search.filter
+    if not (narrows or only_renames or "scope" in search.model_fields_set):
+        raise InvalidInputError(
+            'The search selects nothing. To edit every image, send {"scope": "images"}.'
+        )
+
+
+def _found(context: Context, collection: Collection, search: Selection) -> list[int]:
+    """All matches, unless the search asks for one page."""
+    if not {"limit", "offset"} & search.model_fields_set:
+        return answer.matching_pks(context, collection, search)
+    ids = answer.ranked_ids(context, collection, search)
+    with context.database.read() as connection:
+        found = [items.find(connection, collection.pk, "image", id) for id in ids]
+    return [item.pk for item in found if item]
