@@ -88,7 +88,12 @@ def run_import(data: Path, *arguments: object, count: bool = False) -> dict[str,
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     seconds = time.perf_counter() - started
     opened, megabytes = map(int, done.stderr.split()[-2:])
-    return {"seconds": seconds, "opened": opened, "mb": megabytes, **json.loads(done.stdout)["result"]}
+    return {
+        "seconds": seconds,
+        "opened": opened,
+        "mb": megabytes,
+        **json.loads(done.stdout)["result"],
+    }
 
 
 def measure(count: int, work: Path) -> None:
@@ -114,7 +119,9 @@ def measure(count: int, work: Path) -> None:
         assert joined["rows"] == {"matched": count, "waiting": 0}
         each = (joined["seconds"] - start) / count * 1000
         extra = joined["mb"] - rounds[0][1]["mb"]
-        print(f"  {label:17} {joined['seconds']:.1f} s, {each:.2f} ms a row, {extra} MB above start-up")
+        print(
+            f"  {label:17} {joined['seconds']:.1f} s, {each:.2f} ms a row, {extra} MB above start-up"
+        )
     (folder / "scans").rename(folder / "renamed")
     moved = run_import(data, folder, count=True)
     assert moved["images"]["moved"] == count

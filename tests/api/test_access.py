@@ -24,9 +24,9 @@ def test_every_route_needs_the_right_key(guarded):
     schema = guarded.get("/openapi.json").json()
     assert len(schema["paths"]) > 20
     for template, operations in schema["paths"].items():
-        path = template.format(name="default", id="a b", word="cat")
+        path = template.format(name="default", id="a b", word="cat", event="1")
         for method in operations:
-            private = "originals" in path or "export" in path
+            private = any(part in path for part in ("originals", "export", "history", "report"))
             may_read = (method == "get" and not private) or template in reading_posts
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "full-key"}):
                 status = guarded.request(method, path, headers=headers).status_code

@@ -19,6 +19,7 @@ from tagbridge.api.routes import (
     collections,
     documents,
     duplicates,
+    exports,
     health,
     history,
     images,
@@ -43,6 +44,7 @@ _ROUTES = (
     documents,
     search,
     transfer,
+    exports,
     history,
     jobs,
 )

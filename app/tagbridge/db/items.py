@@ -47,6 +47,11 @@ class Item:
     missing: bool
 
     @property
+    def identity(self) -> str:
+        """Stays the same through moves, backups and undo, and differs in any other collection."""
+        return self.created_at.isoformat()
+
+    @property
     def parked_id(self) -> str:
         """An id for the moment between another picture taking its own and its moving on."""
         return f"{self.own_id}~moving-{self.pk}"

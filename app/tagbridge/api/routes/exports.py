@@ -10,7 +10,7 @@ from tagbridge.api.bodies import BINARY
 from tagbridge.api.dependencies import COLLECTION, AppContext, PathPresenter
 from tagbridge.services.transfer import exporting
 
-router = APIRouter()
+router = APIRouter(tags=["Import and export"])
 
 _DOWNLOADS = {
     "csv": ("text/csv", ".csv"),

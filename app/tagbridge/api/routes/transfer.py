@@ -6,7 +6,6 @@ from fastapi import APIRouter, Form, Request, UploadFile
 
 from tagbridge.api.dependencies import COLLECTION, Actor, AppContext, PathCollection
 from tagbridge.api.problems import problems
-from tagbridge.api.routes import exports
 from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.jobs import Job
 from tagbridge.services.runtime import jobs
@@ -46,6 +45,3 @@ def start_import(
     return jobs.submit(
         context, importing.enqueue_upload(context, collection, file.file, name, options)
     )
-
-
-router.include_router(exports.router)

@@ -8,7 +8,7 @@ from tagbridge.formats.images.containers import Source
 from tagbridge.formats.metadata import fields
 from tagbridge.formats.metadata.blocks import read_packets
 from tagbridge.formats.metadata.keywords import leaf, levels, sort_keywords, standing_decisions
-from tagbridge.formats.metadata.packet import Packet
+from tagbridge.formats.metadata.packet import Exported, Packet
 from tagbridge.formats.text import distinct, fold, without
 
 
@@ -26,6 +26,7 @@ class Embedded:
     """The tags that a person removed, as a Tagbridge sidecar records them."""
     problems: tuple[str, ...] = ()
     """A sentence for each thing that was left out."""
+    exported: tuple[Exported, ...] = ()
 
 
 def read_embedded(source: Source, sidecars: Sequence[Packet] = ()) -> Embedded:
@@ -53,4 +54,5 @@ def combine(packets: Sequence[Packet]) -> Embedded:
         paths=tuple(dict.fromkeys(path for path in paths if len(path) > 1)),
         removed=removed,
         problems=distinct(problems),
+        exported=tuple(packet.exported for packet in packets if packet.exported.picture),
     )

@@ -6,6 +6,17 @@ from typing import Any
 
 
 @dataclass(frozen=True)
+class Exported:
+    """What an export added to a sidecar, as opposed to what the sidecar or its picture had."""
+
+    picture: str = ""
+    """Identifies the stored picture that it came from."""
+    tags: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ()
+    """The keys that still hold the text that the export wrote."""
+
+
+@dataclass(frozen=True)
 class Packet:
     keywords: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
@@ -19,3 +30,4 @@ class Packet:
     tool_lists: tuple[str, ...] = ()
     """The XMP properties in which a photo tool keeps its own copy of the hierarchies."""
     problems: tuple[str, ...] = ()
+    exported: Exported = field(default_factory=Exported)

@@ -4,6 +4,11 @@ import json
 
 from archives import jpeg, xmp, zipped
 from service import C, finished, picture, running, upload
+from tagbridge.formats.metadata import combine
+from tagbridge.formats.metadata.xmp import read_packet
+from tagbridge.services.library import collections
+from tagbridge.services.library.presenter import Links
+from tagbridge.services.transfer import exporting
 
 
 def test_a_persons_edit_and_removal_survive_every_import(living):
@@ -196,3 +201,28 @@ def test_the_read_key_sees_no_position_from_a_file_and_no_origins(settings):
         )
         client.headers["Authorization"] = "Bearer read"
         assert seen() == ([False, False, 403, 403], [["given"], ["given", "also", "home"], []])
+
+
+def test_exported_sidecars_follow_a_corrected_catalogue(living):
+    def export():
+        presenter = collections.presenter(
+            living.context, collections.get(living.context, "default"), Links()
+        )
+        list(
+            exporting.write_sidecars(
+                living.context, presenter, exporting.Selection("human"), living.folder
+            )
+        )
+        said = combine([read_packet((living.folder / "a.xmp").read_bytes())])
+        return sorted(said.tags), said.metadata
+
+    living.write({"a.jpg": picture(), "a.xmp": xmp("theirs")})
+    living.run()
+    living.send("file,tags,Title\na.jpg,cat,Old\n")
+    living.patch("a.jpg", add_tags=["boat"])
+    assert export() == (["boat", "cat", "theirs"], {"title": "Old"})
+    living.send("file,tags,Title\na.jpg,fox,\n", sync=True)
+    living.patch("a.jpg", remove_tags=["boat"])
+    living.run(sync=True)
+    assert (living.tags("a.jpg"), living.image("a.jpg")["metadata"]) == (["fox", "theirs"], {})
+    assert export() == (["fox", "theirs"], {})

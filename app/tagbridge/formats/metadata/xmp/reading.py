@@ -4,7 +4,7 @@ from typing import Any
 
 from tagbridge.formats.metadata import fields
 from tagbridge.formats.metadata.keywords import leaf
-from tagbridge.formats.metadata.packet import Packet
+from tagbridge.formats.metadata.packet import Exported, Packet
 from tagbridge.formats.metadata.xmp import tool_lists
 from tagbridge.formats.metadata.xmp.document import Properties, XmpDocument
 from tagbridge.formats.text import distinct, fold
@@ -20,6 +20,8 @@ _FIELDS = {
     "rating": ("xmp:Rating",),
     "lens": ("exifEX:LensModel", "aux:Lens"),
 }
+TEXT_FIELDS = {"title": "dc:title", "description": "dc:description"}
+"""The fields that an export writes."""
 # Each part of a place: its own property, and its field in IPTC's newer location structures.
 _PLACE_FIELDS = {
     "city": ("photoshop:City", "Iptc4xmpExt:City"),
@@ -51,6 +53,16 @@ def packet_of(properties: Properties) -> Packet:
         removed=removed,
         metadata={key: value for key, value in _metadata(properties).items() if value},
         tool_lists=tool_lists.present(properties),
+        exported=_exported(properties),
+    )
+
+
+def _exported(properties: Properties) -> Exported:
+    texts = set(map(fold, properties.values("tagbridge:AddedTexts")))
+    return Exported(
+        properties.value("tagbridge:ExportedFrom"),
+        distinct(properties.values("tagbridge:AddedTags")),
+        tuple(key for key, name in TEXT_FIELDS.items() if fold(properties.value(name)) in texts),
     )
 
 

@@ -15,18 +15,16 @@ from tagbridge.formats.metadata.keywords import (
     sort_keywords,
     standing_decisions,
 )
-from tagbridge.formats.metadata.packet import Packet
+from tagbridge.formats.metadata.packet import Exported, Packet
 from tagbridge.formats.metadata.twins import drop_twins
 from tagbridge.formats.metadata.xmp import tool_lists
 from tagbridge.formats.metadata.xmp.document import XmpDocument
-from tagbridge.formats.metadata.xmp.reading import packet_of
+from tagbridge.formats.metadata.xmp.reading import TEXT_FIELDS, packet_of
 from tagbridge.formats.records import Record
 from tagbridge.formats.text import distinct, fold, without
 
 ParentOf: TypeAlias = Callable[[str], str | None]
 """Gives a tag's broader term, if it has one."""
-
-_TEXT_FIELDS = {"title": "dc:title", "description": "dc:description"}
 
 
 def write_sidecar(
@@ -39,6 +37,7 @@ def write_sidecar(
     removed: Sequence[str] = (),
     keep_decisions: bool = False,
     tag_key: Callable[[str], str] = fold,
+    picture: str = "",
 ) -> bytes:
     """The sidecar of `record`, built on the `existing` one.
 
@@ -48,6 +47,10 @@ def write_sidecar(
 
     With `keep_decisions`, the rejections and removals that `existing` records stay as they are.
     `tag_key` tells which spellings are one tag, so that removing `cat` also takes out `Cats`.
+
+    `picture` identifies the stored picture. With it, the sidecar records what exports added to it.
+    The next export takes that out again if the picture has lost it, and an import does not take
+    it for news.
     """
     document = XmpDocument(existing) if existing else XmpDocument()
     old = packet_of(document.properties)
@@ -57,7 +60,10 @@ def write_sidecar(
     spellings = [tag for tag in (*own.tags, *embedded.tags) if tag_key(tag) in unwanted_keys]
     unwanted = [*rejected, *removed, *spellings]
 
-    found = [*own.tags, *drop_twins(embedded.tags, [*own.tags, *unwanted])]
+    earlier = old.exported if picture and old.exported.picture == picture else Exported()
+    theirs = own.tags if keep_decisions else without(own.tags, earlier.tags)
+    withdrawn = without(own.tags, [*theirs, *embedded.tags, *(tag.tag for tag in record.tags)])
+    found = [*theirs, *drop_twins(embedded.tags, [*own.tags, *unwanted])]
     human = [tag.tag for tag in record.tags if tag.source == "human"]
     human = list(without(distinct([*found, *human]), unwanted))
     machine = [tag.tag for tag in record.tags if tag.source == "machine"]
@@ -76,16 +82,32 @@ def write_sidecar(
     document.set_array("dc:subject", "Bag", distinct([*human, *untouched, *machine]))
     document.set_array("lr:hierarchicalSubject", "Bag", all_paths)
     lists = [name for packet in (old, *in_file) for name in packet.tool_lists]
-    tool_lists.write(document, lists, all_paths, [*unwanted, *without(old.marked, machine + human)])
+    tool_lists.write(
+        document, lists, all_paths, [*unwanted, *withdrawn, *without(old.marked, machine + human)]
+    )
     document.set_array("tagbridge:MachineTags", "Bag", machine)
     document.set_array("tagbridge:RejectedTags", "Bag", rejected)
     document.set_array("tagbridge:RemovedTags", "Bag", removed)
 
-    texts = {_TEXT_FIELDS.get(fold(key)): value for key, value in record.metadata.items()}
-    for name, value in texts.items():
-        if name and isinstance(value, str) and name not in document.properties:
-            document.set_array(name, "Alt", [value])
+    texts = _write_texts(document, record, earlier.fields)
+    if picture:
+        added = without(human, without(found, earlier.tags if keep_decisions else ()))
+        document.set_text("tagbridge:ExportedFrom", picture)
+        document.set_array("tagbridge:AddedTags", "Bag", added)
+        document.set_array("tagbridge:AddedTexts", "Bag", texts)
     return document.to_bytes()
+
+
+def _write_texts(document: XmpDocument, record: Record, ours: Sequence[str]) -> list[str]:
+    """Set the title and description, unless the sidecar has its own. Returns the texts written."""
+    values = {fold(key): value for key, value in record.metadata.items() if isinstance(value, str)}
+    written = []
+    for key, name in TEXT_FIELDS.items():
+        if key in ours or name not in document.properties:
+            text = [values[key]] if values.get(key) else []
+            document.set_array(name, "Alt", text)
+            written += text
+    return written
 
 
 def _human_paths(

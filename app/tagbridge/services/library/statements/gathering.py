@@ -22,9 +22,7 @@ from tagbridge.settings import Settings
 class Gathered:
     claims: Claims = field(default_factory=dict)
     unread: set[str] = field(default_factory=set)
-    """The subjects that were left out."""
-    exported: set[str] = field(default_factory=set)
-    """The subjects that an export by Tagbridge wrote into the file."""
+    """The subjects that were left out. What the source said of them earlier still stands."""
     problems: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -43,13 +41,23 @@ class Gatherer:
     keywords: bool = True
     """False takes no tags from files and sidecars."""
 
-    def from_file(self, embedded: Embedded) -> Gathered:
-        """From a picture's own metadata, or from its sidecars."""
+    def from_file(self, embedded: Embedded, identity: str | None = None) -> Gathered:
+        """From a picture's own metadata, or from its sidecars.
+
+        What the stored picture of that `identity` exported to them is not theirs to state.
+        Otherwise no corrected catalogue could withdraw a tag that has been exported once.
+        """
         found = Gathered(problems=list(embedded.problems))
         self._tags(found, embedded.tags if self.keywords else (), "given", embedded.paths)
         self._tags(found, embedded.removed, "removed")
         self._tags(found, embedded.rejected, "rejected")
         self._fields(found, embedded.metadata)
+        for exported in embedded.exported:
+            if exported.picture == identity:
+                tags = (*exported.tags, *embedded.rejected, *embedded.removed)
+                subjects = {claims.TAG + self.thesaurus.key(tag) for tag in tags}
+                subjects |= set(map(claims.field_subject, exported.fields))
+                found.unread |= {subject for subject in subjects if found.claims.pop(subject, None)}
         return found
 
     def from_row(self, record: Record) -> Gathered:

@@ -127,6 +127,7 @@ class _Sidecars:
             removed=picture.keywords.removed,
             keep_decisions=not self._selection.with_decisions,
             tag_key=self._thesaurus.key,
+            picture=picture.item.identity,
         )
 
     def new(self, picture: Picture) -> tuple[str, bytes] | None:

@@ -24,7 +24,8 @@ class Progress:
         # Rows are told apart by identity: one row can describe a master and its copy.
         self._placed: dict[int, Row] = {}
         self._faulty: dict[int, Row] = {}
-        self.fail([*source.errors, *joined.errors])
+        self._join_errors = joined.errors
+        self.fail(source.errors)
 
     @property
     def matched_rows(self) -> int:
@@ -64,6 +65,7 @@ class Progress:
         self._run.check()
 
     def finish(self) -> None:
+        self.fail(self._join_errors)
         self._advance(0, self._left)
 
     def _advance(self, done: int, ended: int) -> None:

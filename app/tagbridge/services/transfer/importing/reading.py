@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
-from tagbridge.db import collections
+from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
 from tagbridge.db.provenance.source_files import SourceFile
@@ -179,7 +179,12 @@ class Reader:
         return complete
 
     def _said(self, read: Read, layer: Layer, embedded: Embedded, *, complete: bool) -> Said:
-        found = self.gatherer.from_file(embedded)
+        identity = None
+        if embedded.exported and read.match.stored:
+            with self.context.database.read() as connection:
+                stored = items.by_pk(connection, [read.match.stored.pk])
+            identity = stored[0].identity if stored else None
+        found = self.gatherer.from_file(embedded, identity)
         read.lines += [Line(read.match.entry, "left out", why) for why in found.problems]
         statement = Statement(self.source.name, layer, found.claims)
-        return Said(statement, found.unread, complete, found.exported)
+        return Said(statement, found.unread, complete)
