@@ -108,10 +108,8 @@ def measure(count: int, work: Path) -> None:
     walk = statistics.median(walk for walk, *_ in rounds)
     start, again = (statistics.median(one[at]["seconds"] for one in rounds) for at in (1, 2))
     print(f"{count:,} pictures")
-    print(
-        f"  unchanged import  {again:.2f} s: start-up {start:.2f} s, and {(again - start) / walk:.1f}"
-        f" times a bare walk of {walk:.2f} s"
-    )
+    print(f"  unchanged import  {again:.2f} s, of which start-up {start:.2f} s")
+    print(f"  bare walk         {walk:.2f} s: the rest is {(again - start) / walk:.1f} times that")
     lines = "".join(f"{name},boat|word {n % 500},Title {n}\n" for n, name in enumerate(names))
     (work / "catalogue.csv").write_text(f"file,tags,Title\n{lines}")
     for label in ("catalogue", "catalogue again"):
@@ -119,9 +117,7 @@ def measure(count: int, work: Path) -> None:
         assert joined["rows"] == {"matched": count, "waiting": 0}
         each = (joined["seconds"] - start) / count * 1000
         extra = joined["mb"] - rounds[0][1]["mb"]
-        print(
-            f"  {label:17} {joined['seconds']:.1f} s, {each:.2f} ms a row, {extra} MB above start-up"
-        )
+        print(f"  {label:17} {joined['seconds']:.1f} s: {each:.2f} ms a row, {extra} MB more")
     (folder / "scans").rename(folder / "renamed")
     moved = run_import(data, folder, count=True)
     assert moved["images"]["moved"] == count
