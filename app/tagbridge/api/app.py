@@ -49,12 +49,12 @@ _ROUTES = (
     jobs,
 )
 
-# Threads that uploads waiting for a core can never take from searches.
+# Extra threads, so that searches still get one when the upload queue is full.
 _THREADS_FOR_READING = 16
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
-    """A whole service, which a program may run or mount. Without `settings`, the environment's."""
+    """The whole service, to run or to mount. By default, settings come from the environment."""
     settings = settings or Settings()
     context = build_context(settings)
     background = Background(context)
@@ -90,7 +90,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.include_router(health.router)
     app.include_router(pages.router)
 
-    # Each wraps the ones before it.
+    # Each middleware wraps those added before it, so a request meets the last one first.
     app.add_middleware(LimitsMiddleware, context)
     app.add_middleware(AccessMiddleware, settings)
     if settings.cors_origins:

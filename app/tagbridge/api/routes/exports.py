@@ -52,7 +52,7 @@ def export(
     """
     media_type, ending = _DOWNLOADS[format]
     name = quote(presenter.collection.name + ending)
-    # A browser knows the second spelling, and curl only the first.
+    # Browsers read `filename*`, and curl reads only `filename`.
     disposition = f"attachment; filename=\"{name}\"; filename*=UTF-8''{name}"
     selection = exporting.Selection(source, min_confidence)
     return StreamingResponse(
