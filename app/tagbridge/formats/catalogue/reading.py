@@ -138,5 +138,6 @@ def _continues(other: Layout, main: Layout) -> bool:
 def _why_unread(kind: Catalogue | Layout | InvalidInputError | None) -> str:
     if kind is None:
         return "It is hidden. Unhide it to have it read."
-    cause = str(kind) if isinstance(kind, InvalidInputError) else "Import it as a file of its own."
-    return f"It was not read, because it does not look like a part of this catalogue. {cause}"
+    if isinstance(kind, InvalidInputError):
+        return f"It cannot be read as a catalogue. {kind}"
+    return "It does not seem to describe these pictures. If it does, import it as a file by itself."

@@ -59,7 +59,7 @@ class RecordBuilder:
                         values.setdefault(name, []).append(row.cells[index])
             else:
                 self.rows_without_id.append(row.number)
-                cause = f"It has no {table.header[key]}, so it was left out."
+                cause = f"It names no picture in the column '{table.header[key]}'."
                 problems.append((f"row {row.number}", cause))
         for index in layout.tags:
             # `Subject 1`, `Subject 2` hold one tag a cell, so a comma there is part of a name.
