@@ -15,6 +15,10 @@ def search(
     ] = None,
     image: Annotated[Path | None, typer.Option(metavar="FILE", help="An example picture.")] = None,
     like: Annotated[list[str] | None, typer.Option(metavar="ID", help="A stored example.")] = None,
+    region: Annotated[
+        str | None,
+        typer.Option(metavar="L,T,R,B", help="Use only this part of the example: 0.5,0,1,0.5."),
+    ] = None,
     scope: Annotated[str, typer.Option(help="images, tagged, untagged or documents.")] = "images",
     ranker: Annotated[str | None, typer.Option(help="hybrid, words, visual or irm.")] = None,
     bag: Annotated[str, typer.Option(help="Which tags count: both, human or machine.")] = "both",
@@ -38,13 +42,14 @@ def search(
     from tagbridge.services.search import examples
 
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
+    fields |= {"region": region}
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
     request = service.SearchRequest(q=" ".join(words or ()), limit=limit, offset=offset, **fields)
     with output.opened_context() as context:
         owner = collections.get(context, collection)
         example = None
         if image:
-            example = examples.from_file(context, owner, image, (), request.ranker)
+            example = examples.from_file(context, owner, image, (), request.ranker, request.region)
         presenter = collections.presenter(context, owner, Links())
         reply = service.search(context, presenter, request, example)
     if as_json:
@@ -54,6 +59,8 @@ def search(
     for result in reply.results:
         why = [m.tag if m.distance == 0 else f"{m.tag} ({m.query})" for m in result.matches]
         why += [f"[{way}]" for way in result.matched_by if way != "tags"]
+        if box := getattr(result, "box", None):
+            why.append("at " + ",".join(f"{edge:.2f}" for edge in box))
         rows.append((result.id, f"{result.score:.3f}", ", ".join(why)))
     if rows:
         output.print_table(("id", "score", "matched"), rows)

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from tagbridge.schemas.base import Reply
 from tagbridge.schemas.items import Document, Image
@@ -36,6 +36,12 @@ class SearchRequest(BaseModel):
     like: list[str] = Field(
         default=[], max_length=_MOST_REPEATS, description="Ids of stored examples."
     )
+    region: str | None = Field(
+        default=None,
+        description="`left,top,right,bottom`, each from 0 to 1: use only that part of the example, "
+        "which is `file` or one `like`.",
+        examples=["0.5,0,1,0.5"],
+    )
     scope: Scope = "images"
     ranker: RankerName | None = Field(
         default=None, description="By default `hybrid` where there are embeddings, else `words`."
@@ -61,6 +67,12 @@ class SearchRequest(BaseModel):
     limit: int = Field(default=20, ge=1, le=1000)
     offset: int = Field(default=0, ge=0, le=2**31)
 
+    @field_validator("region", mode="before")
+    @classmethod
+    def _region_as_text(cls, value: object) -> object:
+        """A JSON body may give a reply's `box` as it came."""
+        return ",".join(map(str, value)) if isinstance(value, list) else value or None
+
 
 class Match(Reply):
     query: str = Field(examples=["feline"])
@@ -78,7 +90,12 @@ class _Found(Reply):
 
 
 class ImageResult(_Found, Image):
-    pass
+    box: tuple[float, float, float, float] | None = Field(
+        default=None,
+        description="For a match by look, where it is: left, top, right and bottom, from 0 to 1. "
+        "Null if it is the whole picture, or cannot be told.",
+        examples=[[0.429, 0.143, 0.857, 0.714]],
+    )
 
 
 class DocumentResult(_Found, Document):

@@ -120,8 +120,9 @@ def search_by_body(
     answer.check(context, posted.request)
     example = None
     if posted.file:
+        ranker, region = posted.request.ranker, posted.request.region
         example = examples.from_file(
-            context, presenter.collection, posted.file, posted.tags, posted.request.ranker
+            context, presenter.collection, posted.file, posted.tags, ranker, region
         )
     elif any(posted.tags):
         raise InvalidInputError(

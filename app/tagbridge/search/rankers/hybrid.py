@@ -15,7 +15,6 @@ from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge.search.scoring.text_match import TextMatcher
 from tagbridge_models.arrays import Floats
 
-_SHARED = 6.0
 _LENDERS = 3
 """How many of its closest images lend their tags to an untagged example."""
 _TRUST_PER_DECADE, _SURE = 0.32, 0.88
@@ -42,8 +41,8 @@ def _phrase(
         in_text.append(text.holding(term).without(rejected[-1]))
     candidates = tags.candidates
     part = blend.of_phrase(
-        candidates,
-        embeddings.of_text(phrase.text),
+        embeddings,
+        phrase.text,
         human=human,
         rejected=candidates.mask_of(rejected),
         tagged=tagged,
@@ -70,7 +69,7 @@ def _trusts_machine_tags(tags: TagMatcher, words: Sequence[QueryWord]) -> bool:
 
 def _examples(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> blend.Part:
     """By look, plus the most confident tag that an item shares with the examples."""
-    part, candidates = blend.of_examples(query, embeddings), tags.candidates
+    part, candidates = blend.of_examples(embeddings), tags.candidates
     if not query.example_words:
         return part
     wanted = np.max([word.weight * tags.weights(word) for word in query.example_words], axis=0)
@@ -78,7 +77,7 @@ def _examples(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> b
         wanted = (wanted + _neighbours_tags(tags, part)) / 2
     rows = tags.bags.holding(candidates.allowed, np.flatnonzero(wanted), tags.confidences)
     shared = tags.bags.strongest(rows, wanted, tags.confidences)
-    part.log_odds[rows] += _SHARED * shared
+    part.log_odds[rows] += embeddings.constants.blend.shared * shared
     enough = _SHARED_WITH_DOCUMENT if candidates.are_documents else _SURELY_SHARED
     return replace(part, by_tags=candidates.index.mask(rows[shared >= enough]))
 

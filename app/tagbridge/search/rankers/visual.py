@@ -10,15 +10,15 @@ from tagbridge.search.scoring.tag_match import TagMatcher
 
 def rank(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> Ranking:
     phrases = [_phrase(phrase, tags, embeddings) for phrase in query.words.embedded_phrases]
-    examples = [blend.of_examples(query, embeddings)] if query.examples else []
+    examples = [blend.of_examples(embeddings)] if query.examples else []
     return blend.ranking(tags.candidates, phrases, examples, cutoff=query.cutoff)
 
 
 def _phrase(phrase: Phrase, tags: TagMatcher, embeddings: EmbeddingMatcher) -> blend.Part:
     words = [tags.expansion.query_word(term.text) for term in phrase.terms]
     return blend.of_phrase(
-        tags.candidates,
-        embeddings.of_text(phrase.text),
+        embeddings,
+        phrase.text,
         human=[Hits.certain(tags.exactly_tagged(word)) for word in words],
         rejected=tags.candidates.mask_of(map(tags.rejecting, words)),
     )

@@ -7,13 +7,13 @@ import numpy as np
 
 from tagbridge.search.index.columns import Mask
 from tagbridge.search.query.candidates import Candidates
-from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.query.model import Ranking
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
 from tagbridge.search.scoring.hits import Hits, mean_of
 from tagbridge_models.arrays import Floats
 
-# In units of `EmbeddingScores.log_odds`.
-_HUMAN, _TEXT, _MACHINE, _REJECTED = 24.0, 16.0, 1.0, 40.0
+_FORGIVEN = 0.9
+"""The share of a negative score that is ignored where a person wrote the whole phrase."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +28,8 @@ class Part:
 
 
 def of_phrase(
-    candidates: Candidates,
-    embedding: EmbeddingScores,
+    embeddings: EmbeddingMatcher,
+    text: str,
     *,
     human: Sequence[Hits],
     rejected: Mask,
@@ -37,23 +37,25 @@ def of_phrase(
     in_text: Sequence[Hits] = (),
 ) -> Part:
     """`human`, `tagged` and `in_text` have one entry for each term of the phrase."""
+    candidates, weights = embeddings.candidates, embeddings.constants.blend
+    embedding = embeddings.of_text(text)
     log_odds, size = embedding.log_odds, len(rejected)
     rows = np.flatnonzero(candidates.mask_of(hits.rows for hits in (*human, *tagged, *in_text)))
     people, anyone, written = (mean_of(hits, size)[rows] for hits in (human, tagged, in_text))
     covered = mean_of([Hits.certain(hits.rows) for hits in in_text], size)[rows]
-    # Squared, so that one word of a sentence counts for little. Where a person wrote the whole
-    # phrase, a low embedding score is mostly ignored.
+    # Squared, so that one word of a sentence counts for little.
     confirmed = np.maximum(people, covered) ** 2
-    log_odds[rows] -= 0.9 * confirmed * np.minimum(log_odds[rows], 0)
-    log_odds[rows] += _HUMAN * people**2 + _MACHINE * anyone + _TEXT * written * covered
-    log_odds[rejected] -= _REJECTED
+    log_odds[rows] -= _FORGIVEN * confirmed * np.minimum(log_odds[rows], 0)
+    log_odds[rows] += weights.human * people**2 + weights.machine * anyone
+    log_odds[rows] += weights.text * written * covered
+    log_odds[rejected] -= weights.rejected
     by_people, by_text = (candidates.mask_of(hits.rows for hits in of) for of in (human, in_text))
     return Part(embedding, log_odds, by_people, by_text, embedding.matches & ~rejected)
 
 
-def of_examples(query: Query, embeddings: EmbeddingMatcher) -> Part:
+def of_examples(embeddings: EmbeddingMatcher) -> Part:
     """By look alone."""
-    scores = embeddings.of_examples([one.embedding for one in query.examples if one.embedding])
+    scores = embeddings.of_examples()
     nothing = np.zeros_like(scores.matches)
     return Part(scores, scores.log_odds, nothing, nothing, scores.matches)
 

@@ -1,29 +1,35 @@
-"""How well each candidate's embedding fits a text or the examples, and whether it matches."""
+"""How well each candidate's embedding fits a text or the examples, and whether it matches.
 
-from collections.abc import Mapping, Sequence
+Whole-picture vectors find the nearest items and give each an estimated score. The best of them
+are then scored by their cells.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from tagbridge.db.features import Embedding
-from tagbridge.search.index.baselines import BASELINE_RANK, at_rank
-from tagbridge.search.index.columns import Mask
+from tagbridge.search.index.baselines import at_rank
+from tagbridge.search.index.cells import read_cells
+from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.nearest import Neighbours, VectorSearch
 from tagbridge.search.index.snapshot import EMBEDDED
 from tagbridge.search.query.candidates import Candidates
+from tagbridge.search.query.constants import Features, Scoring, SearchConstants
+from tagbridge.search.query.example_vectors import ExampleVector
 from tagbridge.search.query.text_vectors import TextVector
-from tagbridge.search.scoring import cutoff
+from tagbridge.search.scoring import cutoff, features
 from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding import CellStack
 
 DEPTH = 20_000
-"""How many neighbours are compared by look, at least."""
-
-# A change of cosine that makes a match about e times as likely.
-_TEXT_SPREAD, _IMAGE_SPREAD = 0.012, 0.05
-_SHARE_OF_PEAK, _HIGHEST_BAR = 0.45, 0.045
-_CLOSE_IMAGES, _CLOSE_SHARE = (0.6, 0.72), 0.2
+"""How many neighbours are compared by their whole vectors, at least."""
+SHORTLIST, SHORTLIST_IF_LARGE, LARGE = 500, 200, 50_000
+"""How many of those are scored by their cells. A large collection leaves less time for that."""
+_DOCUMENT_RANK = 100
+"""A document matches an example if it fits it as well as the example's 100th best default word."""
+_TRUSTED_SAMPLE = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,46 +61,104 @@ class EmbeddingMatcher:
     candidates: Candidates
     connection: Connection
     vectors: VectorSearch
+    constants: SearchConstants
     texts: Mapping[str, TextVector]
     """The query's embedded texts. Empty under a ranker that uses no embeddings."""
+    example: ExampleVector | None = None
 
     def among(self, allowed: Mask) -> "EmbeddingMatcher":
         return replace(self, candidates=self.candidates.among(allowed))
 
     def of_text(self, text: str, depth: int = DEPTH) -> EmbeddingScores:
-        """Scores each item by its cosine with the text, less its baseline."""
-        found, everywhere = self._neighbours(self.texts[text].vector, depth)
-        baselines = self.candidates.index.baselines.values.take(everywhere.rows, axis=0)
-        margins: Floats = everywhere.similarities - at_rank(baselines, BASELINE_RANK)
-        bar = min(_SHARE_OF_PEAK * max(cutoff.peak(margins), 0), _HIGHEST_BAR)
-        log_odds = (margins[: len(found.rows)] - bar) / np.float32(_TEXT_SPREAD)
-        return self._scores(found, log_odds, present=self._is_present(text, everywhere, baselines))
-
-    def of_examples(self, embeddings: Sequence[Embedding]) -> EmbeddingScores:
-        mean = np.mean([embedding.vector for embedding in embeddings], axis=0)
-        length = np.linalg.norm(mean)
-        found, everywhere = self._neighbours(mean / length, DEPTH)
-        cosines = found.similarities * length  # The mean of those with each example.
+        embedded, population = self.texts[text], self.candidates.population
+        near, count = self._neighbours(embedded.vector, depth)
+        if not count:
+            return self._scores(near.rows[:0], near.similarities[:0], present=False)
+        cosines = near.similarities
+        baselines = self.candidates.index.baselines.values.take(near.rows, axis=0)
         if self.candidates.are_documents:
-            bar = np.mean([at_rank(embedding.levels, 100) for embedding in embeddings])
-            log_odds = (cosines - bar) / _TEXT_SPREAD
+            found = cutoff.of_documents(cosines, baselines, embedded, population)
+            log_odds = self.constants.documents(found)[:count]
+            # A meaningless string lies close to any text that names nothing visible.
+            return self._scores(near.rows[:count], log_odds, present=embedded.nonsense < 0.5)
+
+        scoring = self.constants.by_text
+        whole = features.text_and_whole(cosines, baselines, embedded)
+        scores, best = self._rescored(
+            scoring, near.rows, count, whole, lambda cells: features.text_and_cells(cells, embedded)
+        )
+        found = cutoff.of_pictures(
+            scores[best], cosines[best], baselines[best], embedded, population
+        )
+        bar = min(scoring.bar(found), scores[best].max())
+        present = bool(self.constants.presence(found) >= 0)
+        return self._scores(near.rows[:count], scores[:count] - bar, present=present)
+
+    def of_examples(self) -> EmbeddingScores:
+        example, scoring = self.example, self.constants.by_example
+        assert example is not None
+        length = np.linalg.norm(example.vector)
+        near, count = self._neighbours(example.vector / length, DEPTH)
+        cosines = near.similarities * length  # The mean of those with each example.
+        if not count:
+            return self._scores(near.rows[:0], cosines[:0])
+        if self.candidates.are_documents:
+            margins = cosines[:count] - at_rank(example.baselines, _DOCUMENT_RANK)
+            scale = self.constants.by_text.estimate.weights["whole"]
+            return self._scores(near.rows[:count], scale * margins)
+
+        def by_cells(cells: CellStack) -> Features:
+            return features.example_and_cells(cells, example, self.constants.usual_detail)
+
+        whole = features.example_and_whole(cosines)
+        if example.cells:
+            scores, _ = self._rescored(scoring, near.rows, count, whole, by_cells)
         else:
-            # Scans of one archive all resemble each other more than photos from anywhere do.
-            usual = np.quantile(np.append(everywhere.similarities * length, 0), 1 - _CLOSE_SHARE)
-            log_odds = (cosines - np.float32(np.clip(usual, *_CLOSE_IMAGES))) / _IMAGE_SPREAD
-        return self._scores(found, log_odds, present=True)
+            scores = scoring.estimate(whole)
+        return self._scores(near.rows[:count], scores[:count] - scoring.bar(whole))
 
-    def _neighbours(self, vector: Floats, depth: int) -> tuple[Neighbours, Neighbours]:
-        """The nearest candidates, and the same followed by the nearest of the other items.
+    def _rescored(
+        self,
+        scoring: Scoring,
+        rows: Rows,
+        count: int,
+        whole: Features,
+        by_cells: Callable[[CellStack], Features],
+    ) -> tuple[Floats, Rows]:
+        """The score of each row, and the places of the collection's best rows.
 
-        Thresholds are set from the second, so that a filter only ever removes results.
+        Those are scored by their cells, and so are the best of the first `count` rows, which are
+        the candidates. The rest keep their estimates, as do pictures that have no cells.
+        """
+        scores = scoring.estimate(whole)
+        size = SHORTLIST if self.candidates.population < LARGE else SHORTLIST_IF_LARGE
+        best = _highest(scores, size)
+        shortlist = best if count == len(rows) else np.union1d(best, _highest(scores[:count], size))
+        having, cells = read_cells(self.connection, self.candidates.index, rows[shortlist])
+        if cells is not None:
+            places = shortlist[having]
+            chosen = {
+                name: v[places] if isinstance(v, np.ndarray) else v for name, v in whole.items()
+            }
+            exact = scoring.score({**chosen, **by_cells(cells)})
+            # For any one query, the estimates are all too high or all too low by about the same.
+            errors = (exact - scores[places])[np.isin(places, best)]
+            scores += errors.sum() / (len(errors) + _TRUSTED_SAMPLE)
+            scores[places] = exact
+        return scores, best
+
+    def _neighbours(self, vector: Floats, depth: int) -> tuple[Neighbours, int]:
+        """The nearest candidates followed by the nearest other items, and the former's number.
+
+        Thresholds are set from both, so that a filter does not move them.
         """
         allowed = self.candidates.allowed
         embedded = self.candidates.index.flagged(self.candidates.kind | EMBEDDED)
         found = self._nearest(vector, embedded & allowed, depth)
         others = self._nearest(vector, embedded & ~allowed, DEPTH)
         rows = np.concatenate([found.rows, others.rows])
-        return found, Neighbours(rows, np.concatenate([found.similarities, others.similarities]))
+        similarities = np.concatenate([found.similarities, others.similarities])
+        return Neighbours(rows, similarities), len(found.rows)
 
     def _nearest(self, vector: Floats, allowed: Mask, depth: int) -> Neighbours:
         count = int(np.count_nonzero(allowed))
@@ -103,22 +167,20 @@ class EmbeddingMatcher:
         index = self.candidates.index
         return self.vectors.nearest(self.connection, index, vector, allowed, min(depth, count))
 
-    def _is_present(self, text: str, found: Neighbours, baselines: NDArray[np.float16]) -> bool:
-        if not len(found.rows):
-            return False
-        if self.candidates.are_documents:
-            return True  # Cosines between texts are on another scale.
-        features = cutoff.features(found.similarities, baselines, self.texts[text])
-        return cutoff.is_present(features, self.candidates.population)
-
-    def _scores(self, found: Neighbours, log_odds: Floats, *, present: bool) -> EmbeddingScores:
+    def _scores(self, rows: Rows, log_odds: Floats, *, present: bool = True) -> EmbeddingScores:
         index, allowed = self.candidates.index, self.candidates.allowed
         every = np.full(len(allowed), log_odds.min(initial=0) - 1, np.float32)
-        every[found.rows] = log_odds
+        every[rows] = log_odds
         return EmbeddingScores(
             every,
-            index.mask(found.rows[(log_odds >= 0) & present]),
+            index.mask(rows[(log_odds >= 0) & present]),
             present,
-            compared=len(found.rows),
-            is_complete=len(found.rows) >= int(np.count_nonzero(allowed & index.flagged(EMBEDDED))),
+            compared=len(rows),
+            is_complete=len(rows) >= int(np.count_nonzero(allowed & index.flagged(EMBEDDED))),
         )
+
+
+def _highest(scores: Floats, count: int) -> Rows:
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    return np.sort(np.argpartition(scores, -count)[-count:])

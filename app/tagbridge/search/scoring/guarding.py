@@ -104,7 +104,7 @@ def by_examples(
     examples = [example.embedding for example in query.examples if example.embedding]
     if not examples or not all(guard.shows_primate(one.vector, None) for one in examples):
         return matchers, []
-    primates, warnings = _primates(admission, matchers, matchers.embeddings.of_examples(examples))
+    primates, warnings = _primates(admission, matchers, matchers.embeddings.of_examples())
     return matchers.among(primates), warnings
 
 

@@ -12,7 +12,7 @@ from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.services.runtime.context import Context
-from tagbridge_models.embedding import Embedder
+from tagbridge_models.embedding import Embedder, cells
 from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.vision import regions
 
@@ -46,5 +46,6 @@ def warm(context: Context, stopping: Callable[[], bool]) -> None:
 def compile_kernels() -> None:
     bags.compile_kernels()
     quantised.compile_kernels()
+    cells.compile_kernels()
     flat = np.zeros(regions.SHAPE, np.float32)
     regions.distances(flat, flat[None])

@@ -1,6 +1,6 @@
 """The pictures that a search is asked to find more of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from sqlalchemy import Connection
@@ -11,10 +11,12 @@ from tagbridge.db.collections import Collection
 from tagbridge.db.tags import MachineTag
 from tagbridge.errors import ConflictError
 from tagbridge.search.query.model import Example
+from tagbridge.search.query.region import Region
 from tagbridge.services.library import checks, files
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge.services.tagging import analysis
+from tagbridge_models.arrays import Pixels
 from tagbridge_models.taggers.base import Picture
 from tagbridge_models.vision import regions
 
@@ -25,22 +27,46 @@ def from_file(
     source: files.Source,
     tags: Sequence[str] = (),
     ranker: str | None = None,
+    region: str | None = None,
 ) -> Example:
     """Computes what `ranker` needs, and stores nothing. Given `tags`, no tagger runs."""
     given = checks.check_tags(tags, context.settings)
     with files.opened(source) as stream:
         memory = analysis.inspect(context, stream)
-        _, chosen = choose_ranker(context, collection, ranker)
-        loaded = None if given or chosen.uses_regions else context.models.tagger(collection)
-        embedder = loaded.embedder if loaded else None
-        if chosen.uses_embeddings:
-            embedder = context.models.embedder.get(timeout=60)
+        analyse = _analyser(context, collection, given, ranker)
         with analysis.decoded(context, stream, memory) as image:
-            embedding = analysis.embed_pixels(context, embedder, image.pixels) if embedder else None
-            picture = Picture(image.pixels, embedding.vector if embedding else None)
-            proposed = analysis.machine_tags(context, loaded, picture) if loaded else []
-            described = regions.describe(image.pixels) if chosen.uses_regions else None
-    return Example(_bag(given, proposed), bool(given), embedding, described, _senses(proposed))
+            return analyse(Region.parse(region).crop(image.pixels) if region else image.pixels)
+
+
+def part_of_stored(
+    context: Context, collection: Collection, id: str, ranker: str | None, region: str
+) -> Example:
+    """A region of a stored image. Its stored tags describe the whole, so they are not used."""
+    with context.database.read() as connection:
+        item = items.get(connection, collection, "image", id)
+    analyse = _analyser(context, collection, (), ranker)
+    with context.capacity.work():
+        return analyse(Region.parse(region).crop(files.load_pixels(context, item)))
+
+
+def _analyser(
+    context: Context, collection: Collection, given: Sequence[str], ranker: str | None
+) -> Callable[[Pixels], Example]:
+    """Waits for the models first, so that no core is held meanwhile."""
+    _, chosen = choose_ranker(context, collection, ranker)
+    loaded = None if given or chosen.uses_regions else context.models.tagger(collection)
+    embedder = loaded.embedder if loaded else None
+    if chosen.uses_embeddings:
+        embedder = context.models.embedder.get(timeout=60)
+
+    def analyse(pixels: Pixels) -> Example:
+        embedding = analysis.embed_pixels(context, embedder, pixels) if embedder else None
+        picture = embedding.picture(pixels) if embedding else Picture(pixels)
+        proposed = analysis.machine_tags(context, loaded, picture) if loaded else []
+        described = regions.describe(pixels) if chosen.uses_regions else None
+        return Example(_bag(given, proposed), bool(given), embedding, described, _senses(proposed))
+
+    return analyse
 
 
 def stored(

@@ -1,6 +1,6 @@
 """Running a search: from a request to the ranking of its matches."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -12,8 +12,10 @@ from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.search import SearchRequest
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, IMAGE, Index
-from tagbridge.search.query import parsing
+from tagbridge.search.query import example_vectors, parsing, region
 from tagbridge.search.query.candidates import Candidates
+from tagbridge.search.query.constants import constants_of
+from tagbridge.search.query.example_vectors import ExampleVector
 from tagbridge.search.query.model import Example, Query, Ranking
 from tagbridge.search.rankers import Ranker
 from tagbridge.search.scoring import filtering, ordering
@@ -27,6 +29,7 @@ from tagbridge.services.runtime.context import Context
 from tagbridge.services.search import examples, query_texts
 from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge_models.embedding import Embedder
+from tagbridge_models.embedding.record import default_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +71,8 @@ def check(context: Context, request: SearchRequest) -> None:
             )
     for text in request.filter:
         filtering.parse_filter(text)
+    if request.region:
+        region.Region.parse(request.region)
 
 
 @contextmanager
@@ -78,6 +83,8 @@ def executed(
     name, ranker = choose_ranker(context, collection, request.ranker)
     if ranker.uses_regions and request.scope == "documents":
         raise InvalidInputError(f"The ranker {name} compares pictures. For documents, use another.")
+    if request.region:
+        example = _region_example(context, collection, request, example)
     asks = request.q.strip() or request.like or example
     embedder = query_texts.embedder(context) if ranker.uses_embeddings and asks else None
     index, expansion = indexes.current(context, collection, embedder)
@@ -87,14 +94,18 @@ def executed(
     )
 
     with context.database.read() as connection:
-        model = embedder.identity if embedder else None
+        model = embedder.identity if embedder and not request.region else None
         stored = dict(examples.stored(connection, collection, id, model) for id in request.like)
-        given = [*stored.values(), *([example] if example else [])]
+        given = [*(() if request.region else stored.values()), *([example] if example else [])]
         query = Query.build(expansion, words, given, cutoff=request.cutoff == "auto")
         candidates = _candidates(connection, index, request, stored)
+        constants = constants_of(embedder.record if embedder else default_record())
+        merged = _merged(context, embedder, given)
         matchers = Matchers(
             TextMatcher(connection, TagMatcher(candidates, expansion, request.bag)),
-            EmbeddingMatcher(candidates, connection, context.indexes.vectors, texts),
+            EmbeddingMatcher(
+                candidates, connection, context.indexes.vectors, constants, texts, merged
+            ),
         )
         required = [tag for tag in request.tag if tag.strip()]
         matchers = filtering.narrowed(matchers, required, words.excluded)
@@ -105,6 +116,27 @@ def executed(
             *ranking.warnings,
         ]
         yield Outcome(connection, request, name, query, matchers, ranking, warnings)
+
+
+def _region_example(
+    context: Context, collection: Collection, request: SearchRequest, uploaded: Example | None
+) -> Example:
+    """An uploaded example has been cropped already."""
+    assert request.region
+    if (count := len(request.like) + bool(uploaded)) != 1:
+        raise region.refusal(f"`region` needs one example, and the search has {count}.")
+    return uploaded or examples.part_of_stored(
+        context, collection, request.like[0], request.ranker, request.region
+    )
+
+
+def _merged(
+    context: Context, embedder: Embedder | None, given: Sequence[Example]
+) -> ExampleVector | None:
+    embeddings = [example.embedding for example in given if example.embedding]
+    if embedder is None or not embeddings:
+        return None
+    return example_vectors.merge(embeddings, context.models.zero_shot(embedder))
 
 
 def _candidates(

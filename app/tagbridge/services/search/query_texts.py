@@ -1,12 +1,11 @@
 """Embedding the texts of a query."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.search.index.expansion import QueryExpansion
+from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.text_vectors import TextVector, describe
-from tagbridge.search.scoring import cutoff
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import REQUEST_PATIENCE
 from tagbridge_models.embedding import Embedder
@@ -37,8 +36,7 @@ def _embed(
 
     def compute() -> TextVector:
         (vector,) = siglip.embed_terms(embedder, [term])
-        return describe(text, vector, context.models.zero_shot(embedder))
+        zero_shot, constants = context.models.zero_shot(embedder), constants_of(embedder.record)
+        return describe(text, vector, zero_shot, constants.texts, thesaurus.lexicon)
 
-    found = context.text_vectors.get((embedder.identity, text, term.tag, term.description), compute)
-    is_tag = expansion.is_tag(text) or thesaurus.term(text) is not None
-    return replace(found, is_unknown=not is_tag and cutoff.is_unknown(text, thesaurus.lexicon))
+    return context.text_vectors.get((embedder.identity, text, term.tag, term.description), compute)

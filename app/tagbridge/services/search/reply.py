@@ -16,9 +16,10 @@ from tagbridge.schemas.search import (
 )
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.query.model import Example
-from tagbridge.search.scoring import explanations
+from tagbridge.search.scoring import boxes, explanations
 from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.search.execution import Outcome
+from tagbridge_models.embedding import Box
 
 _FACETS = 30
 
@@ -61,7 +62,19 @@ def _results(presenter: Presenter, outcome: Outcome) -> list[ImageResult | Docum
         documents = zip(found, presenter.documents(connection, found), strict=True)
         return [DocumentResult(**dict(view), **reasons[item.pk]) for item, view in documents]
     images = zip(found, presenter.images(connection, found), strict=True)
-    return [ImageResult(**dict(view), **reasons[item.pk]) for item, view in images]
+    located = dict(zip(pks, _boxes(outcome, page), strict=True))
+    return [
+        ImageResult(**dict(view), **reasons[item.pk], box=located[item.pk]) for item, view in images
+    ]
+
+
+def _boxes(outcome: Outcome, page: Rows) -> list[Box | None]:
+    embeddings, by_look = outcome.matchers.embeddings, outcome.ranking.by_look
+    rows, found = outcome.ranking.rows[page], {}
+    texts = [phrase.text for phrase in outcome.query.words.embedded_phrases]
+    if by_look is not None and (embeddings.texts or embeddings.example):
+        found = boxes.locate(embeddings, texts, rows[by_look[rows]])
+    return [found.get(row) for row in rows.tolist()]
 
 
 def _reasons(outcome: Outcome, page: Rows) -> Iterator[dict[str, Any]]:
