@@ -166,6 +166,6 @@ def test_documents_have_a_cut_off(client):
     }
     for id, text in texts.items():
         client.put(f"{C}/documents/{id}", json={"text": text}).raise_for_status()
-    expected = {"xqzzt": [], "volcano": [], "piano": [], "big cat": ["tiger"], "Steuern": ["tax"]}
+    expected = {"xqzzt": [], "volcano": [], "piano": [], "big cat": ["tiger"], "Rechnung": ["tax"]}
     for q, ids in expected.items():
         assert list(search(client, q=q, scope="documents", ranker="visual")) == ids, q

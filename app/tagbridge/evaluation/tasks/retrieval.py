@@ -130,7 +130,7 @@ def empty_results(
     hits = np.array(
         experiment.each("present words", lambda w: _has_hit(collection, w, w, _DEEPEST), list(uses))
     )
-    row: Row = {
+    row: dict[str, str | float] = {
         "images": len(collection.entries),
         "absent_queries": len(absent),
         "return_nothing": float(np.mean(empty)),
