@@ -100,6 +100,7 @@ def _revised(before: State, update: Update) -> State:
         statements,
         list(files.values()),
         update.file_name or before.file_name,
+        before.tag_order,
     )
     return with_reachable_original(after)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from tagbridge.db import tags
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import snapshots, source_files
 from tagbridge.db.provenance.source_files import SourceFile
@@ -30,10 +31,15 @@ class State:
     statements: Sequence[Statement] = ()
     files: Sequence[SourceFile] = ()
     file_name: str | None = None
+    tag_order: Sequence[str] = ()
+    """The keys of the human tags as they were shown. New tags follow these."""
 
     @cached_property
     def description(self) -> Description:
-        return describe(self.statements)
+        description = describe(self.statements)
+        places = {key: place for place, key in enumerate(dict.fromkeys(self.tag_order))}
+        description.decisions.sort(key=lambda decision: places.get(decision.key, len(places)))
+        return description
 
     @property
     def missing(self) -> bool:
@@ -67,6 +73,7 @@ class State:
             "statements": [vars(statement) for statement in self.statements],
             "files": [snapshots.to_json(vars(file)) for file in self.files],
             "file_name": self.file_name,
+            "tag_order": list(self.tag_order),
         }
 
     @classmethod
@@ -77,12 +84,14 @@ class State:
             [Statement(**statement) for statement in stored["statements"]],
             [SourceFile(**snapshots.from_json(file)) for file in stored["files"]],
             stored["file_name"],
+            stored["tag_order"],
         )
 
 
 def load(context: Context, connection: Connection, found: Sequence[Item]) -> dict[int, State]:
     statements = stored.load(connection, found, partial(tag_key, context))
-    files = source_files.of_items(connection, [item.pk for item in found])
+    pks = [item.pk for item in found]
+    files, decisions = source_files.of_items(connection, pks), tags.decisions(connection, pks)
     return {
         item.pk: State(
             item.own_id,
@@ -90,6 +99,7 @@ def load(context: Context, connection: Connection, found: Sequence[Item]) -> dic
             statements[item.pk],
             files.get(item.pk, ()),
             item.file_name,
+            [decision.key for decision in decisions.get(item.pk, ())],
         )
         for item in found
     }

@@ -181,6 +181,7 @@ def _reverted(current: State, before: State, after: State) -> State:
         revision.revert(current.statements, before.statements, after.statements),
         list(files.values()),
         before.file_name if is_unmoved else current.file_name,
+        [*before.tag_order, *current.tag_order],
     )
 
 

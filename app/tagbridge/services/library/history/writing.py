@@ -156,7 +156,7 @@ class Writer:
         if set(before.files) != set(after.files):
             source_files.replace(connection, locked.pk, item.pk, after.files)
         if old.decisions != new.decisions:
-            self._write_decisions(item, new.decisions, is_new=step.item is None)
+            tags.set_decisions(connection, locked, item.pk, new.decisions)
         if not claims.same(_searchable(before), _searchable(after)):
             broader = [level for path in new.paths for level in path[:-1]]
             text.reindex(connection, item, self.context.models.lexicon, broader, new.private)
@@ -166,14 +166,6 @@ class Writer:
             if item.generation != locked.generation:
                 self._jobs.add("tag" if item.status == "pending" else "retag")
         return item
-
-    def _write_decisions(self, item: Item, new: list[tags.Decision], *, is_new: bool) -> None:
-        """Tags that only changed their source keep their order."""
-        stored = [] if is_new else tags.decisions(self.connection, [item.pk]).get(item.pk, [])
-        places = {decision.key: place for place, decision in enumerate(stored)}
-        if places.keys() == {decision.key for decision in new}:
-            new = sorted(new, key=lambda decision: places[decision.key])
-        tags.set_decisions(self.connection, self.locked, item.pk, new)
 
 
 def check_limits(state: State, settings: Settings) -> None:
