@@ -192,6 +192,7 @@ def choose(tagger, lexicon, logits, terms=None, **options):
     ("logits", "expected"),
     [
         ({"beagle": 4, "dog": 3, "animal": 2, "sofa": 1}, ["beagle", "dog", "sofa"]),
+        ({"animal": 4, "dog": 3, "beagle": 2, "sofa": 1}, ["dog", "beagle", "sofa"]),
         ({"surfing": 3, "surfer": 2, "wave": 1}, ["surfing", "wave"]),
         ({"teapot": 3, "coffeepot": 1}, ["teapot"]),
         ({"dog": 1, "beagle": -1}, ["dog"]),

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import datasets, labels
-from tagbridge.evaluation.calibration import people, tags
+from tagbridge.evaluation.calibration import default_tags, people, tags
 from tagbridge.evaluation.embedding_cache import CachingEmbedder
 from tagbridge.evaluation.experiment import Watch
 from tagbridge.settings import Settings
@@ -79,6 +79,9 @@ def _fit_tags(
     record = embedder.record
     zero_shot = ZeroShot(record.identity, vocabulary.vectors, *background, record.tags)
     fitted = {"training_data": _TRAINING_DATA, **tags.fit(embedder, zero_shot, samples, lexicon)}
+    zero_shot = replace(zero_shot, constants={**record.tags, **fitted})
+    watch(0, 1, "judged default tags")
+    fitted["plainness"] = default_tags.fit(embedder, zero_shot, data)
     return replace(record, tags=fitted).save(output, vocabulary=vocabulary, background=background)
 
 

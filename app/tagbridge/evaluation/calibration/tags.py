@@ -1,10 +1,8 @@
 """Fits the zero-shot tagger's constants for one embedding model. docs/siglip.md has the method."""
 
-import csv
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,10 +16,9 @@ from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.logistic import fit_logistic
 from tagbridge_models.taggers import siglip
 from tagbridge_models.taggers.base import Picture
-from tagbridge_models.taggers.siglip import ZeroShot, own_words, plainness
+from tagbridge_models.taggers.siglip import ZeroShot, own_words
 from tagbridge_models.terms import Term
 
-_JUDGEMENTS = Path(__file__).with_name("judgements.csv")
 _WHOLE = ("match", "specificity", "competition")
 _CELLS = (*_WHOLE, "commonness", "cell_match", "cell_commonness", "cell_competition")
 # These two were chosen by F1 on the training pictures, which the likelihood does not maximise.
@@ -62,7 +59,7 @@ def background(samples: Sequence[Sample]) -> Floats:
 def fit(
     embedder: Embedder, zero_shot: ZeroShot, samples: Mapping[str, Sample], lexicon: Lexicon
 ) -> dict[str, Any]:
-    """The section `tags` of a record. `zero_shot` has the model's field and background."""
+    """A record's `tags`, except `plainness`. `zero_shot` has the field and the background."""
     sets = list(samples.values())
     terms = [[Term(word) for word in sample.words] for sample in sets]
     plain = [
@@ -83,7 +80,7 @@ def fit(
         own.append({**found, "logits": np.array(logits)})
     weights = _regress(sets, own, ("uses", "specificity"), {**_CROWDING, "logits": 1.0})
     del weights["logits"]
-    return {**constants, "own_words": weights, "plainness": _fit_plainness(zero_shot, samples)}
+    return {**constants, "own_words": weights}
 
 
 def _features(zero_shot: ZeroShot, sample: Sample, texts: Floats) -> Features:
@@ -115,29 +112,6 @@ def _regress(
     )
     intercept = fitted[len(free) + [sample.is_complete for sample in samples].index(True)]
     return {**_named(free, fitted[: len(free)]), **fixed, **_named(["intercept"], [intercept])}
-
-
-def _fit_plainness(zero_shot: ZeroShot, samples: Mapping[str, Sample]) -> dict[str, float]:
-    """From the model-labelled judgements. If none of their pictures is there, it stays as it is."""
-    places = {term.tag: index for index, term in enumerate(siglip.default_vocabulary())}
-    pictures = {
-        (name, entry.id): picture
-        for name, sample in samples.items()
-        for entry, picture in zip(sample.entries, sample.pictures, strict=True)
-    }
-    words, judged = zero_shot.word_features(zero_shot.field), []
-    with _JUDGEMENTS.open(encoding="utf-8") as stream:
-        for row in csv.DictReader(stream):
-            if picture := pictures.get((row["set"], row["image"])):
-                logits = zero_shot.score(picture, zero_shot.field, words).logits
-                for verdict in ("right", "wrong"):
-                    known = [places[tag] for tag in row[verdict].split("|") if tag in places]
-                    judged += [(index, verdict == "right", logits[index]) for index in known]
-    if not judged:
-        return dict(zero_shot.constants["plainness"])
-    indexes, truth, offsets = map(np.array, zip(*judged, strict=True))
-    fitted = fit_logistic(plainness.features()[indexes], truth, offset=offsets)
-    return _named(plainness.FEATURES, fitted)
 
 
 def _named(names: Sequence[str], values: ArrayLike) -> dict[str, float]:

@@ -85,15 +85,20 @@ class Selector:
         cosines = (directions @ directions.T).tolist()
         values = logits[pool].tolist()
         kept: list[int] = []
+        places: dict[int, _Place] = {}
         for row, index in enumerate(pool):
             if len(kept) == wanted:
                 break
-            earlier = [
-                (self.place(pool[other]), cosines[row][other], values[other] - values[row])
-                for other in kept
+            place = self.place(index)
+            # "Animal" and "bear" are surer than "polar bear", but "animal" is the one to go.
+            above = [other for other in kept if place.is_kind_of(places[other])]
+            broadest = [
+                a for a in above if any(places[b].is_kind_of(places[a]) for b in above if b != a)
             ]
-            if not _repeats(self.place(index), earlier):
-                kept.append(row)
+            rest = [other for other in kept if other not in broadest or values[row] < _LEAST_LOGIT]
+            earlier = [(places[k], cosines[row][k], values[k] - values[row]) for k in rest]
+            if not _repeats(place, earlier):
+                kept, places[row] = [*rest, row], place
         return [pool[row] for row in kept]
 
 

@@ -19,7 +19,8 @@ from tagbridge_models.taggers.base import (
     ignore_progress,
 )
 from tagbridge_models.taggers.common import version_of
-from tagbridge_models.taggers.siglip import own_words, plainness
+from tagbridge_models.taggers.siglip import own_words
+from tagbridge_models.taggers.siglip.plainness import Plainness
 from tagbridge_models.taggers.siglip.scoring import (
     WordFeatures,
     WordScores,
@@ -56,8 +57,8 @@ class SiglipTagger:
     zero_shot: ZeroShot
     words: WordFeatures
     selector: Selector
-    prior: Floats
-    """Log-odds for each term: its plainness in the default vocabulary, else `own_words.prior`."""
+    prior: Floats | Plainness
+    """Log-odds for each own term, from `own_words.prior`, or the default words' correction."""
 
     def scores(self, picture: Picture) -> Floats:
         """Each term's log-odds."""
@@ -77,8 +78,8 @@ class SiglipTagger:
     def word_scores(self, picture: Picture) -> WordScores:
         """The log-odds of all terms, with their parts and boxes."""
         scores = self.zero_shot.score(picture, self.vectors, self.words)
-        if self.vectors is self.zero_shot.field:
-            prior = {"plainness": plainness.part(scores.logits, self.prior)}
+        if isinstance(self.prior, Plainness):
+            prior = {"plainness": self.prior.part(scores)}
         else:
             prior = {"prior": self.prior}
         return replace(scores, parts={**scores.parts, **prior})
@@ -159,8 +160,9 @@ def _assemble(
         params={"embedding_model": zero_shot.embedding_model},
     )
     selector = Selector.build(terms, vectors, lexicon, zero_shot.centre)
+    prior: Floats | Plainness
     if vectors is zero_shot.field:
-        prior = plainness.prior(zero_shot)
+        prior = Plainness.of(zero_shot)
     else:
         prior = own_words.prior(terms, vectors, zero_shot, lexicon)
     words = zero_shot.word_features(vectors)
