@@ -173,6 +173,22 @@ def test_a_client_may_edit_either_parent_or_parents(server, own):
         assert (crane["parents"], crane["parent"]) == (expected, next(iter(expected), None))
 
 
+def test_a_default_assign_is_shown_and_stays_a_default(server, own):
+    body = {"terms": [{"tag": "criminal"}, {"tag": "cat"}, {"tag": "dog", "assign": "never"}]}
+    version = save(server, own, json=body).headers["etag"]
+    shown = server.get(f"{own}/vocabulary").json()
+    assert [term["assign"] for term in shown["terms"]] == ["review", "auto", "never"]
+    assert save(server, own, json=shown).headers["etag"] == version
+
+    # The default follows a term's new meaning. A value that was asked for does not.
+    save(server, own, "PATCH", json={"add": [{"tag": "criminal", "assign": "review"}]})
+    shown = server.get(f"{own}/vocabulary").json()
+    for term, english in zip(shown["terms"], ["bus", "terrorist", "boat"], strict=True):
+        term["labels"] = {"en": [english]}
+    save(server, own, json=shown)
+    assert [term["assign"] for term in terms(server, own).values()] == ["review", "review", "never"]
+
+
 def test_a_table_keeps_strict_unless_told_otherwise(server, own):
     for params, expected in [({"strict": True}, True), ({}, True), ({"strict": False}, False)]:
         save(server, own, content="cat\ndog", params=params)

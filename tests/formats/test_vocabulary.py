@@ -228,6 +228,12 @@ def test_odd_words_are_still_words(words):
     assert (kind_of(data), [term.tag for term in read_table(data).terms]) == ("table", words)
 
 
+def test_a_comment_in_a_list_is_named_and_left_out():
+    found = read_table(b"# Exported: 2022\ncat\n#caturday\n")
+    assert found.terms == [Term("cat"), Term("#caturday")]
+    assert found.warnings == ["Comments were left out: row 1."]
+
+
 def test_the_web_pages_headings_are_read():
     found = read_table(
         b"Term,Synonyms (a; b),Broader term,What it looks like,WordNet sense,URI,"

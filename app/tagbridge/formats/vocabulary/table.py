@@ -45,7 +45,10 @@ def read_table(data: bytes) -> VocabularyFile:
         found = _read_columns(table)
         found.warn("Rows that are not terms were left out", (row for row, _ in table.problems))
     else:
-        found = VocabularyFile(_read_list(sheet.rows), blocked=[])
+        comments = {row.number for row in sheet.rows if row.cells[0].startswith("# ")}
+        rows = [row for row in sheet.rows if row.number not in comments]
+        found = VocabularyFile(_read_list(rows), blocked=[])
+        found.warn("Comments were left out", (f"row {number}" for number in sorted(comments)))
     found.warn("These formulas have no saved result", (cell for cell, _ in sheet.problems))
     unread = (repr(other.name) for other in others if other.rows)
     found.warn(f"Only the sheet {sheet.name!r} was read. These were not", unread)
@@ -114,7 +117,7 @@ def _read_columns(table: Table) -> VocabularyFile:
                 synset=cell["synset"] or None,
                 synonyms=synonyms[at],
                 parents=_parents(cell["parents"], tags),
-                description=cell["description"] or None,
+                description=" ".join(cell["description"].split()) or None,
                 uri=cell["uri"] or None,
                 labels=_by_language([*labels, *_labels(cell["labels"], row)]),
                 assign=_assign(cell["assign"], row),

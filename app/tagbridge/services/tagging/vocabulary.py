@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 from tagbridge.db import collections
 from tagbridge.db import vocabulary as stored
@@ -16,7 +16,6 @@ from tagbridge.schemas.vocabulary import (
     Vocabulary,
     VocabularyChange,
     VocabularyJob,
-    VocabularyTerm,
 )
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
@@ -29,8 +28,8 @@ from tagbridge.services.tagging.vocabulary_checks import (
     check_term,
     check_words,
 )
+from tagbridge.services.tagging.vocabulary_defaults import Defaults
 from tagbridge_models.taggers.registry import TAGGERS
-from tagbridge_models.terms import Term
 
 Versions = Container[str] | None
 """The versions that an edit may be applied to. None means any."""
@@ -45,9 +44,9 @@ class Saved:
 def get(context: Context, collection: Collection) -> tuple[Vocabulary, str]:
     """The vocabulary and its version."""
     found = _read(context, collection)
-    in_force = _defaults_filler(context, found)
+    defaults = Defaults(context.models.admission(collection), found)
     shown = Vocabulary(
-        terms=[VocabularyTerm(**vars(in_force(term))) for term in found.terms],
+        terms=[defaults.shown(term) for term in found.terms],
         blocked=list(found.blocked),
         strict=found.strict,
         uris=dict(found.uris),
@@ -61,8 +60,8 @@ def as_skos(context: Context, collection: Collection, language: str | None) -> t
     from tagbridge.formats.vocabulary.skos import write_skos  # rdflib is slow to import.
 
     found = _read(context, collection)
-    in_force = _defaults_filler(context, found)
-    terms = [replace(term, uri=in_force(term).uri) for term in found.terms]
+    defaults = Defaults(context.models.admission(collection), found)
+    terms = [replace(term, uri=defaults.uri(term)) for term in found.terms]
     file = VocabularyFile(terms, list(found.blocked), found.strict)
     return write_skos(file, collection.name, context.models.lexicon.key, language), _version(found)
 
@@ -96,12 +95,13 @@ def put(
     blocked = None if given.blocked is None else check_words(context, given.blocked)
     strict = given.strict if strict is None else strict
     uris = _checked_uris(context, given.uris) if isinstance(given, Vocabulary) else None
+    admission = context.models.admission(collection)
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
         new = sent
         if isinstance(given, Vocabulary):
-            merge = _merger(context, old, keeps_omitted=False)
-            new = [merge(entry, term) for entry, term in zip(given.terms, sent, strict=True)]
+            to_store = partial(Defaults(admission, old).to_store, keeps_omitted=False)
+            new = list(map(to_store, given.terms, sent))
         terms = by_key(context, new)
         check_hierarchy(context, terms)
         return stored.Vocabulary(
@@ -128,13 +128,15 @@ def patch(
     )
     if both := block.keys() & unblock.keys():
         raise InvalidInputError(f"{block[min(both)]!r} is in both `block` and `unblock`.")
-    report = VocabularyFile()
+    admission, report = context.models.admission(collection), VocabularyFile()
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
+        report.warnings.clear()
         before = {key(term.tag): term for term in old.terms}
         terms = {name: term for name, term in before.items() if name not in remove}
-        merge = _merger(context, replace(old, terms=tuple(terms.values())), keeps_omitted=True)
-        terms |= by_key(context, map(merge, change.add, sent))
+        defaults = Defaults(admission, replace(old, terms=tuple(terms.values())))
+        to_store = partial(defaults.to_store, keeps_omitted=True)
+        terms |= by_key(context, map(to_store, change.add, sent))
         blocked = {key(word) for word in old.blocked}
         parents = {key(parent) for term in terms.values() for parent in term.parents}
         gone = before.keys() - terms.keys()
@@ -173,10 +175,9 @@ def _save(
     edit: Callable[[stored.Vocabulary], stored.Vocabulary],
     warnings: Sequence[str],
 ) -> Saved:
-    """Apply `edit` under the collection's lock, so that concurrent edits follow one another."""
-    with context.database.write() as connection:
-        locked = collections.lock(connection, collection.pk)
-        old = stored.get(connection, collection.pk)
+    """Apply `edit` to the newest vocabulary, so that concurrent edits follow one another."""
+
+    def edited(old: stored.Vocabulary) -> stored.Vocabulary:
         if versions is not None and _version(old) not in versions:
             raise StaleEditError(
                 "The vocabulary has changed since you read it, so nothing was saved. "
@@ -188,6 +189,16 @@ def _save(
                 "A strict vocabulary needs terms, or no tag could be given. "
                 "Add some, or set `strict` to false."
             )
+        return new
+
+    # Checking a large vocabulary takes seconds, during which other writes should not wait.
+    old = _read(context, collection)
+    new = edited(old)
+    with context.database.write() as connection:
+        locked = collections.lock(connection, collection.pk)
+        if locked.vocabulary_version != collection.vocabulary_version:
+            old = stored.get(connection, collection.pk)
+            new = edited(old)
         new = replace(new, interim_terms=vocabulary_loading.interim_terms(locked, old, new))
         locked = stored.replace(connection, collection.pk, new)
         # Retag even if a training follows, so that blocked words go if that fails or is cancelled.
@@ -221,52 +232,3 @@ def _checked_uris(context: Context, uris: Mapping[str, str] | None) -> dict[str,
         for tidy in check_words(context, [tag])
         if uri
     }
-
-
-def _defaults_filler(context: Context, vocabulary: stored.Vocabulary) -> Callable[[Term], Term]:
-    """Gives a term as `get` shows it: with the values in force where it has none of its own."""
-    key = context.models.lexicon.key
-    uris = {key(tag): uri for tag, uri in vocabulary.uris.items()}
-
-    def fill(term: Term) -> Term:
-        return replace(term, uri=term.uri or uris.get(key(term.tag)))
-
-    return fill
-
-
-def _merger(
-    context: Context, old: stored.Vocabulary, *, keeps_omitted: bool
-) -> Callable[[VocabularyTerm, Term], Term]:
-    """Gives the term to store, from what a client sent as JSON and its checked form.
-
-    Clients read a term, change some fields and send all of them back. A field that comes back as
-    `get` showed it keeps its stored value, so a default stays a default. And whichever of
-    `parent` and `parents` was changed overrules the other.
-    """
-    key, in_force = context.models.lexicon.key, _defaults_filler(context, old)
-    terms = {key(term.tag): term for term in old.terms}
-
-    def merge(entry: VocabularyTerm, sent: Term) -> Term:
-        if (term := terms.get(key(sent.tag))) is None:
-            return sent
-        shown, given = in_force(term), entry.model_fields_set
-        values: dict[str, Any] = {
-            name: getattr(term, name)
-            if value == getattr(shown, name) or (keeps_omitted and name not in given)
-            else value
-            for name, value in vars(sent).items()
-        }
-        first, listed = sent.parent if entry.parent else None, entry.parents
-        parents: Sequence[str | None]
-        if {"parent", "parents"} <= given and tuple(listed) == term.parents:
-            parents = (first, *term.parents[1:])
-        elif {"parent", "parents"} <= given and first == term.parent:
-            parents = check_words(context, listed)
-        elif keeps_omitted and not {"parent", "parents"} & given:
-            parents = term.parents
-        else:
-            parents = sent.parents
-        values.update(parent=None, parents=parents)
-        return Term(**values)
-
-    return merge

@@ -1,6 +1,6 @@
 """Lets a collection go on tagging while a large vocabulary is embedded.
 
-Embedding tens of thousands of terms takes many minutes. Until it is done, the tagger keeps its
+Embedding tens of thousands of terms can take hours. Until it is done, the tagger keeps its
 earlier words, the vocabulary's `interim_terms`. So uploads need not wait, and the job can be
 cancelled. The next retagging job goes on where it stopped.
 """
