@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
-from tagbridge.api.access import signed_query
+from tagbridge.api.signed_urls import signed_query
 from tagbridge.db.collections import Collection
 from tagbridge.services.library import collections
 from tagbridge.services.library.presenter import Links, Presenter

@@ -61,7 +61,7 @@ def ordered(
 
 
 def _tests(condition: Condition) -> list[ColumnElement[bool]]:
-    """Alternatives, each of which can use an index."""
+    """SQL conditions of which any may hold. They are run one by one, so each uses an index."""
     text, number = fold(condition.value), as_number(condition.value)
     if condition.operator == "=":
         # Long numbers are identifiers, which differ in digits that a float does not have.

@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
@@ -12,22 +11,14 @@ from sqlalchemy import Connection, bindparam, delete, insert, select
 from tagbridge.db import tables as t
 from tagbridge.db.bulk.keys import Keys, joined, split
 from tagbridge.db.items import Item
-from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.lexicon.english import split_words
-
-UNSPACED = re.compile(
-    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-    "\U00020000-\U0003134f]+)"
+from tagbridge.db.tokens import (
+    INDEXED_CHARS,
+    stored_tokens,
 )
-"""Runs of the scripts whose words are not set apart by spaces."""
+from tagbridge_models.lexicon import Lexicon
 
-# Long enough to tell values apart, short enough for a PostgreSQL index entry.
-_INDEXED_CHARS = 250
 _LIST_ENTRY_CHARS = 80
-_URL = re.compile(r"\b(?:[a-z][a-z0-9+]{1,10}://|www\.)\S+", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_JOINERS = re.compile(r"[-'.&]")
 
 _TITLE, _OTHER_FIELD = 1.0, 0.5
 _PLAIN_LENGTH = 8
@@ -42,33 +33,12 @@ _HOLDERS = (
 
 
 def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip()[:_INDEXED_CHARS]
+    return unicodedata.normalize("NFKC", text).casefold().strip()[:INDEXED_CHARS]
 
 
 def as_number(text: str) -> float | None:
     number = float(text) if _NUMBER.fullmatch(text.strip()) else math.inf
     return number if math.isfinite(number) else None
-
-
-def query_tokens(text: str, lexicon: Lexicon) -> list[str]:
-    """The tokens that a stored text must have to match this text."""
-    tokens = []
-    for word in _words(text):
-        unspaced = UNSPACED.match(word)
-        tokens += (_pairs(word) or [word]) if unspaced else [_token(word, lexicon)]
-    return list(dict.fromkeys(tokens))
-
-
-def stored_tokens(text: str, lexicon: Lexicon) -> Counter[str]:
-    """Words without case, accents and plurals; for Chinese and the like, characters and pairs."""
-    tokens: Counter[str] = Counter()
-    for word, count in Counter(_words(_URL.sub(" ", text))).items():
-        if UNSPACED.match(word):
-            forms = {*word, *_pairs(word)}
-        else:
-            forms = {_token(part, lexicon) for part in {word, *_JOINERS.split(word)}}
-        tokens.update(dict.fromkeys(forms, count))
-    return tokens
 
 
 def reindex(
@@ -134,21 +104,6 @@ def _list_entries(key: str, text: str) -> list[str]:
 def _is_title(key: str) -> bool:
     names = {"title", "titles", "titel", "titre", "titolo", "título", "headline", "标题"}
     return not names.isdisjoint(re.split(r"[\W_]+", fold(key)))
-
-
-def _words(text: str) -> list[str]:
-    parts = (part.strip("-'.&") for word in split_words(text) for part in UNSPACED.split(word))
-    return [part for part in parts if part]
-
-
-def _token(word: str, lexicon: Lexicon) -> str:
-    if not word.isascii():
-        word = _ACCENTS.sub("", unicodedata.normalize("NFD", word))
-    return lexicon.key(word)[:_INDEXED_CHARS] if not word.isdigit() else word[:_INDEXED_CHARS]
-
-
-def _pairs(run: str) -> list[str]:
-    return [run[at : at + 2] for at in range(len(run) - 1)]
 
 
 def _flatten(key: str, value: Any) -> Iterator[tuple[str, str]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge.db.bulk.tags import Word
-from tagbridge.db.text import stored_tokens
+from tagbridge.db.tokens import stored_tokens
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge_models.lexicon import MAX_DISTANCE, Lexicon

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from tagbridge.db.text import UNSPACED
+from tagbridge.db.tokens import UNSPACED
 from tagbridge_models.lexicon import STOP_WORDS, Lexicon
 
 MAX_TERMS = 32

@@ -8,6 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tagbridge.db import text
+from tagbridge.db.tokens import UNSPACED, query_tokens
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.query.parsing import Term
 from tagbridge.search.scoring.hits import Hits
@@ -28,7 +29,7 @@ class TextMatcher:
         """The candidates whose text holds the term. Titles and rare terms count most."""
         candidates = self.tags.candidates
         index = candidates.index
-        tokens = text.query_tokens(term.text, self.tags.expansion.thesaurus.lexicon)[:_MOST_TOKENS]
+        tokens = query_tokens(term.text, self.tags.expansion.thesaurus.lexicon)[:_MOST_TOKENS]
         postings = [
             (index.rows_of(pks), weight)
             for token in tokens
@@ -43,7 +44,7 @@ class TextMatcher:
             counts[rows] += 1
             values[rows] += weight / len(tokens)
         # A run of Chinese may be several words, and terms are not required.
-        loose = not term.quoted and text.UNSPACED.fullmatch(term.text)
+        loose = not term.quoted and UNSPACED.fullmatch(term.text)
         values *= counts >= len(tokens) * (_SHARE_OF_RUN if loose else 1)
         values[in_tags] = np.maximum(values[in_tags], _PART_OF_TAG)
         holds = (values[:-1] > 0) & index.flagged(candidates.kind)
