@@ -226,3 +226,14 @@ def test_exported_sidecars_follow_a_corrected_catalogue(living):
     living.run(sync=True)
     assert (living.tags("a.jpg"), living.image("a.jpg")["metadata"]) == (["fox", "theirs"], {})
     assert export() == (["fox", "theirs"], {})
+
+
+def test_the_row_of_a_removed_picture_waits_for_its_return(living, tmp_path):
+    living.write({"a.jpg": picture(1), "b.jpg": picture(2)})
+    (table := tmp_path / "c.csv").write_text("file,tags\na.jpg,cat\nb.jpg,dog\n")
+    living.run(catalogue=table)
+    (living.folder / "a.jpg").unlink()
+    assert living.run(catalogue=table, sync=True)["result"]["rows"] == {"matched": 1, "waiting": 1}
+    living.write({"a.jpg": picture(1)})
+    living.run()
+    assert living.tags("a.jpg") == ["cat"]

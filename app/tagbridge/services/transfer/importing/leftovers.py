@@ -58,7 +58,8 @@ class Leftovers:
         detail = "No picture has this name. The row is applied when one arrives."
         self.report.note(Line(row.reference, "waiting", detail) for row in wanted.values())
         detail = "The source no longer has this row, which waited for its picture."
-        self.report.note(Line(stored[pk].reference, "withdrawn", detail) for pk in stale)
+        lost = {stored[pk].reference for pk in stale} - {row.reference for row in wanted.values()}
+        self.report.note(Line(reference, "withdrawn", detail) for reference in sorted(lost))
         if not self.options.dry_run:
             for pks in chunks(stale, _ROWS_IN_A_TRANSACTION):
                 self._write([], {pk: stored[pk] for pk in pks})

@@ -209,7 +209,10 @@ class _Import:
                 self.progress.fail([(name, effect.error)])
             if change.match:
                 (self.progress.pictures_failed if effect.error else self.progress.pictures_done)(1)
-            self.progress.rows_placed(change.rows, failed=bool(effect.error))
+            if effect.step and effect.step.after is None:
+                self.joined.unmatched += change.rows
+            else:
+                self.progress.rows_placed(change.rows, failed=bool(effect.error))
 
     def _add_rows(self, change: Change, target: Target) -> None:
         """A picture gets one change in all, so its rows join the first one that comes."""
