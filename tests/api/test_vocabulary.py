@@ -73,6 +73,41 @@ def test_skos_goes_in_is_searched_and_comes_out(server, own):
     assert terms(server, own)["Kranich"]["parents"] == ["good omens", "Sumpftiere"]
 
 
+def test_lang_adds_labels_to_tags_and_facets(server, own):
+    save(server, own, json={"terms": [CRANE]})
+    upload(server, picture(), "a", collection=own, tags=["Cranes", "reed"])
+
+    def labels(tags):
+        return {tag["tag"]: tag.get("label") for tag in tags if tag["tag"] in ("Cranes", "reed")}
+
+    for params, expected in [
+        ({"lang": "de-CH"}, {"Cranes": "Kranich", "reed": "reed"}),
+        ({}, {"Cranes": None, "reed": None}),
+    ]:
+        got = server.get(f"{own}/search", params={"q": "Kranich", **params}).json()
+        posted = server.post(f"{own}/search", json=params).json()
+        for tags in (
+            got["results"][0]["tags"],
+            posted["results"][0]["tags"],
+            got["facets"]["tags"],
+            server.get(f"{own}/images/a", params=params).json()["tags"],
+            server.get(f"{own}/images", params=params).json()["items"][0]["tags"],
+        ):
+            assert labels(tags) == expected
+    assert server.get(f"{own}/images/a", params={"lang": "in German"}).status_code == 422
+
+
+def test_a_strict_vocabulary_holds_for_uploads_and_edits(server, own):
+    save(server, own, json={"terms": [CRANE], "strict": True})
+    assert (
+        upload(server, picture(), "a", collection=own, tags=["Kranich"])["tags"][0]["tag"]
+        == "crane"
+    )
+    refused = server.patch(f"{own}/images/a", json={"add_tags": ["crame"]})
+    assert (refused.status_code, "'crane'" in refused.json()["detail"]) == (422, True)
+    upload(server, picture(1), "b", collection=own, tags=["to check"], expect=422)
+
+
 def test_a_label_that_terms_share_finds_them_all(server, own):
     upload(server, picture(), "a", collection=own, tags=["bench"])
     upload(server, picture(1), "b", collection=own, tags=["savings bank"])

@@ -40,6 +40,11 @@ def test_a_pictures_other_tags_choose_a_tags_sense(shelf):
     assert found(shelf, "animal") == ["hunt", "marsh"]
     assert found(shelf, "pitcher") == ["ballpark", "interior", "jugs"]
     assert found(shelf, "crane") == ["marsh", "site"]
+    shown = {r.id: {t.tag: t.synset for t in r.tags} for r in shelf.search("pitcher").results}
+    assert [shown[id]["Pitchers"] for id in ("ballpark", "jugs")] == [
+        "pitcher.n.01",
+        "pitcher.n.02",
+    ]
     shelf.put("site", human=["crane", "heron"], rejected=["bulldozer", "winch"])
     assert found(shelf, "lifting device") == []
 

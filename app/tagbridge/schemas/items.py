@@ -7,11 +7,13 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.db.items import Status
 from tagbridge.schemas.base import Reply, when_given
+from tagbridge.schemas.vocabulary import LABEL_HELP
 from tagbridge_models.embedding import Box
 
 
 class Tag(Reply):
     tag: str = Field(examples=["tiger"])
+    label: str | None = when_given(LABEL_HELP)
     source: Literal["human", "machine"]
     confidence: float = Field(
         description="The chance that the tag is right; 1 for a human tag.", examples=[0.93]

@@ -4,8 +4,9 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
-from tagbridge.schemas.base import Reply
+from tagbridge.schemas.base import Reply, when_given
 from tagbridge.schemas.items import Document, Image
+from tagbridge.schemas.vocabulary import LABEL_HELP, LANGUAGE, LANGUAGE_HELP
 from tagbridge.search.index.bags import Bag
 from tagbridge.search.rankers import RANKERS
 from tagbridge.search.scoring.filtering import Scope
@@ -66,6 +67,7 @@ class SearchRequest(BaseModel):
     )
     limit: int = Field(default=20, ge=1, le=1000)
     offset: int = Field(default=0, ge=0, le=2**31)
+    lang: str | None = Field(default=None, pattern=LANGUAGE, description=LANGUAGE_HELP)
 
     @field_validator("region", mode="before")
     @classmethod
@@ -104,6 +106,7 @@ class DocumentResult(_Found, Document):
 
 class TagCount(Reply):
     tag: str = Field(examples=["tiger"])
+    label: str | None = when_given(LABEL_HELP)
     count: int = Field(examples=[12])
 
 

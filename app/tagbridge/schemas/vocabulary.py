@@ -6,7 +6,9 @@ from tagbridge.schemas.base import Reply
 from tagbridge.schemas.jobs import Job
 from tagbridge_models.terms import LANGUAGE_PATTERN, Assign
 
-LANGUAGE = f"^{LANGUAGE_PATTERN}$"
+LANGUAGE = f"^({LANGUAGE_PATTERN})?$"
+LANGUAGE_HELP = "A language, such as `de`. Tags then also carry their `label` in it."
+LABEL_HELP = "With `lang`: the vocabulary's name for the tag in that language, or else the tag."
 
 
 class VocabularyTerm(BaseModel):

@@ -82,9 +82,18 @@ class SenseChooser:
 
     def choose(self, tags: Sequence[str]) -> list[str | None]:
         """For the tags of one picture: each one's sense if it is not the usual one, else None."""
-        numbers = np.arange(len(tags))
-        choices = self.choose_many(tags, numbers, np.zeros_like(numbers))
-        return [self.sense(tag, n) if n else None for tag, n in zip(tags, choices, strict=True)]
+        return self.choose_each([tags])[0]
+
+    def choose_each(self, pictures: Sequence[Sequence[str]]) -> list[list[str | None]]:
+        """The same for several pictures."""
+        tags: dict[str, int] = {}
+        numbers = [tags.setdefault(tag, len(tags)) for picture in pictures for tag in picture]
+        owners = np.repeat(np.arange(len(pictures)), np.fromiter(map(len, pictures), np.intp))
+        choices = iter(self.choose_many([*tags], np.array(numbers, np.intp), owners).tolist())
+        return [
+            [self.sense(tag, n) if (n := next(choices)) else None for tag in picture]
+            for picture in pictures
+        ]
 
     def sense(self, tag: str, choice: int) -> str | None:
         return self._word(tag).senses[choice]

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Query
 
 from tagbridge.api.bodies import BINARY, FILE_FORM, RawOrFormFile
 from tagbridge.api.dependencies import AppContext, QueryCollection
+from tagbridge.api.language import Language
 from tagbridge.api.problems import problems
 from tagbridge.schemas.annotation import Annotation
 from tagbridge.schemas.models import ModelList
@@ -36,6 +37,7 @@ def annotate(
     ] = None,
     min_confidence: Annotated[float, Query(ge=0, le=1)] = 0,
     explain: Annotated[bool, Query(description="Add the parts of each score.")] = False,
+    lang: Language = None,
 ) -> Annotation:
     """Tag an image and store nothing. With `collection`, use its models and vocabulary."""
     return service.annotate(
@@ -46,6 +48,7 @@ def annotate(
         limit=limit,
         min_confidence=min_confidence,
         explain=explain,
+        language=lang,
     )
 
 

@@ -8,8 +8,8 @@ from tagbridge.api.dependencies import (
     AppContext,
     Id,
     PathCollection,
-    PathPresenter,
 )
+from tagbridge.api.language import LabellingPresenter
 from tagbridge.schemas.items import Document, NewDocument
 from tagbridge.services.ingest import documents
 from tagbridge.services.library import images
@@ -22,7 +22,7 @@ _DOCUMENT = f"{COLLECTION}/documents/{{id:path}}"
 @router.put(_DOCUMENT, responses={201: {"model": Document, "description": "Created"}})
 def put_document(
     context: AppContext,
-    presenter: PathPresenter,
+    presenter: LabellingPresenter,
     actor: Actor,
     id: Id,
     document: NewDocument,
@@ -35,7 +35,7 @@ def put_document(
 
 
 @router.get(_DOCUMENT)
-def get_document(context: AppContext, presenter: PathPresenter, id: Id) -> Document:
+def get_document(context: AppContext, presenter: LabellingPresenter, id: Id) -> Document:
     """A document with its human tags, and its main nouns as machine tags."""
     return documents.get(context, presenter, id)
 

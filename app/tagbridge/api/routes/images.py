@@ -11,8 +11,8 @@ from tagbridge.api.dependencies import (
     AppContext,
     Id,
     PathCollection,
-    PathPresenter,
 )
+from tagbridge.api.language import LabellingPresenter
 from tagbridge.api.problems import problems
 from tagbridge.schemas.edits import ImagePatch
 from tagbridge.schemas.items import Image, ImagePage, UploadedImage
@@ -36,7 +36,7 @@ _IMAGE = f"{COLLECTION}/images/{{id:path}}"
 )
 def upload_image(
     context: AppContext,
-    presenter: PathPresenter,
+    presenter: LabellingPresenter,
     actor: Actor,
     response: Response,
     file: UploadFile,
@@ -69,7 +69,7 @@ def upload_image(
 @router.get(f"{COLLECTION}/images")
 def list_images(
     context: AppContext,
-    presenter: PathPresenter,
+    presenter: LabellingPresenter,
     limit: Annotated[int, Query(ge=1, le=1000)] = 20,
     cursor: Annotated[str | None, Query(description="An earlier page's `next_cursor`.")] = None,
     updated_since: Annotated[
@@ -82,14 +82,14 @@ def list_images(
 
 
 @router.get(_IMAGE)
-def get_image(context: AppContext, presenter: PathPresenter, id: Id) -> Image:
+def get_image(context: AppContext, presenter: LabellingPresenter, id: Id) -> Image:
     """An image with its tags and metadata."""
     return images.show(context, presenter, images.find(context, presenter.collection, id))
 
 
 @router.patch(_IMAGE)
 def edit_image(
-    context: AppContext, presenter: PathPresenter, actor: Actor, id: Id, patch: ImagePatch
+    context: AppContext, presenter: LabellingPresenter, actor: Actor, id: Id, patch: ImagePatch
 ) -> Image:
     """Add, reject or remove tags, and change the category or metadata."""
     return images.edit(context, presenter, id, Edit.from_patch(patch), actor)

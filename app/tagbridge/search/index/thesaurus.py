@@ -76,8 +76,10 @@ class Thesaurus:
         from_catalogue = (self._uris.get(self.lexicon.key(name)) for name in names)
         return (term and term.uri) or next(filter(None, from_catalogue), None)
 
-    def label(self, tag: str, language: str) -> str:
-        """The tag's preferred name in a language. Without one, the tag itself."""
+    def label(self, tag: str, language: str | None) -> str | None:
+        """The tag's preferred name in a language, or else the tag. None without a language."""
+        if not language:
+            return None
         term = self.own_term(tag)
         return (term and term.label(language)) or tag
 

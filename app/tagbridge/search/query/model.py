@@ -53,10 +53,15 @@ class Query:
 def _example_words(expansion: QueryExpansion, examples: Sequence[Example]) -> list[QueryWord]:
     found: dict[str, QueryWord] = {}
     for example in examples:
+        senses = example.senses
+        if example.tagged:
+            senses = dict(
+                zip(example.tags, expansion.thesaurus.senses.choose([*example.tags]), strict=True)
+            )
         for tag, confidence in example.tags.items():
             earlier = found.get(key := expansion.thesaurus.key(tag))
             weight = confidence / len(examples) + (earlier.weight if earlier else 0)
-            found[key] = expansion.tag_word(tag, weight, example.senses.get(tag))
+            found[key] = expansion.tag_word(tag, weight, senses.get(tag))
     return sorted(found.values(), key=lambda word: -word.weight)[: 2 * MAX_TERMS]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 from sqlalchemy import Connection
@@ -43,6 +44,8 @@ class Presenter:
     collection: Collection
     admission: Admission
     links: Links
+    language: str | None = None
+    """If given, tags also carry their label in it."""
 
     @property
     def thesaurus(self) -> Thesaurus:
@@ -83,12 +86,15 @@ class Presenter:
         # A document's machine tags are words of its own text.
         of_images = {item.pk: proposals.get(item.pk, []) for item in items if item.kind == "image"}
         proposals |= self.admission.admitted(connection, of_images)
-        found = []
-        for pk in pks:
+        given = [[d.tag for d in decisions.get(pk, []) if not d.rejected] for pk in pks]
+        view, found = partial(tag_view, self.thesaurus, language=self.language), []
+        for pk, words, senses in zip(
+            pks, given, self.thesaurus.senses.choose_each(given), strict=True
+        ):
             decided = {decision.key: decision for decision in decisions.get(pk, [])}
-            human = [tag_view(self.thesaurus, d.tag) for d in decided.values() if not d.rejected]
+            human = [view(word, synset=sense) for word, sense in zip(words, senses, strict=True)]
             machine = [
-                tag_view(self.thesaurus, tag.tag, tag.confidence, tag.synset, tag.model, tag.box)
+                view(tag.tag, tag.confidence, tag.synset, tag.model, tag.box)
                 for tag in proposals.get(pk, [])
                 if tag.key not in decided
             ]
@@ -109,10 +115,12 @@ def tag_view(
     synset: str | None = None,
     model: str | None = None,
     box: Box | None = None,
+    language: str | None = None,
 ) -> Tag:
     """A tag without a model is a human one."""
     return Tag(
         tag=tag,
+        label=thesaurus.label(tag, language),
         source="machine" if model else "human",
         confidence=round(confidence, 4),
         synset=thesaurus.sense(tag, synset),

@@ -13,7 +13,9 @@ from tagbridge.services.runtime.context import Context
 from tagbridge_models.lexicon.english import normalise
 
 
-def complete(context: Context, collection: Collection, prefix: str, limit: int) -> TagList:
+def complete(
+    context: Context, collection: Collection, prefix: str, limit: int, language: str | None = None
+) -> TagList:
     """Commonest first. The prefix may start any spelling of a tag."""
     index, expansion = indexes.current(context, collection)
     rows = np.flatnonzero(index.images)
@@ -27,7 +29,12 @@ def complete(context: Context, collection: Collection, prefix: str, limit: int) 
     numbers = np.unique(expansion.key_numbers[np.array(fits, np.bool_)])
     return TagList(
         items=[
-            TagUse(tag=counts.spelling(n), count=int(counts.by_key[n]), human=int(human.by_key[n]))
+            TagUse(
+                tag=(tag := counts.spelling(n)),
+                label=expansion.thesaurus.label(tag, language),
+                count=int(counts.by_key[n]),
+                human=int(human.by_key[n]),
+            )
             for n in islice(counts.falling(numbers), limit)
         ]
     )

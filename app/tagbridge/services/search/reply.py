@@ -1,6 +1,7 @@
 """Turning the outcome of a search into its reply: results with their reasons, and facets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, Literal
 
@@ -25,6 +26,7 @@ _FACETS = 30
 
 
 def build(presenter: Presenter, outcome: Outcome) -> SearchReply:
+    presenter = replace(presenter, language=outcome.request.lang)
     return SearchReply(
         scenario=_scenario(outcome.request, outcome.query.examples),
         ranker=outcome.ranker,
@@ -45,9 +47,14 @@ def _scenario(request: SearchRequest, examples: Sequence[Example]) -> Literal[1,
 def _facets(outcome: Outcome) -> Facets:
     tags, rows = outcome.matchers.tags, outcome.ranking.rows
     counts = explanations.count_tags(outcome.index, tags.expansion, rows, tags.confidences)
+    label = tags.expansion.thesaurus.label
     return Facets(
         tags=[
-            TagCount(tag=counts.spelling(number), count=int(counts.by_key[number]))
+            TagCount(
+                tag=(tag := counts.spelling(number)),
+                label=label(tag, outcome.request.lang),
+                count=int(counts.by_key[number]),
+            )
             for number in islice(counts.falling(), _FACETS)
         ]
     )

@@ -25,6 +25,7 @@ def annotate(
     limit: int | None = None,
     min_confidence: float = 0.0,
     explain: bool = False,
+    language: str | None = None,
 ) -> Annotation:
     segmentation = None
     with files.opened(source) as stream:
@@ -46,7 +47,11 @@ def annotate(
     thesaurus = context.models.thesaurus(collection)
     tags = [
         ExplainedTag(
-            **dict(tag_view(thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label, tag.box)),
+            **dict(
+                tag_view(
+                    thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label, tag.box, language
+                )
+            ),
             parts=shown(tag.parts),
         )
         for tag in found.tags
