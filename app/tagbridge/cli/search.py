@@ -11,7 +11,7 @@ from tagbridge.cli import output
 def search(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORDS]", help="Quote them to exclude one: 'tiger -snow'."),
+        typer.Argument(metavar="[WORDS]", help="To exclude a word, use quotes: 'tiger -snow'."),
     ] = None,
     image: Annotated[Path | None, typer.Option(metavar="FILE", help="An example picture.")] = None,
     like: Annotated[list[str] | None, typer.Option(metavar="ID", help="A stored example.")] = None,
