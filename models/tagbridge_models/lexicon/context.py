@@ -32,7 +32,7 @@ _CACHED_WORDS = 2**15
 
 @dataclass(frozen=True)
 class Weights:
-    """On the scale of `Meaning.plausibility`. `scripts/fit_senses.py` fits the defaults."""
+    """On the scale of `Meaning.plausibility`. scripts/fit_senses.py fits the defaults."""
 
     support: float = 6.0
     margin: float = 3.0

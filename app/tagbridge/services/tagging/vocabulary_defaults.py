@@ -26,7 +26,7 @@ class Defaults:
     def shown(self, term: Term) -> VocabularyTerm:
         """The term with the `uri` and `assign` in force."""
         in_force = {"uri": self.uri(term), "assign": self._admission.assign(term)}
-        return VocabularyTerm(**vars(term) | in_force)
+        return VocabularyTerm.model_validate(vars(term) | in_force)
 
     def to_store(self, entry: VocabularyTerm, checked: Term, *, keeps_omitted: bool) -> Term:
         """The term to store for what a client sent. `checked` is the tidied `entry`.

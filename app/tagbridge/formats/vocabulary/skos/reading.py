@@ -1,32 +1,22 @@
-"""Reads and writes SKOS. docs/vocabulary.md shows which property becomes which field."""
+"""Reads SKOS. docs/vocabulary.md shows which property becomes which field."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import cast, get_args
-from urllib.parse import quote
 
-from rdflib import OWL, RDF, RDFS, SKOS, BNode, Graph, Literal, Namespace, URIRef
+from rdflib import OWL, RDF, RDFS, SKOS, BNode, Literal, Namespace, URIRef
 from rdflib.term import Node
 
 from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.formats.text import distinct, without
-from tagbridge.formats.vocabulary import rdf
 from tagbridge.formats.vocabulary.contents import LONGEST_NOTE, VocabularyFile, listing
+from tagbridge.formats.vocabulary.skos import rdf
+from tagbridge.formats.vocabulary.skos.names import MADE_UP, OWN, SCHEME, Key, language_of
 from tagbridge_models.terms import Assign, Term, best_language
-
-Key = Callable[[str], str]
-"""Gives equal tags the same text."""
 
 XL = Namespace("http://www.w3.org/2008/05/skos-xl#")
 ISO = Namespace("http://purl.org/iso25964/skos-thes#")
-OWN = Namespace("urn:tagbridge:vocabulary:1.0/")
-"""Holds what SKOS has no property for, so that an export loads back without loss."""
-
-_SCHEME = URIRef("urn:tagbridge:scheme")
-_MADE_UP = "urn:tagbridge:term:"
-_URI = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*:[^\s<>"{}|\\^`\x00-\x1f]+')
 
 _PREFERRED = (SKOS.prefLabel, XL.prefLabel)
 _ALTERNATIVE = (SKOS.altLabel, XL.altLabel, SKOS.hiddenLabel, XL.hiddenLabel)
@@ -85,9 +75,9 @@ def read_skos(
         ),
         key=lambda term: (term.tag.casefold(), term.tag),
     )
-    if graph.of(_SCHEME, OWN.strict):
-        found.strict = _is_true(graph, _SCHEME, OWN.strict)
-        found.blocked = [str(word) for word in graph.of(_SCHEME, OWN.blocked)]
+    if graph.of(SCHEME, OWN.strict):
+        found.strict = _is_true(graph, SCHEME, OWN.strict)
+        found.blocked = [str(word) for word in graph.of(SCHEME, OWN.blocked)]
     elif not terms:
         raise InvalidInputError(
             "The file is RDF, but has no skos:Concept with a label. Export the thesaurus as SKOS."
@@ -152,7 +142,7 @@ def _term(
         return next(map(str, graph.of(concept, name)), None)
 
     if keeps_tag and (tag := own(OWN.tag)):
-        language = _language_of(tag, preferred) or ""
+        language = language_of(tag, preferred) or ""
     else:
         matches = (best_language(wanted, preferred) for wanted in order)
         language = next(match for match in matches if match is not None)
@@ -165,7 +155,7 @@ def _term(
         names[language] = [tag]
     definitions = _texts(graph, concept, [SKOS.definition])
     described = best_language(language, definitions) or ""
-    has_uri = isinstance(concept, URIRef) and not str(concept).startswith((_MADE_UP, rdf.BASE))
+    has_uri = isinstance(concept, URIRef) and not str(concept).startswith((MADE_UP, rdf.BASE))
     if (assign := own(OWN.assign)) and assign not in get_args(Assign):
         raise InvalidInputError(f"The assign of {tag[:80]!r} is not auto, review or never.")
     return Term(
@@ -253,73 +243,3 @@ def _short(node: Node) -> str:
     if isinstance(node, BNode):
         return "one without a URI"
     return str(node).replace(str(SKOS), "skos:").removeprefix(rdf.BASE)
-
-
-def _language_of(tag: str, labels: Mapping[str, Sequence[str]]) -> str | None:
-    """The language in which the tag is the preferred label, English before others."""
-    languages = [language for language, names in labels.items() if names[0] == tag]
-    return best_language("en", languages) or min(languages, default=None)
-
-
-def write_skos(
-    vocabulary: VocabularyFile, title: str, key: Key, language: str | None = None
-) -> bytes:
-    """Turtle. `language` is that of the tags which are not also one of their term's labels."""
-    graph = Graph(store="SimpleMemory", bind_namespaces="core")
-    graph.bind("skos", SKOS)
-    graph.bind("tagbridge", OWN)
-
-    def state(subject: URIRef, name: URIRef, *values: Node | str | bool | None) -> None:
-        for value in (value for value in values if value is not None):
-            graph.add((subject, name, value if isinstance(value, Node) else Literal(value)))
-
-    state(_SCHEME, RDF.type, SKOS.ConceptScheme)
-    state(_SCHEME, RDFS.label, title)
-    state(_SCHEME, OWN.strict, bool(vocabulary.strict))
-    state(_SCHEME, OWN.blocked, *vocabulary.blocked or ())
-    terms = {key(term.tag): term for term in vocabulary.terms}
-    # A parent need not be a term, but SKOS can only link to a concept.
-    only_parents = {key(p): Term(p) for t in terms.values() for p in t.parents}
-    only_parents = {name: term for name, term in only_parents.items() if name not in terms}
-    terms |= only_parents
-    uses = Counter(term.uri for term in terms.values())
-    concepts = {
-        name: URIRef(
-            term.uri
-            if term.uri and uses[term.uri] == 1 and _URI.fullmatch(term.uri)
-            else _MADE_UP + quote(term.tag, safe="")
-        )
-        for name, term in terms.items()
-    }
-    for name, term in terms.items():
-        concept = concepts[name]
-        state(concept, RDF.type, SKOS.Concept)
-        state(concept, SKOS.inScheme, _SCHEME)
-        for property_, text in _label_statements(term, language and language.lower()):
-            state(concept, property_, text)
-        for parent in term.parents:
-            state(concept, SKOS.broader, concepts[key(parent)])
-            state(concepts[key(parent)], SKOS.narrower, concept)
-        if not term.parents:
-            state(concept, SKOS.topConceptOf, _SCHEME)
-        state(concept, OWN.uri, None if term.uri == str(concept) else term.uri)
-        state(concept, OWN.synset, term.synset)
-        state(concept, OWN.assign, term.assign)
-        state(concept, OWN.onlyParent, name in only_parents or None)
-    return graph.serialize(format="turtle", encoding="utf-8")
-
-
-def _label_statements(term: Term, language: str | None) -> Iterable[tuple[URIRef, Literal]]:
-    """SKOS allows one preferred label in each language."""
-    own = _language_of(term.tag, term.labels)
-    if own is None:
-        own = None if language in term.labels else language
-        yield SKOS.prefLabel, Literal(term.tag, own)
-    for code, (first, *others) in term.labels.items():
-        yield SKOS.prefLabel, Literal(first, code)
-        yield from ((SKOS.altLabel, Literal(other, code)) for other in others)
-    yield from ((SKOS.altLabel, Literal(synonym, own)) for synonym in term.synonyms)
-    if term.description:
-        yield SKOS.definition, Literal(term.description, own)
-    if term.labels and own != "en":
-        yield OWN.tag, Literal(term.tag)
