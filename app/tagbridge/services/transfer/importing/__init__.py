@@ -1,6 +1,6 @@
 """Imports of a folder, a zip or a catalogue: read the source, plan the difference, apply it.
 
-`sources` reads. `matching` and `joining` plan which picture each file and each row is about.
+`sources` reads. `planning` decides which picture each file and each row is about.
 `reading` does the slow work on files, and `applying` stores and reports. `running` is the job
 that leads through these. A dry run takes every step but the storing.
 """

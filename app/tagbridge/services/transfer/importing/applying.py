@@ -9,7 +9,6 @@ from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import waiting
-from tagbridge.db.provenance.statements import Layer
 from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.services.ingest import content as contents
 from tagbridge.services.ingest import updates
@@ -22,7 +21,8 @@ from tagbridge.services.library.history.writing import Author, Step, Writer
 from tagbridge.services.library.reports import Line, Report
 from tagbridge.services.library.statements import revision
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing.matching import Match
+from tagbridge.services.transfer.importing.planning.lapsing import Part
+from tagbridge.services.transfer.importing.planning.matching import Match
 from tagbridge.services.transfer.importing.requests import Options
 
 
@@ -43,6 +43,7 @@ class Change:
 @dataclass
 class Effect:
     change: Change
+    id: str
     step: Step | None = None
     """None if the picture has been deleted meanwhile, or the change was refused."""
     error: str | None = None
@@ -59,8 +60,7 @@ class Applier:
     author: Author
     options: Options
     source: str
-    scope: set[tuple[str, Layer]]
-    """The sources and layers that this import has read whole, and so may withdraw from."""
+    scope: set[Part]
     moving: set[int]
     """The pictures that are still to get another id."""
     report: Report
@@ -96,7 +96,7 @@ class Applier:
         for change in changes:
             item, state = stored.get(change.pk or 0), before.get(change.pk or 0)
             if change.pk and not (item and state):
-                yield Effect(change)
+                yield Effect(change, change.update.id)
                 continue
             update = replace(change.update, id=change.update.id or (state.id if state else ""))
             if writer and (state is None or state.id != update.id):
@@ -136,8 +136,8 @@ class Applier:
             if after and (step.before is None or not step.before.is_same(after)):
                 writing.check_limits(after, self.context.settings)
         except (InvalidInputError, TooLargeError) as error:
-            return Effect(change, error=str(error))
-        return Effect(change, replace(step, after=after), None, kept, synced)
+            return Effect(change, kept.id, error=str(error))
+        return Effect(change, kept.id, replace(step, after=after), None, kept, synced)
 
     def _withdrawn(self, state: State, gone: bool) -> State | None:
         own_files = {(self.source, "file"), (self.source, "sidecar")} if gone else set()

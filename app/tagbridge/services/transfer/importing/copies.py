@@ -7,7 +7,7 @@ from tagbridge.db.collections import Collection
 from tagbridge.services.ingest.content import Content
 from tagbridge.services.library.reports import Line
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing.matching import Match, Plan
+from tagbridge.services.transfer.importing.planning.matching import Match, Plan
 from tagbridge_models.vision import duplicates
 
 _MOST_COMPARED = 32

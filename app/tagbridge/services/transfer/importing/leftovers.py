@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
 from tagbridge.db.provenance import waiting
-from tagbridge.db.provenance.statements import Layer
 from tagbridge.db.provenance.waiting import WaitingRow
 from tagbridge.errors import InvalidInputError
 from tagbridge.formats.catalogue import Catalogue
@@ -22,6 +21,7 @@ from tagbridge.services.library.reports import Line, Report
 from tagbridge.services.library.statements.gathering import Gatherer
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.transfer.importing.opening import FILE_FAULTS
+from tagbridge.services.transfer.importing.planning.lapsing import Part
 from tagbridge.services.transfer.importing.progress import Progress
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import Table
@@ -41,7 +41,7 @@ class Leftovers:
     def keep_waiting(
         self,
         unplaced: Sequence[Row],
-        scope: set[tuple[str, Layer]],
+        scope: set[Part],
         gatherer: Gatherer,
         used: set[int],
     ) -> int:
@@ -86,7 +86,7 @@ class Leftovers:
         self.progress.row_ended(failed=bool(problems))
         return stored
 
-    def _stored(self, scope: set[tuple[str, Layer]], used: set[int]) -> dict[int, WaitingRow]:
+    def _stored(self, scope: set[Part], used: set[int]) -> dict[int, WaitingRow]:
         names = {name for name, _ in scope}
         with self.context.database.read() as connection:
             every = waiting.references(connection, self.collection.pk)

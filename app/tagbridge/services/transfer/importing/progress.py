@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from tagbridge.jobs.run import Run
 from tagbridge.services.ingest.rows import Row
 from tagbridge.services.library.checks import MAX_ID_CHARS
-from tagbridge.services.transfer.importing.joining import Joined
+from tagbridge.services.transfer.importing.planning.joining import Joined
 from tagbridge.services.transfer.importing.sources import Source
 
 

@@ -24,9 +24,9 @@ from tagbridge.services.library import checks, files
 from tagbridge.services.library.reports import Line
 from tagbridge.services.library.statements.gathering import Gatherer
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing.comparing import Comparer
-from tagbridge.services.transfer.importing.matching import Match, Plan
 from tagbridge.services.transfer.importing.opening import FILE_FAULTS
+from tagbridge.services.transfer.importing.planning.comparing import Comparer
+from tagbridge.services.transfer.importing.planning.matching import Match, Plan
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import Source, fingerprint
 

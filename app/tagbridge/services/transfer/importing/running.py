@@ -7,10 +7,8 @@ from itertools import islice
 from typing import Any
 
 from tagbridge.db import collections, vocabulary
-from tagbridge.db.provenance import statements
 from tagbridge.db.provenance.source_files import StoredPicture
-from tagbridge.db.provenance.statements import Layer, Statement
-from tagbridge.errors import ConflictError
+from tagbridge.db.provenance.statements import Statement
 from tagbridge.jobs.run import PASSING_TROUBLE, Interrupted, Run
 from tagbridge.services.ingest import rows
 from tagbridge.services.ingest.rows import Row
@@ -20,13 +18,15 @@ from tagbridge.services.library.history.writing import Author
 from tagbridge.services.library.reports import Line, Report
 from tagbridge.services.library.statements.gathering import Gatherer
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing import leftovers, sources
+from tagbridge.services.transfer.importing import sources
 from tagbridge.services.transfer.importing.applying import Applier, Change
-from tagbridge.services.transfer.importing.comparing import Comparer
 from tagbridge.services.transfer.importing.copies import CopyFinder
-from tagbridge.services.transfer.importing.joining import Joiner, Target, target_of
-from tagbridge.services.transfer.importing.matching import Plan, Planner
+from tagbridge.services.transfer.importing.leftovers import Leftovers
 from tagbridge.services.transfer.importing.outcomes import IMAGE_COUNTS, Outcomes
+from tagbridge.services.transfer.importing.planning import lapsing
+from tagbridge.services.transfer.importing.planning.comparing import Comparer
+from tagbridge.services.transfer.importing.planning.joining import Joiner, Target, target_of
+from tagbridge.services.transfer.importing.planning.matching import Plan, Planner
 from tagbridge.services.transfer.importing.progress import Progress
 from tagbridge.services.transfer.importing.reading import Read, Reader
 from tagbridge.services.transfer.importing.requests import Options
@@ -68,101 +68,72 @@ class _Import:
                 context, collection, source.name, source.listing, options, self.comparer
             ).plan()
         self.joined = Joiner(context, collection, source, self.files, options).join()
-        self.scope = self._scope()
-        self.silent = self._no_longer_described()
+        with context.database.read() as connection:
+            self.lapses = lapsing.find(connection, collection.pk, source, self.joined)
         if options.sync:
-            self._check_that_the_source_is_there()
+            lapsing.check_sync(source, self.files, self.joined, self.lapses)
         thesaurus = context.models.thesaurus(collection)
         self.gatherer = Gatherer(context.settings, thesaurus, options.keywords)
         self.author, self.report = Author(options.actor, run.job.id), Report(context, run)
         moving = {match.stored.pk for match in self.files.matches if match.stored and match.moves}
+        moving |= self.files.displaced.keys()
         self.applier = Applier(
-            *(context, collection, self.author, options, source.name, self.scope),
-            moving | self.files.displaced.keys(),
+            context,
+            collection,
+            self.author,
+            options,
+            source.name,
+            self.lapses.scope,
+            moving,
             self.report,
         )
         self.outcomes = Outcomes(options.sync)
         self.progress = Progress(run, source, self.joined)
 
     def apply(self) -> dict[str, Any]:
-        source, joined, options = self.source, self.joined, self.options
-        self.report.note([*(Line(id, "skipped", why) for id, why in source.skipped), *joined.lines])
+        skipped = [Line(id, "skipped", why) for id, why in self.source.skipped]
+        self.report.note([*skipped, *self.joined.lines])
         self.progress.pictures_done(self.files.unchanged)
         self.outcomes.images["unchanged"] = self.files.unchanged
-        displaced = [one for one in self.files.gone if one.pk in self.files.displaced]
-        self._apply_all(map(self._gone, displaced))
+        # A gone picture whose name a moved one takes must give up its id first.
+        gone, displaced = self.files.gone, self.files.displaced
+        self._apply_all(self._gone(one) for one in gone if one.pk in displaced)
         self._apply_files()
-        self._apply_all(
-            self._gone(one) for one in self.files.gone if one.pk not in self.files.displaced
-        )
-        described = [target for target in joined.rows if isinstance(target, int)]
-        self._apply_all(Change(pk, Update("")) for pk in dict.fromkeys([*described, *self.silent]))
-        rest = leftovers.Leftovers(
-            self.context, self.collection, self.author, options, self.report, self.progress
-        )
-        # The rows of new pictures that failed wait for them to be mended.
-        unplaced = [*joined.unmatched, *(row for found in joined.rows.values() for row in found)]
-        waiting_count = rest.keep_waiting(
-            self.progress.unplaced(unplaced), self.scope, self.gatherer, set(joined.waiting_rows)
-        )
-        documents = rest.store_documents(joined.catalogues)
-        if not options.dry_run:
+        self._apply_all(self._gone(one) for one in gone if one.pk not in displaced)
+        others = dict.fromkeys([*self.joined.rows, *self.lapses.pictures])
+        self._apply_all(Change(pk, Update("")) for pk in others if isinstance(pk, int))
+        waiting_count, documents = self._apply_leftovers()
+        if not self.options.dry_run:
             self._record_uris()
             undoing.expire(self.context, self.collection.pk)
         self.progress.finish()
         return self._result(waiting_count, documents)
 
-    def _scope(self) -> set[tuple[str, Layer]]:
-        source = self.source
-        scope: set[tuple[str, Layer]] = {(t.source, "catalogue") for t, _ in self.joined.catalogues}
-        if source.listing:
-            scope |= {
-                (source.name, "file"),
-                (source.name, "sidecar"),
-                (source.name, "lone sidecar"),
-            }
-        if source.lost_table:
-            packed = any(table.folder is not None for table in source.tables)
-            scope -= {(source.name, "lone sidecar"), *[(source.name, "catalogue")] * packed}
-        return scope
-
-    def _no_longer_described(self) -> dict[int, list[tuple[str, Layer]]]:
-        """The pictures with statements that lapse now or did earlier, and those that lapse now."""
-        silent: dict[int, list[tuple[str, Layer]]] = {}
-        with self.context.database.read() as connection:
-            for name, layer in sorted(self.scope):
-                scope = connection, self.collection.pk, name, layer
-                for pk in statements.described_by(*scope, lapsed=True):
-                    silent.setdefault(pk, [])
-                if layer in ("file", "sidecar"):
-                    continue
-                for pk in statements.described_by(*scope, lapsed=False) - self.joined.unsure:
-                    rows_now = self.joined.rows.get(pk, ())
-                    if not any((row.source, row.layer) == (name, layer) for row in rows_now):
-                        silent.setdefault(pk, []).append((name, layer))
-        return dict(sorted(silent.items()))
-
-    def _check_that_the_source_is_there(self) -> None:
-        """An empty or unmounted folder, or the wrong file, must never empty a collection."""
-        files, speaking = (
-            self.files,
-            {r.source for found in self.joined.rows.values() for r in found},
+    def _apply_leftovers(self) -> tuple[int, int]:
+        """Returns how many rows wait, and how many documents were stored."""
+        joined = self.joined
+        rest = Leftovers(
+            self.context, self.collection, self.author, self.options, self.report, self.progress
         )
-        is_empty = not (files.matches or files.unchanged or speaking or self.joined.unmatched)
-        lapsing = {name for scopes in self.silent.values() for name, _ in scopes}
-        lost = sorted(lapsing - speaking - ({self.source.name} if files.found else set()))
-        if self.source.listing and not files.found and (files.known or is_empty):
-            lost = [self.source.name]
-        if lost:
-            raise ConflictError(
-                f"The sync was refused, because none of the pictures of {lost[0]} was found in it. "
-                "Nothing was changed. Check that the disk is mounted and the path is right."
-            )
+        # Rows that are still in the plan are those of new pictures that failed.
+        unplaced = [*joined.unmatched, *(row for found in joined.rows.values() for row in found)]
+        waiting_count = rest.keep_waiting(
+            self.progress.unplaced(unplaced),
+            self.lapses.scope,
+            self.gatherer,
+            set(joined.waiting_rows),
+        )
+        return waiting_count, rest.store_documents(joined.catalogues)
 
     def _apply_files(self) -> None:
         reader = Reader(
-            *(self.context, self.run, self.source, self.files),
-            *(self.options, self.gatherer, self.comparer),
+            self.context,
+            self.run,
+            self.source,
+            self.files,
+            self.options,
+            self.gatherer,
+            self.comparer,
         )
         copies = CopyFinder(self.context, self.collection, self.files)
         for batch in reader.batches():
@@ -204,11 +175,11 @@ class _Import:
         for effect in self.applier.apply(changes, self.outcomes.describe):
             change = effect.change
             if effect.error:
-                name = change.match.entry if change.match else str(change.pk)
-                name = change.rows[0].record.id if change.rows and not change.match else name
-                self.progress.fail([(name, effect.error)])
-            if change.match:
-                (self.progress.pictures_failed if effect.error else self.progress.pictures_done)(1)
+                self.progress.fail([(effect.id, effect.error)])
+            if change.match and effect.error:
+                self.progress.pictures_failed(1)
+            elif change.match:
+                self.progress.pictures_done(1)
             if effect.step and effect.step.after is None:
                 self.joined.unmatched += change.rows
             else:
@@ -220,24 +191,24 @@ class _Import:
         change.rows, change.waited_pks = joined.rows.pop(target, []), joined.waited.pop(target, [])
         self.progress.rows_partly_read(rows.add_to(update, change.rows, self.gatherer))
         if change.waited_pks:
-            update.waited = [w for pk in change.waited_pks if (w := joined.waiting_rows.get(pk))]
-            earlier = [Row.from_waiting(row) for row in update.waited]
-            current = {(row.source, row.layer) for row in change.rows}
-            earlier = [row for row in earlier if (row.source, row.layer) not in current]
-            problems = rows.add_to(update, earlier, self.gatherer)
-            change.lines += [Line(row.record.id, "left out", why) for row, why in problems]
-            change.lines += [
-                Line(
-                    update.id,
-                    "matched",
-                    f"The waiting row {row.record.id!r} of {row.source} fits it.",
-                )
-                for row in earlier
-                if row.record.id != update.id
-            ]
-            change.rows = [*earlier, *change.rows]
-        lapsing = self.silent.pop(target, []) if isinstance(target, int) else []
-        update.said += [Said(Statement(name, layer, {})) for name, layer in lapsing]
+            self._add_waiting_rows(change)
+        silent = self.lapses.pictures.pop(target, []) if isinstance(target, int) else []
+        update.said += [Said(Statement(name, layer, {})) for name, layer in silent]
+
+    def _add_waiting_rows(self, change: Change) -> None:
+        """A catalogue's row of today takes the place of its row that waited."""
+        update, known = change.update, self.joined.waiting_rows
+        update.waited = [known[pk] for pk in change.waited_pks if pk in known]
+        current = {(row.source, row.layer) for row in change.rows}
+        earlier = [Row.from_waiting(row) for row in update.waited]
+        earlier = [row for row in earlier if (row.source, row.layer) not in current]
+        for row, problem in rows.add_to(update, earlier, self.gatherer):
+            change.lines.append(Line(row.record.id, "left out", problem))
+        for row in earlier:
+            if row.record.id != update.id:
+                detail = f"The waiting row {row.record.id!r} of {row.source} fits it."
+                change.lines.append(Line(update.id, "matched", detail))
+        change.rows = [*earlier, *change.rows]
 
     def _record_uris(self) -> None:
         uris = {

@@ -16,7 +16,7 @@ from tagbridge.db.provenance.statements import UNKNOWN
 from tagbridge.formats.listing import Listing, Picture
 from tagbridge.services.library import ids
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing.comparing import Comparer
+from tagbridge.services.transfer.importing.planning.comparing import Comparer
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import fingerprint
 

@@ -18,8 +18,8 @@ from tagbridge.services.ingest import rows
 from tagbridge.services.ingest.rows import Row
 from tagbridge.services.library.reports import Line
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing.matching import Match, Plan
 from tagbridge.services.transfer.importing.opening import FILE_FAULTS
+from tagbridge.services.transfer.importing.planning.matching import Match, Plan
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import Source, Table
 

@@ -1,0 +1,1 @@
+"""Works out what an import has to do, before anything is changed."""
