@@ -8,8 +8,8 @@ service does. Recall is the share of copies that are paired with their original.
 share of reported pairs that come from one picture, so a true copy among the given files counts as
 an error. `--list` names the wrong pairs of given files, to be looked at.
 
-The threshold gives the best F0.5 on the first half, which weighs precision above recall. Copy it to
-`MAX_DIFFERENCE` in tagbridge_models/vision/duplicates.py.
+The threshold is the middle of those within 0.001 of the best F0.5 on the first half, which weighs
+precision above recall. Copy it to `MAX_DIFFERENCE` in tagbridge_models/vision/duplicates.py.
 """
 
 import argparse
@@ -127,7 +127,8 @@ def main() -> None:
         pairs = list(candidate_pairs(pictures))
         if threshold is None:
             precision, recall = np.array([figures(pairs, len(half), t) for t in THRESHOLDS]).T
-            threshold = THRESHOLDS[np.argmax(precision * recall / (0.25 * precision + recall))]
+            scores = 1.25 * precision * recall / (0.25 * precision + recall)
+            threshold = np.median(THRESHOLDS[scores >= scores.max() - 0.001]).round(2)
             print(f"Threshold: {threshold} (the code has {duplicates.MAX_DIFFERENCE})")
         report(name, pairs, [paths[index] for index in half], threshold)
         for pair in pairs if arguments.list else ():

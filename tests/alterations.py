@@ -6,7 +6,7 @@ Each alteration takes a Pillow image and a NumPy generator.
 import io
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 
 def scene(seed, size=(320, 214)):
@@ -54,7 +54,8 @@ COPIES = [resized, recompressed, cropped, all_three]
 
 def panned(image, rng):
     """Two frames, between which the camera turned by 4% to 30% of the frame."""
-    side = 0.7
+    # Mirrored, or a frame could be a true crop of one of the picture's cropped copies.
+    image, side = ImageOps.mirror(image), 0.7
     angle = rng.uniform(0, np.pi / 2)
     right, down = side * rng.uniform(0.04, 0.3) * np.array([np.cos(angle), np.sin(angle)])
     first = _window(image, 0.02, 0.02, 0.02 + side, 0.02 + side)
@@ -63,6 +64,7 @@ def panned(image, rng):
 
 def tilted(image, rng):
     """Two frames, between which the camera tilted by 2 to 6 degrees."""
+    image = ImageOps.flip(image)  # For the same reason.
     turned = image.rotate(rng.uniform(2, 6) * rng.choice([-1, 1]), Image.BICUBIC)
     return _window(image, 0.25, 0.25, 0.92, 0.92), _window(turned, 0.25, 0.25, 0.92, 0.92)
 

@@ -20,7 +20,7 @@ from scipy.ndimage import uniform_filter
 
 from tagbridge_models.arrays import Doubles, Pixels
 
-MAX_DIFFERENCE = 2.3
+MAX_DIFFERENCE = 1.4
 """The largest `difference` of two copies. scripts/fit_duplicates.py fits it."""
 
 # Signatures and index keys are stored. To change how they are made, delete them in a migration.
@@ -44,6 +44,8 @@ _ALIGNMENT_BLURS = (2.0, 1.0, 1.0, 1.0)
 # The scale of `difference`, in grey levels. The error in each patch is divided by an allowance for
 # noise plus a share of the local slope, since resampling errs most at edges.
 _PATCH = 5
+_INSIDE = np.s_[2:-2, 2:-2]
+"""Without the rim, where reducing the original mixed in what the crop cut off."""
 _NOISE, _SLOPE_SHARE = 3.0, 0.25
 _COLOUR_NOISE = 6.0
 _MAX_GAIN, _MAX_OFFSET = 1.1, 8.0
@@ -205,9 +207,9 @@ def _difference_as_crop(whole: _Miniature, part: _Miniature) -> float:
     offset = np.clip(wanted.mean() - seen.mean(), -_MAX_OFFSET, _MAX_OFFSET)
     error = (seen - seen.mean()) * gain + seen.mean() + offset - wanted
     slope = np.minimum(_local_slope(seen), _local_slope(wanted))
-    in_grey = _local_size(error) / (_NOISE + _SLOPE_SHARE * slope)
+    in_grey = _local_size(error[_INSIDE]) / (_NOISE + _SLOPE_SHARE * slope[_INSIDE])
     in_colour = np.abs(_cropped(whole.colour, spans, 1.5) - _uncropped(part.colour, 1.5))
-    return float(max(in_grey[1:-1, 1:-1].max(), in_colour.max() / _COLOUR_NOISE))
+    return float(max(in_grey.max(), in_colour.max() / _COLOUR_NOISE))
 
 
 def _local_size(values: Doubles) -> Doubles:
@@ -239,10 +241,12 @@ def _align(whole: Doubles, part: Doubles) -> Doubles | None:
         # How the picture changes with each of the four edges, with contrast and with brightness.
         edges = [down * (1 - along)[:, None], down * along[:, None], across * (1 - along)]
         changes = np.stack([*edges, across * along, seen - seen.mean(), np.ones_like(seen)])
-        changes = changes.reshape(6, -1)
+        changes = changes[:, *_INSIDE].reshape(6, -1)
         # The damping keeps an edge in place when the picture gives no hint of where it is.
         damped = changes @ changes.T + np.diag([1e5] * 4 + [1, 1])
-        spans = spans + np.linalg.solve(damped, changes @ (wanted - seen).ravel())[:4].reshape(2, 2)
+        spans = spans + np.linalg.solve(damped, changes @ (wanted - seen)[_INSIDE].ravel())[
+            :4
+        ].reshape(2, 2)
         if np.diff(spans).min() < _SHORTEST_CROP:
             return None
     return spans if np.abs(spans - 0.5).max() <= 0.5 + _OVERHANG else None
