@@ -120,6 +120,20 @@ def test_a_label_that_terms_share_finds_them_all(server, own):
     assert found(server, own, "Hut") == []
 
 
+def test_a_singular_and_its_plural_can_be_two_concepts(server, own):
+    turtle = """@prefix skos: <http://www.w3.org/2004/02/skos/core#> .
+        <urn:x:1> skos:prefLabel "antiquity" . <urn:x:2> skos:prefLabel "finds" .
+        <urn:x:3> skos:prefLabel "antiquities" ; skos:broader <urn:x:2> ."""
+    save(server, own, content=turtle, params={"strict": True})
+    for id, typed, stored in [
+        ("era", "Antiquity", "antiquity"),
+        ("things", "Antiquities", "antiquities (finds)"),
+    ]:
+        image = upload(server, picture(), id, collection=own, tags=[typed])
+        assert image["tags"][0]["tag"] == stored
+    assert found(server, own, "finds") == found(server, own, "antiquities") == ["things"]
+
+
 def test_a_refused_file_changes_nothing(server, own):
     version = save(server, own, json={"terms": [CRANE]}).headers["etag"]
     cycle = TURTLE + "<urn:x:omen> skos:broader <urn:x:crane> ."

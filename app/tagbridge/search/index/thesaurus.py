@@ -11,6 +11,7 @@ from tagbridge.errors import InvalidInputError
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.lexicon.collectives import MEMBERS
 from tagbridge_models.lexicon.context import SenseChooser
+from tagbridge_models.lexicon.english import normalise
 from tagbridge_models.taggers.siglip.vocabulary import default_subjects
 from tagbridge_models.terms import Term, ancestors
 
@@ -61,8 +62,15 @@ class Thesaurus:
         return next(iter(self.own_terms(word)), None)
 
     def own_terms(self, word: str) -> Sequence[Term]:
-        """All own terms that the word names. Terms can share a synonym or a label."""
-        return self._own.get(self.lexicon.key(word), ())
+        """All own terms that the word names. Terms can share a synonym or a label.
+
+        Where a singular and its plural name different terms, the spelling decides.
+        """
+        terms = self._own.get(self.lexicon.key(word), ())
+        if len(terms) < 2:
+            return terms
+        spelt = normalise(word)
+        return [t for t in terms if spelt in map(normalise, (t.tag, *t.other_names))] or terms
 
     def name(self, word: str) -> str:
         """The key of the word's term, which all its synonyms and labels share."""

@@ -9,7 +9,7 @@ from rdflib import OWL, RDF, RDFS, SKOS, BNode, Literal, Namespace, URIRef
 from rdflib.term import Node
 
 from tagbridge.errors import InvalidInputError, TooLargeError
-from tagbridge.formats.text import distinct, without
+from tagbridge.formats.text import distinct, fold, without
 from tagbridge.formats.vocabulary.contents import LONGEST_NOTE, VocabularyFile, listing
 from tagbridge.formats.vocabulary.skos import rdf
 from tagbridge.formats.vocabulary.skos.names import MADE_UP, OWN, SCHEME, Key, language_of
@@ -199,14 +199,18 @@ def _tell_apart(
     """Qualify the tags that several concepts share: "crane (birds)" and "crane (machines)".
 
     The qualifier is the broader term if that tells them apart, else a number. The plain label
-    stays as a synonym.
+    stays as a synonym. Of labels that only count as equal, as "antiquity" and "antiquities" do,
+    one stays as it is.
     """
     sharing = defaultdict(list)
     for concept, term in terms.items():
         sharing[key(term.tag)].append(concept)
     taken, renamed = set(sharing), {}
     for concepts in (group for group in sharing.values() if len(group) > 1):
-        for concept in concepts:
+        spellings = Counter(fold(terms[concept].tag) for concept in concepts)
+        unique = (concept for concept in concepts if spellings[fold(terms[concept].tag)] == 1)
+        plain = min(unique, key=lambda concept: bool(parents.get(concept)), default=None)
+        for concept in (concept for concept in concepts if concept != plain):
             term = terms[concept]
             qualifiers = [terms[parent].tag for parent in parents.get(concept, ())]
             tag = next((t for q in qualifiers if key(t := f"{term.tag} ({q})") not in taken), None)
@@ -218,7 +222,7 @@ def _tell_apart(
             renamed[concept] = replace(term, tag=tag, synonyms=(term.tag, *term.synonyms))
     terms.update(renamed)
     found.warn(
-        "Several concepts have the same label, so these tags were given a qualifier",
+        "These tags were given a qualifier, because another concept has an equal label",
         (repr(term.tag) for term in renamed.values()),
     )
 

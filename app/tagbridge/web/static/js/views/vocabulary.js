@@ -15,7 +15,7 @@ const SKOS_FILE = /\.(ttl|rdf|xml|nt|owl|skos)$/i;
 const COLUMNS = {
   tag: "Term",
   synonyms: "Synonyms (a; b)",
-  parents: "Broader terms (a; b)",
+  parents: "Broader terms",
   description: "What it looks like",
   synset: "WordNet sense",
   uri: "URI",
