@@ -33,6 +33,17 @@ class Shelf:
             for id, fields in images.items():
                 self._write(connection, locked, id, **fields)
 
+    def retag(self, confidences, model):
+        """Replace machine tags as a retagging does, which leaves the decisions alone."""
+        pk = self.collection.pk
+        with self.context.database.write() as connection:
+            locked = rows.lock(connection, pk)
+            for id, sure in confidences.items():
+                item = items.get(connection, locked, "image", id)
+                new = [MachineTag(tag, tag, value, None, model) for tag, value in sure.items()]
+                tags.set_machine(connection, item.pk, new)
+                items.change(connection, locked, item.pk, generation=locked.generation)
+
     def delete(self, *ids):
         pk = self.collection.pk
         with self.context.database.write() as connection:

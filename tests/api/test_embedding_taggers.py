@@ -64,3 +64,28 @@ def test_another_models_vectors_are_replaced_in_the_background(settings):
         assert [row.model for row in now] == [row.model for row in right]
         assert min(a.vector @ b.vector for a, b in zip(now, right, strict=True)) > 0.99
         assert tags(client, "a") == before
+
+
+def test_answers_teach_and_only_a_model_that_is_no_worse_is_activated(sqlite_settings):
+    def train(**body):
+        return finished(client, client.post(f"{C}/train", json=body).json())["result"]
+
+    with running(sqlite_settings, tagger="siglip") as client:
+        terms = [{"tag": "red"}, {"tag": "green"}]
+        finished(client, client.put(f"{C}/vocabulary", json={"terms": terms}).json())
+        for seed in range(10):
+            upload(client, picture(seed, colour=[RED, GREEN][seed % 2]), str(seed))
+        queue = client.get(f"{C}/review").json()["items"]
+        assert len({(q["image"]["id"], q["tag"]["tag"]) for q in queue}) == len(queue) > 2
+        for id in range(8):
+            field = "reject_tags" if id % 2 else "add_tags"
+            client.patch(f"{C}/images/{id}", json={field: ["Lot 7"]})
+        good = train(activate="if-better")
+        compared = good["compared"]
+        assert good["activated"] and compared["decisions"] == 8
+        assert compared["before"]["f1"] == 0 and compared["after"]["f1"] > 0.6
+        assert "Lot 7" in tags(client, "8") and "Lot 7" not in tags(client, "9")
+
+        # The model in use has seen every decision, and is judged as it was when left out.
+        bad = train(activate="if-better", params={"rejection": 10})
+        assert bad["compared"]["before"] == compared["after"]

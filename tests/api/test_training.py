@@ -114,3 +114,15 @@ def test_training_goes_on_without_an_image_that_is_deleted_meanwhile(client, mon
     monkeypatch.setattr(files, "load_pixels", load_and_delete)
     train(client, tagger="sc-ct", activate=False)
     assert client.get(C).json()["versions"][0]["training_data"].startswith("32 images")
+
+
+def test_if_better_keeps_the_model_in_use_when_the_new_one_is_worse(sqlite_settings):
+    with running(sqlite_settings) as client:
+        fill(client)
+        good = train(client, tagger="bhmmm", activate="if-better")["result"]
+        compared = good["compared"]
+        assert good["activated"] and compared["after"]["f1"] > compared["before"]["f1"] == 0
+        bad = train(client, tagger="bhmmm", activate="if-better", params={"max_words": 2})["result"]
+        assert bad["compared"]["before"] == compared["after"]
+        assert bad["compared"]["decisions"] == compared["decisions"] > 0
+        assert not bad["activated"] and client.get(C).json()["model_version"] == good["version"]

@@ -12,6 +12,7 @@ from tagbridge.cli import (
     evaluate,
     export,
     history,
+    review,
     search,
     serve,
     tag,
@@ -36,7 +37,9 @@ app.command()(history.edit)
 app.command()(history.history)
 app.command()(history.undo)
 app.command()(vocabulary.vocabulary)
+app.command()(review.review)
 app.command()(train.train)
+app.command()(review.quality)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
 app.command()(export.export)

@@ -12,10 +12,12 @@ from tagbridge.tagger_names import TaggerName
 
 def evaluate(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="images/ beside labels.csv.")],
-    task: Annotated[Literal["categories", "tags", "search"], typer.Option()] = "tags",
+    task: Annotated[Literal["categories", "tags", "search", "teaching"], typer.Option()] = "tags",
     tagger: Annotated[
         TaggerName | None,
-        typer.Option(help="By default sc-ct for categories, else TAGBRIDGE_TAGGER."),
+        typer.Option(
+            help="By default sc-ct for categories, learned for teaching, else TAGBRIDGE_TAGGER."
+        ),
     ] = None,
     param: output.Params = None,
     builtin: Annotated[
@@ -31,7 +33,7 @@ def evaluate(
         int | None, typer.Option(min=1, help="Train with each word on only this many images.")
     ] = None,
     variants: Annotated[
-        bool, typer.Option("--variants", help="Also compare mixture orders, or bhmmm's priors.")
+        bool, typer.Option("--variants", help="Also compare mixture orders, priors or reviewers.")
     ] = False,
     absent: Annotated[
         Path | None, typer.Option(help="Queries that should find nothing, one a line.")

@@ -19,6 +19,9 @@ def train(
     param: output.Params = None,
     collection: output.CollectionName = "default",
     activate: Annotated[bool, typer.Option(help="Switch the collection to the result.")] = True,
+    if_better: Annotated[
+        bool, typer.Option("--if-better", help="Switch only if the result is no worse.")
+    ] = False,
     data: Annotated[
         Path | None, typer.Option(help="Train on this labelled folder instead of a collection.")
     ] = None,
@@ -30,6 +33,8 @@ def train(
     """Train a tagger on human tags. Example: tagbridge train --tagger bhmmm --param seed=1"""
     if (data is None) != (folder is None):
         raise InvalidInputError("--data and --output go together. Give both or neither.")
+    if if_better and (data or not activate):
+        raise InvalidInputError("--if-better goes with neither --no-activate nor --data.")
     params = output.parse_params(param)
     if data and folder:
         from tagbridge.evaluation.bundles import train_bundle
@@ -42,7 +47,9 @@ def train(
         from tagbridge.services.library import collections
         from tagbridge.services.tagging import training
 
-        request = TrainingRequest(tagger=tagger, params=params, activate=activate)
+        request = TrainingRequest(
+            tagger=tagger, params=params, activate="if-better" if if_better else activate
+        )
         with output.opened_context() as context:
             job_id = training.enqueue(context, collections.get(context, collection), request)
             job = output.run_job(context, job_id, "Training")
@@ -55,3 +62,16 @@ def train(
         (name, value) for name, value in result["quality"].items() if isinstance(value, int | float)
     ]
     output.print_table(["held-out figure", "value"], [(name, round(v, 3)) for name, v in figures])
+    if compared := result.get("compared"):
+        _print_comparison(compared, activated=result["activated"])
+
+
+def _print_comparison(compared: Mapping[str, Any], *, activated: bool) -> None:
+    if compared["decisions"]:
+        print(f"\nOn the same {compared['decisions']:,} held-out decisions:")
+        before, after = compared["before"], compared["after"]
+        rows = [(name, round(before[name], 3), round(after[name], 3)) for name in after]
+        output.print_table(["figure", "tagger in use", "new model"], rows)
+    if not compared["before_is_held_out"]:
+        print("The model in use may have been trained on these, so its figures are too high.")
+    print("The collection now uses it." if activated else "The collection keeps its tagger.")

@@ -158,6 +158,19 @@ machine_tags = Table(
     sqlite_with_rowid=False,
 )
 
+# A machine tag as it was when an audit asked about it. The answer is the row in `human_tags`.
+audit_questions = Table(
+    "audit_questions",
+    schema,
+    _owned_by("item", primary_key=True),
+    Column("key", ExactText, primary_key=True),
+    _collection_copy(),
+    Column("confidence", Double, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("rank", BigInteger, nullable=False),
+    Index(None, "collection_pk"),
+)
+
 embeddings = Table(
     "embeddings",
     schema,

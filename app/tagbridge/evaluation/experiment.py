@@ -1,4 +1,4 @@
-"""What the three tasks share: the data, its splits, and the tagger under test."""
+"""What the tasks share: the data, its splits, and the tagger under test."""
 
 import sys
 import time
@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -35,7 +36,7 @@ Watch: TypeAlias = Callable[[int, int, str], None]
 @dataclass(frozen=True)
 class Options:
     folder: Path
-    task: Literal["categories", "tags", "search"]
+    task: Literal["categories", "tags", "search", "teaching"]
     tagger: TaggerName
     params: Mapping[str, Any] = field(default_factory=dict)
     builtin: bool = False
@@ -53,8 +54,9 @@ class Experiment:
         self.context, self.options = context, options
         self._watch = watch
         self.kind = TAGGERS[options.tagger]
-        self.trains = self.kind.trains and not options.builtin
-        if options.builtin and not self.kind.built_in:
+        # A tagger that corrects the zero-shot one is always trained, on top of either vocabulary.
+        self.trains = self.kind.trains and (self.kind.follows_vocabulary or not options.builtin)
+        if not self.trains and not self.kind.built_in:
             raise InvalidInputError(f"{options.tagger} has no built-in model. Drop --builtin.")
         tuned = options.params or options.train_images or options.examples_per_word
         if tuned and not self.trains:
@@ -65,6 +67,12 @@ class Experiment:
         )
         self.entries = labels.read_labels(options.folder, context.models.lexicon)
         self.words = sorted({tag for entry in self.entries for tag in entry.tags})
+        self.terms = () if options.builtin else tuple(Term(word) for word in self.words)
+        """The vocabulary for a tagger that takes one. Empty for the default vocabulary."""
+        key = context.models.lexicon.key
+        by_key = {key(word): word for word in self.words}
+        self.folder_word = cache(lambda tag: by_key.get(key(tag)))
+        """A tag in the folder's spelling, or None if the folder does not use it."""
         name = options.folder.resolve().name
         self.report = Report(f"{options.tagger} on {name}: {options.task}")
 
@@ -161,7 +169,7 @@ class Experiment:
                 context.models.lexicon,
                 training_data=self.options.folder.name,
                 progress=self.progress("training"),
-                **({"embedder": embedder} if embedder else {}),
+                **({"embedder": embedder, "terms": self.terms} if embedder else {}),
             )
         request = TrainingRequest(tagger=name)
         training.keep(context, collection, request, tagger, embedder)

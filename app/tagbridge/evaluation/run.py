@@ -6,18 +6,26 @@ from pathlib import Path
 from tagbridge.evaluation.embedding_cache import CachingEmbedder
 from tagbridge.evaluation.experiment import Experiment, Options, Watch
 from tagbridge.evaluation.report import Report
-from tagbridge.evaluation.tasks import categories, search, tags
+from tagbridge.evaluation.tasks import categories, search, tags, teaching
 from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
+from tagbridge_models.taggers.registry import (
+    DEFAULT_TRAINED_TAGGER,
+)
 from tagbridge_models.taggers.sc_ct import tagger as sc_ct
 
 __all__ = ["Options", "default_tagger", "evaluate"]
 
-_TASKS = {"categories": categories.measure, "tags": tags.measure, "search": search.measure}
+_TASKS = {
+    "categories": categories.measure,
+    "tags": tags.measure,
+    "search": search.measure,
+    "teaching": teaching.measure,
+}
 
 
 def default_tagger(settings: Settings, task: str) -> str:
-    return sc_ct.NAME if task == "categories" else settings.tagger
+    return {"categories": sc_ct.NAME, "teaching": DEFAULT_TRAINED_TAGGER}.get(task, settings.tagger)
 
 
 def evaluate(settings: Settings, options: Options, watch: Watch) -> Report:

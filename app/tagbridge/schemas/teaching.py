@@ -1,4 +1,6 @@
-"""Training and review."""
+"""Training, review and the audit."""
+
+from typing import Literal, TypeAlias
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -17,7 +19,32 @@ class TrainingRequest(BaseModel):
     params: dict[str, bool | int | float | str | None] = Field(
         default={}, description="The tagger's parameters and variants."
     )
-    activate: bool = Field(default=True, description="Switch to the result and retag.")
+    activate: bool | Literal["if-better"] = Field(
+        default=True,
+        description="Switch to the result and retag. With `if-better`, only if it is no worse "
+        "than the tagger in use on the same held-out decisions.",
+    )
+
+
+class Figures(Reply):
+    precision: float
+    recall: float
+    f1: float
+
+
+class Compared(Reply):
+    """The tagger in use and the new model, on the same held-out decisions."""
+
+    decisions: int
+    before: Figures
+    after: Figures
+    before_is_held_out: bool = Field(
+        description="False if the model in use is from a release that did not record what it "
+        "was trained on. `before` is then too high."
+    )
+
+
+Purpose: TypeAlias = Literal["teach", "audit"]
 
 
 class Question(Reply):
@@ -27,3 +54,23 @@ class Question(Reply):
 
 class Review(Reply):
     items: list[Question]
+
+
+class Precision(Reply):
+    estimate: float | None = Field(default=None, description="The share of answers that were yes.")
+    low: float | None = Field(default=None, description="A lower bound, with 95% assurance.")
+
+
+class Quality(Reply):
+    answers: int = Field(description="Audit answers about the present machine tags.")
+    skipped: int = Field(description="Questions that were passed over. They count as wrong.")
+    min_confidence: float | None = Field(
+        description="The lowest bar at which machine tags reach the precision, with 95% "
+        "assurance. Null while none can be shown to."
+    )
+    precision: Precision = Field(description="From `min_confidence` on, or else of all tags.")
+    coverage: float = Field(description="The share of machine tags that pass the bar.")
+    answers_needed: int | None = Field(description="Without a bar: about how many more to give.")
+    stale: bool = Field(description="Whether a retagging has outdated all the answers.")
+    stale_answers: int = Field(description="Answers about earlier tags. They do not count.")
+    detail: str = Field(description="The result, and what to do next, in words.")

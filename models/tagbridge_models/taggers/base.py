@@ -35,6 +35,22 @@ class Example:
     tags: tuple[str, ...] = ()
     category: str | None = None
     rejected: tuple[str, ...] = ()
+    answered: tuple[str, ...] = ()
+    """Those of `tags` that a person gave one by one. They say nothing of other words."""
+    id: str = ""
+
+    @property
+    def listed(self) -> tuple[str, ...]:
+        """Those of `tags` that came as a list, such as a catalogue's."""
+        return tuple(tag for tag in self.tags if tag not in self.answered)
+
+
+HeldOut: TypeAlias = Callable[[Example, Sequence[str]], None]
+"""Told, during training, the tags that the model gives an example when it has not seen it."""
+
+
+def ignore_held_out(example: Example, tags: Sequence[str]) -> None:
+    """The default `HeldOut`."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from tagbridge_models.arrays import Pixels
+from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon, choose_senses
@@ -36,6 +36,12 @@ def pixels_of(picture: Picture) -> Pixels:
     if picture.pixels is None:
         raise ValueError("This tagger needs a picture's pixels.")
     return picture.pixels
+
+
+def embedding_of(picture: Picture) -> Floats:
+    if picture.embedding is None:
+        raise ValueError("This tagger needs a picture's embedding.")
+    return picture.embedding
 
 
 def vocabulary_of(

@@ -1,8 +1,23 @@
 """How well a trained tagger does on training images that it did not see."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from typing import Any
+
+from tagbridge_models.taggers.base import Example
+
+
+def judged(example: Example, proposed: Iterable[str], listed: Container[str]) -> list[str]:
+    """The proposed tags that are known to be right or wrong.
+
+    People gave or rejected them, or the example has a list and they are `listed` elsewhere.
+    """
+    has_list = bool(example.listed)
+    return [
+        tag
+        for tag in proposed
+        if tag in example.tags or tag in example.rejected or (has_list and tag in listed)
+    ]
 
 
 def held_out_quality(

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
+from scipy.special import expit
 from sklearn.kernel_ridge import KernelRidge
 
 from support import ROOT
@@ -36,6 +37,7 @@ def lexicon():
 def train(embedder, lexicon):
     def train(examples, params=None, **options):
         params = params or learned.Params()
+        options.setdefault("terms", [Term(code) for code in CODES])
         return learned.train(
             examples, params, lexicon, embedder=embedder, training_data="a test", **options
         )
@@ -58,17 +60,21 @@ def examples_of(pictures, *tags, rejected=()):
     return [Example(lambda p=picture: p, tags, rejected=rejected) for picture in pictures]
 
 
+def answers_of(pictures, *tags, rejected=()):
+    return [replace(e, answered=tags) for e in examples_of(pictures, *tags, rejected=rejected)]
+
+
 def catalogue(count):
     return [e for kind, code in enumerate(CODES) for e in examples_of(pictures(kind, count), code)]
 
 
 def confidence(tagger, picture, tag):
-    return next(t.confidence for t in tagger.annotate(picture, limit=99).tags if t.tag == tag)
+    return expit(tagger.scores(picture)[[term.tag for term in tagger.terms].index(tag)])
 
 
 def looks_of(word, embedder):
     zero_shot = siglip.ZeroShot.for_model(embedder)
-    return 0.3 * unit(siglip.embed_terms(embedder, [Term(word)])[0] - zero_shot.centre)
+    return 0.6 * unit(siglip.embed_terms(embedder, [Term(word)])[0] - zero_shot.centre)
 
 
 @pytest.fixture(scope="module")
@@ -104,30 +110,56 @@ def test_quality_is_measured_on_images_left_out(tagger, train):
     # Nor can a word's only example.
     terms = siglip.default_vocabulary()[:40]
     unique = [replace(e, tags=(t.tag,)) for e, t in zip(catalogue(10), terms, strict=True)]
-    assert train(unique).info.quality["recall"] < 0.2
+    assert train(unique, terms=()).info.quality["recall"] < 0.2
 
 
 def test_a_term_without_examples_keeps_its_zero_shot_score(train, embedder, lexicon):
     terms = [Term("tiger", uri="urn:tiger"), Term("Hammer", "hammer.n.02")]
     tagger = train(catalogue(10), terms=terms)
-    assert [term.tag for term in tagger.terms] == sorted([*CODES, "tiger"])
-    assert (tagger.terms[1].synset, tagger.terms[3].uri) == ("hammer.n.02", "urn:tiger")
+    assert [term.tag for term in tagger.terms] == ["tiger", "Hammer", "castle", "lemon", "violin"]
+    assert (tagger.terms[1].synset, tagger.terms[0].uri) == ("hammer.n.02", "urn:tiger")
     (picture,) = pictures(7, 1, shows=looks_of("tiger", embedder))
-    word = siglip.embed_terms(embedder, terms[:1])
-    expected = tagger.zero_shot.logits(picture.embedding[None], word)[0, 0]
-    assert tagger.scores(picture)[3] == pytest.approx(expected, abs=0.01)
+    assert tagger.scores(picture)[0] == siglip.build(embedder, lexicon, terms).scores(picture)[0]
     assert tagger.annotate(picture).tags[0].tag == "tiger"
 
 
+def test_answers_change_their_own_words_of_the_default_vocabulary_and_no_other(
+    train, embedder, lexicon
+):
+    tigers, dogs = (pictures(7, 4, shows=looks_of(word, embedder)) for word in ("tiger", "dog"))
+    answers = answers_of(tigers[1:], rejected=("tiger",)) + answers_of(dogs[1:], "dog")
+    tagger, start = train(answers, terms=()), siglip.build(embedder, lexicon)
+    assert tagger.terms == start.terms
+    moved = tagger.scores(tigers[0]) - start.scores(tigers[0])
+    assert {start.terms[word].tag for word in np.flatnonzero(moved)} == {"tiger", "dog"}
+    assert confidence(tagger, tigers[0], "tiger") < confidence(start, tigers[0], "tiger")
+    (boat,) = pictures(8, 1, shows=looks_of("sailboat", embedder))
+    given, expected = ([t.tag for t in each.annotate(boat).tags] for each in (tagger, start))
+    assert given == expected != []
+
+
+def test_a_few_confirmations_teach_a_new_word_and_other_pictures_get_no_tag(train):
+    sample = [p.embedding for kind in range(8) for p in pictures(kind, 5, seed=2)]
+    tagger = train(answers_of(pictures(0, 5), "giraffe"), sample=sample)
+    assert [tag.tag for tag in tagger.annotate(pictures(0, 1, seed=1)[0]).tags] == ["giraffe"]
+    assert tagger.annotate(pictures(1, 1, seed=1)[0]).tags == ()
+
+
+def test_a_strict_vocabulary_gets_no_new_word(train):
+    terms = [Term("hammer"), Term("tiger")]
+    assert train(catalogue(3), terms=terms, strict=True).terms[1:] == (Term("tiger", "tiger.n.02"),)
+    assert len(train(catalogue(3), terms=[Term("tiger")], strict=True).terms) == 1
+
+
 def test_a_rejection_weighs_more_than_a_missing_tag(train, embedder):
-    *seen, new = pictures(7, 4, shows=looks_of("tiger", embedder) / 2)
+    *seen, new = pictures(7, 4, shows=looks_of("tiger", embedder) / 1.5)
 
     def tiger_after(*more):
         return confidence(train([*catalogue(5), *more], terms=[Term("tiger")]), new, "tiger")
 
     before = tiger_after()
     assert tiger_after(*examples_of(seen, CODES[0])) == pytest.approx(before, rel=0.01)
-    assert tiger_after(*examples_of(seen, rejected=("Tigers",))) < before / 5
+    assert tiger_after(*examples_of(seen, rejected=("Tigers",))) < 0.5 < before
 
 
 def test_confidence_is_the_share_of_like_images_that_carry_the_tag(train):
@@ -161,19 +193,21 @@ def test_a_file_restores_the_same_tagger(tagger, train, lexicon, embedder):
 
 def test_only_the_commonest_tags_are_learned(train):
     examples = catalogue(3) + examples_of(pictures(1, 2, seed=1), "violin", "dog")
-    assert [t.tag for t in train(examples, learned.Params(max_words=1)).terms] == ["violin"]
+    tagger = train(examples, learned.Params(max_words=1), terms=[Term("tiger")])
+    assert [term.tag for term in tagger.terms] == ["tiger", "violin"]
 
 
-def test_many_images_need_neither_a_larger_model_nor_all_embeddings_at_once(train):
+def test_many_images_need_neither_a_larger_model_nor_all_embeddings_at_once(train, monkeypatch):
+    monkeypatch.setattr(learned.training, "_MOST_HELD_OUT", 200)
     examples = catalogue(50) * 150 + examples_of(pictures(7, 3), "dog")
     tracemalloc.start()
     tagger = train(examples, learned.Params(landmarks=60))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(examples) * 768 * 4
-    assert tagger.regression.landmarks.shape == (60, 768)
+    assert tagger.model.lists.regression.landmarks.shape == (60, 768)
     assert tagger.annotate(pictures(3, 1, seed=1)[0]).tags[0].tag == CODES[3]
-    assert tagger.annotate(pictures(7, 1, seed=1)[0]).tags[0].tag == "dog"
+    assert tagger.annotate(pictures(7, 1, seed=1)[0], limit=1).tags[0].tag == "dog"
 
 
 def test_progress_ends_complete_and_can_stop_training(train):
@@ -185,8 +219,10 @@ def test_progress_ends_complete_and_can_stop_training(train):
 
 
 def test_too_little_data_and_bad_parameters_are_refused():
-    examples = catalogue(1)[:1] + examples_of(pictures(0, 5), rejected=("dog",))
-    with pytest.raises(TrainingError, match="at least 2 images with human tags, and found 1"):
+    examples = catalogue(1)[:1] + examples_of(pictures(0, 5))
+    with pytest.raises(
+        TrainingError, match="at least 2 images with human tags or rejections, and found 1"
+    ):
         learned.check(examples, learned.Params())
     with pytest.raises(TrainingError, match="ridge must be between"):
         learned.Params(ridge=float("nan"))

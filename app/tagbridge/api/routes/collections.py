@@ -1,15 +1,17 @@
 """Collections, their training and retagging."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
 
 from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
 from tagbridge.api.problems import problems
 from tagbridge.schemas.collections import CollectionChange, CollectionInfo, CollectionList, Removal
 from tagbridge.schemas.jobs import Job
-from tagbridge.schemas.teaching import TrainingRequest
+from tagbridge.schemas.teaching import Quality, TrainingRequest
 from tagbridge.services.library import collections
 from tagbridge.services.runtime import jobs
-from tagbridge.services.tagging import training
+from tagbridge.services.tagging import audit, training
 
 router = APIRouter(tags=["Collections"])
 
@@ -49,9 +51,19 @@ def delete_collection(context: AppContext, collection: PathCollection) -> None:
 def train(
     context: AppContext, collection: PathCollection, request: TrainingRequest | None = None
 ) -> Job:
-    """Train a tagger on the human tags. The job's `result` holds its held-out quality."""
+    """Train a tagger on the human tags. The job's `result` compares it with the tagger in use."""
     job_id = training.enqueue(context, collection, request or TrainingRequest())
     return jobs.submit(context, job_id)
+
+
+@router.get(f"{COLLECTION}/quality")
+def get_quality(
+    context: AppContext,
+    collection: PathCollection,
+    precision: Annotated[float, Query(gt=0, lt=1)] = 0.9,
+) -> Quality:
+    """From the audit's answers: the confidence from which machine tags reach a precision."""
+    return audit.quality(context, collection, precision)
 
 
 @router.post(f"{COLLECTION}/retag", status_code=202)

@@ -20,7 +20,7 @@ from tagbridge.api.dependencies import (
 from tagbridge.api.problems import invalid, problems
 from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.search import SearchReply, SearchRequest, TagList
-from tagbridge.schemas.teaching import Review
+from tagbridge.schemas.teaching import Purpose, Review
 from tagbridge.schemas.vocabulary import Concept
 from tagbridge.services.search import answer, completion, concepts, examples
 from tagbridge.services.tagging import review
@@ -144,10 +144,13 @@ def list_tags(
 
 @router.get(f"{COLLECTION}/review")
 def review_tags(
-    context: AppContext, presenter: PathPresenter, limit: Annotated[int, Query(ge=1, le=1000)] = 20
+    context: AppContext,
+    presenter: PathPresenter,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 20,
+    purpose: Purpose = "teach",
 ) -> Review:
-    """Machine tags whose confirmation or rejection would teach the most. Answer with PATCH."""
-    return review.review(context, presenter, limit)
+    """Questions that would teach the most, or a random sample to `audit`. Answer with PATCH."""
+    return review.review(context, presenter, limit, purpose)
 
 
 @router.get("/v1/concepts/{word:path}")

@@ -20,7 +20,7 @@ class _HasTextVectors(Protocol):
 
 
 @dataclass(frozen=True)
-class _Tags(Container[str]):
+class Tags(Container[str]):
     """The tags that pass a test. A tagger asks only about its best few, so no more are tested."""
 
     test: Callable[[str], bool]
@@ -72,7 +72,7 @@ class LoadedTagger:
                 return not shows_primate()
             return verdict is not Verdict.ADMITTED
 
-        return _Tags(is_withheld)
+        return Tags(is_withheld)
 
     @cached_property
     def _senses(self) -> dict[str, str | None]:

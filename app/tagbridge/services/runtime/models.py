@@ -26,7 +26,7 @@ from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.people import Guard
 from tagbridge_models.taggers import siglip
 from tagbridge_models.taggers.base import Progress, StorableTagger, Tagger, ignore_progress
-from tagbridge_models.taggers.registry import TAGGERS
+from tagbridge_models.taggers.registry import DEFAULT_TAGGER, TAGGERS
 from tagbridge_models.terms import Term
 
 REQUEST_PATIENCE = 60.0
@@ -123,6 +123,14 @@ class Models:
 
     def guard(self, embedder: Embedder) -> Guard:
         return self._guards.of(embedder, self.zero_shot(embedder).field)
+
+    def untrained(
+        self, collection: Collection, embedder: Embedder, terms: Sequence[Term], progress: Progress
+    ) -> Tagger:
+        """The zero-shot tagger for these terms, or for the default vocabulary without any."""
+        if terms:
+            return self._own_words(collection, DEFAULT_TAGGER, embedder, terms, progress)
+        return self._default_words(DEFAULT_TAGGER, embedder, progress)
 
     def term_vectors(self, collection: Collection, embedder: Embedder) -> TermVectors:
         return TermVectors(self._storage, collection.pk, embedder)

@@ -1,39 +1,120 @@
 """The machine tags whose confirmation or rejection would teach the most."""
 
+from itertools import islice
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
-from tagbridge.db import items
-from tagbridge.schemas.teaching import Question, Review
+from tagbridge.db import audits, features, items, tags
+from tagbridge.errors import TaggerUnavailableError
+from tagbridge.schemas.items import Image
+from tagbridge.schemas.teaching import Purpose, Question, Review
 from tagbridge.search.index import bags
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import Index
 from tagbridge.search.scoring.explanations import count_tags
-from tagbridge.services.library.presenter import Presenter
+from tagbridge.services.library.edits import tag_key
+from tagbridge.services.library.presenter import Presenter, tag_view
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.loaded_tagger import LoadedTagger, Tags
+from tagbridge.services.tagging import audit
+from tagbridge_models.taggers.base import Picture, ScoredTag
+from tagbridge_models.taggers.learned import questions
+from tagbridge_models.taggers.registry import TAGGERS
 
 _MOST_IMAGES = 20_000
 _MOST_CANDIDATES = 20_000
 _REPEATED_WORD, _REPEATED_IMAGE = 0.25, 0.02
 """What is left of a question's worth for each earlier one about the same word or image."""
+_SAMPLE = 500
+"""The number of images that questions are chosen from by their embeddings."""
+
+_Candidates = dict[tuple[int, str | None], dict[str, ScoredTag]]
+_candidates: WeakKeyDictionary[LoadedTagger, _Candidates] = WeakKeyDictionary()
+"""Each sampled image's best words by their keys, kept for as long as the tagger is loaded."""
 
 
-def review(context: Context, presenter: Presenter, limit: int) -> Review:
+def review(
+    context: Context, presenter: Presenter, limit: int, purpose: Purpose = "teach"
+) -> Review:
+    if purpose == "audit":
+        return audit.questions(context, presenter, limit)
+    return Review(
+        items=_by_embeddings(context, presenter, limit) or _by_tags(context, presenter, limit)
+    )
+
+
+def _by_embeddings(context: Context, presenter: Presenter, limit: int) -> list[Question]:
+    """Also asks about words that narrowly missed being tags, since only those can add recall."""
+    collection = presenter.collection
+    if not TAGGERS[collection.tagger].uses_embedding:
+        return []
+    try:
+        loaded = context.models.tagger(collection)
+    except TaggerUnavailableError:
+        return []
+    assert loaded.embedder
+    with context.database.read() as connection:
+        pks = audits.sample_images(connection, collection.pk, _SAMPLE)
+        embedded = features.embeddings(connection, pks, loaded.embedder.identity)
+        sample = items.by_pk(connection, [pk for pk in pks if pk in embedded])
+        decisions = tags.decisions(connection, pks)
+    if not sample:
+        return []
+    known, best = _candidates.get(loaded, {}), _Candidates()
+    for item in sample:
+        if (words := known.get((item.pk, item.sha256))) is None:
+            found = _best_words(loaded, embedded[item.pk].picture())
+            words = {tag_key(context, tag.tag): tag for tag in found}
+        best[item.pk, item.sha256] = words
+    _candidates[loaded] = best
+    candidates = list(best.values())
+    order = questions.best_first(
+        np.stack([embedded[item.pk].vector for item in sample]),
+        [{key: tag.confidence for key, tag in words.items()} for words in candidates],
+        [{decision.key for decision in decisions.get(item.pk, ())} for item in sample],
+    )
+    chosen = [(sample[row].pk, candidates[row][key]) for row, key in islice(order, limit)]
+    images = _images(context, presenter, {pk for pk, _ in chosen})
+    return [
+        Question(
+            image=images[pk],
+            tag=tag_view(
+                presenter.thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label, tag.box
+            ),
+        )
+        for pk, tag in chosen
+        if pk in images
+    ]
+
+
+def _best_words(loaded: LoadedTagger, picture: Picture) -> list[ScoredTag]:
+    """A word that may only be offered for review is included where it would have been a tag."""
+    withheld = loaded.withheld(picture)
+    unasked = Tags(lambda tag: tag in withheld and not loaded.verdict(tag).is_for_review)
+    found = loaded.tagger.annotate(picture, limit=questions.CANDIDATES, blocked=unasked).tags
+    return [tag for tag in found if tag.confidence >= 0.5 or tag.tag not in withheld]
+
+
+def _by_tags(context: Context, presenter: Presenter, limit: int) -> list[Question]:
+    """For a tagger without embeddings, and when the sample has no question left."""
     index, expansion = indexes.current(context, presenter.collection)
     chosen = _choose(index, expansion, limit)
+    images = _images(context, presenter, {pk for pk, _ in chosen})
+    return [
+        Question(image=images[pk], tag=tag)
+        for pk, word in chosen
+        for tag in (images[pk].tags if pk in images else ())
+        if tag.source == "machine" and tag.tag == word
+    ]
+
+
+def _images(context: Context, presenter: Presenter, pks: set[int]) -> dict[int, Image]:
     with context.database.read() as connection:
-        found = items.by_pk(connection, list({pk for pk, _ in chosen}))
-        images = dict(
-            zip((item.pk for item in found), presenter.images(connection, found), strict=True)
-        )
-    return Review(
-        items=[
-            Question(image=images[pk], tag=tag)
-            for pk, word in chosen
-            for tag in (images[pk].tags if pk in images else ())
-            if tag.source == "machine" and tag.tag == word
-        ]
-    )
+        found = items.by_pk(connection, list(pks))
+        views = presenter.images(connection, found)
+    return dict(zip((item.pk for item in found), views, strict=True))
 
 
 def _choose(index: Index, expansion: QueryExpansion, limit: int) -> list[tuple[int, str]]:

@@ -1,10 +1,8 @@
 """Training a tagger on a collection's human tags."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import fields, replace
+from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
@@ -12,31 +10,30 @@ from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection
 from threadpoolctl import threadpool_limits
 
-from tagbridge.db import collections, features, items, tags, vocabulary
+from tagbridge.db import collections, vocabulary
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection, TrainedModel
-from tagbridge.db.database import chunks
 from tagbridge.db.types import now
-from tagbridge.errors import ConflictError, InvalidInputError, TrainingDataError
+from tagbridge.errors import InvalidInputError, TrainingDataError
 from tagbridge.jobs.run import Run
 from tagbridge.schemas.teaching import TrainingRequest
-from tagbridge.services.library import files
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import analysis, retagging
+from tagbridge.services.tagging import comparison, retagging, training_examples
 from tagbridge.storage.base import model_key
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import TrainingError
-from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.base import Example, Picture, StorableTagger
+from tagbridge_models.taggers.base import Example, StorableTagger
 from tagbridge_models.taggers.registry import TAGGERS
 
-_EMBED_BATCH = 8
 _ATTEMPTS = 3
 
 
-class _ExampleDeletedError(ConflictError):
-    pass
+@dataclass(frozen=True)
+class _Fitted:
+    tagger: StorableTagger
+    examples: Mapping[int, Example]
+    held_out: comparison.HeldOutTags
 
 
 def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:
@@ -56,24 +53,10 @@ def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:
         raise InvalidInputError(str(error)) from error
 
 
-def _with_one_spelling(examples: Sequence[Example], lexicon: Lexicon) -> list[Example]:
-    """Spell equal tags alike: as most people did."""
-    used = Counter(tag for example in examples for tag in (*example.tags, *example.rejected))
-    spelling: dict[str, str] = {}
-    for tag, _ in used.most_common():
-        spelling.setdefault(lexicon.key(tag), tag)
-    respelled = {tag: spelling[lexicon.key(tag)] for tag in used}
-
-    def unify(words: Iterable[str]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(respelled[word] for word in words))
-
-    return [replace(e, tags=unify(e.tags), rejected=unify(e.rejected)) for e in examples]
-
-
 def enqueue(context: Context, collection: Collection, request: TrainingRequest) -> str:
     """Refuse wrong parameters and too little data at once, or record the job."""
     params = parse_params(request.tagger, request.params)
-    examples = _examples(context, collection, partial(_pixels, context))
+    examples = training_examples.read(context, collection, None)
     try:
         TAGGERS[request.tagger].module.check(list(examples.values()), params)
     except TrainingError as error:
@@ -99,10 +82,19 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
     embedder = context.models.embedder.get(None) if TAGGERS[request.tagger].uses_embedding else None
-    tagger = _despite_deletions(partial(_fit, context, run, collection, request, embedder))
+    fitted = _despite_deletions(partial(_fit, context, run, collection, request, embedder))
     run.report()
     run.check()
-    model, activated = keep(context, collection, request, tagger, embedder, automatic=automatic)
+    with context.database.read() as connection:
+        # Training may be long, and the tagger in use may have changed meanwhile.
+        collection = collections.get(connection, collection.pk)
+    compared = comparison.compare(context, collection, fitted.examples, fitted.held_out)
+    if request.activate == "if-better":
+        request.activate = compared.no_worse
+    comparison.store(context, collection, fitted.tagger.info.version, fitted.held_out)
+    model, activated = keep(
+        context, collection, request, fitted.tagger, embedder, automatic=automatic
+    )
     retagged = retagging.retag(context, run)["updated"] if activated else 0
     return {
         "tagger": model.tagger,
@@ -110,6 +102,7 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
         "activated": activated,
         "retagged": retagged,
         "quality": model.quality,
+        "compared": compared.figures.model_dump(),
     }
 
 
@@ -142,7 +135,7 @@ def keep(
     with context.database.write() as connection:
         locked = collections.lock(connection, collection.pk)
         collections.add_trained(connection, model)
-        activate = request.activate and (not automatic or locked.tagger == model.tagger)
+        activate = request.activate is True and (not automatic or locked.tagger == model.tagger)
         if activate:
             collections.outdate(
                 connection, collection.pk, tagger=model.tagger, model_version=model.version
@@ -150,10 +143,10 @@ def keep(
     return model, activate
 
 
-def _despite_deletions(fit: Callable[[], StorableTagger]) -> StorableTagger:
+def _despite_deletions(fit: Callable[[], _Fitted]) -> _Fitted:
     """Images are read as they are needed, so the loss of one means starting again without it."""
     for _ in range(_ATTEMPTS - 1):
-        with suppress(_ExampleDeletedError):
+        with suppress(training_examples.ExampleDeletedError):
             return fit()
     return fit()
 
@@ -164,81 +157,30 @@ def _fit(
     collection: Collection,
     request: TrainingRequest,
     embedder: Embedder | None,
-) -> StorableTagger:
-    load = partial(_vector, context, embedder) if embedder else partial(_pixels, context)
-    examples = _examples(context, collection, load)
+) -> _Fitted:
+    examples = training_examples.read(context, collection, embedder)
+    held_out: dict[str, Sequence[str] | None] = dict.fromkeys(e.id for e in examples.values())
     with context.database.read() as connection:
-        terms = vocabulary.get(connection, collection.pk).terms
+        words = vocabulary.get(connection, collection.pk)
+    options: dict[str, Any] = {}
     if embedder:
-        _embed_missing(context, run, embedder, list(examples))
+        training_examples.embed_missing(context, run, embedder, list(examples))
+        options = {
+            "embedder": embedder,
+            "strict": words.strict,
+            "sample": training_examples.sample(context, collection, embedder),
+            "start": context.models.untrained(collection, embedder, words.terms, run.progress),
+            "embed": context.models.term_vectors(collection, embedder).of,
+        }
     with threadpool_limits(context.settings.threads, "blas"):
-        return TAGGERS[request.tagger].module.train(
+        tagger = TAGGERS[request.tagger].module.train(
             list(examples.values()),
             parse_params(request.tagger, request.params),
             context.models.lexicon,
-            terms=terms,
+            terms=words.terms,
             training_data=f"{len(examples):,} images of the collection {collection.name}",
             progress=run.progress,
-            **({"embedder": embedder} if embedder else {}),
+            held_out=lambda example, tags: held_out.update({example.id: tags}),
+            **options,
         )
-
-
-def _examples(
-    context: Context, collection: Collection, load: Callable[[int], Picture]
-) -> dict[int, Example]:
-    with context.database.read() as connection:
-        labelled = dict(tags.labelled_images(connection, collection.pk))
-        decisions = tags.decisions(connection, list(labelled))
-        terms = vocabulary.get(connection, collection.pk).terms
-    lexicon = context.models.lexicon
-    # A synonym in the vocabulary teaches its term.
-    term_of = {lexicon.key(synonym): term.tag for term in terms for synonym in term.synonyms}
-    term_of |= {lexicon.key(term.tag): term.tag for term in terms}
-
-    def words(pk: int, rejected: bool) -> tuple[str, ...]:
-        found = decisions.get(pk, [])
-        return tuple(term_of.get(d.key, d.tag) for d in found if d.rejected == rejected)
-
-    examples = [
-        Example(partial(load, pk), words(pk, False), category, words(pk, True))
-        for pk, category in labelled.items()
-    ]
-    return dict(zip(labelled, _with_one_spelling(examples, lexicon), strict=True))
-
-
-def _embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[int]) -> None:
-    with context.database.read() as connection:
-        embedded = features.embedded(connection, run.job.collection_pk, embedder.identity)
-    missing = [pk for pk in pks if pk not in embedded]
-    run.progress(0, len(missing))
-    with ThreadPoolExecutor(context.settings.threads, "embed") as pool:
-        for chunk in chunks(missing, _EMBED_BATCH):
-            with context.database.read() as connection:
-                batch = items.by_pk(connection, chunk)
-            found = list(pool.map(partial(analysis.embed_item, context, embedder), batch))
-            with context.database.write() as connection:
-                locked = collections.lock(connection, run.job.collection_pk)
-                current = {item.pk: item.sha256 for item in items.by_pk(connection, chunk)}
-                for item, embedding in zip(batch, found, strict=True):
-                    if current.get(item.pk) == item.sha256:
-                        features.set_embedding(connection, locked.pk, item.pk, embedding)
-                        items.change(connection, locked, item.pk)
-            run.advance(len(chunk))
-
-
-def _item(context: Context, pk: int) -> items.Item:
-    with context.database.read() as connection:
-        found = items.by_pk(connection, [pk])
-    if not found:
-        raise _ExampleDeletedError("Tagged images were deleted during training. Train again.")
-    return found[0]
-
-
-def _pixels(context: Context, pk: int) -> Picture:
-    return Picture(files.load_pixels(context, _item(context, pk)))
-
-
-def _vector(context: Context, embedder: Embedder, pk: int) -> Picture:
-    with context.database.read() as connection:
-        stored = features.embeddings(connection, [pk], embedder.identity).get(pk)
-    return (stored or analysis.embed_item(context, embedder, _item(context, pk))).picture()
+    return _Fitted(tagger, examples, held_out)

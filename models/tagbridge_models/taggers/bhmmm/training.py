@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.base import Example, Progress, ignore_progress
+from tagbridge_models.taggers.base import (
+    Example,
+    HeldOut,
+    Progress,
+    ignore_held_out,
+    ignore_progress,
+)
 from tagbridge_models.taggers.bhmmm.params import PAPER, Params
 from tagbridge_models.taggers.bhmmm.tagger import NAME, BhmmmTagger, calibration_input, load
 from tagbridge_models.taggers.bhmmm.words import WordModel, fit_words
@@ -63,6 +69,7 @@ def train(
     terms: Sequence[Term] = (),
     training_data: str,
     progress: Progress = ignore_progress,
+    held_out: HeldOut = ignore_held_out,
 ) -> BhmmmTagger:
     """Fit to most of the tagged images, calibrate on the rest, and then fit to all of them."""
     check(examples, params)
@@ -85,6 +92,8 @@ def train(
         training_data, centres, words, _calibrate(words, counts[unseen], truth), {}
     )
     proposed = [[scored.tag for scored in tagger.tags(counts[row])] for row in unseen]
+    for row, tags in zip(unseen, proposed, strict=True):
+        held_out(tagged[row], tags)
     quality = held_out_quality(truth, proposed)
     tagger = replace(tagger, words=fit(np.sort(rows)), quality=quality)
     tick(finished=True)

@@ -1,5 +1,6 @@
-"""`learned`: the tagger that a collection trains on its own tags and rejections."""
+"""`learned`: the zero-shot tagger, corrected by a collection's own tags and rejections."""
 
-from tagbridge_models.taggers.learned.training import LearnedTagger, Params, check, load, train
+from tagbridge_models.taggers.learned.tagger import LearnedTagger, load
+from tagbridge_models.taggers.learned.training import Params, check, train
 
 __all__ = ["LearnedTagger", "Params", "check", "load", "train"]

@@ -4,9 +4,9 @@ The prior mean is zero and so is the target of a missing tag. A missing tag ther
 what similar images' tags suggest, and never speaks against a word by itself.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,6 +44,12 @@ class Regression:
             "weights": self.weights.astype(np.float16),
         }
 
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], gamma: float) -> "Regression":
+        return cls(
+            arrays["landmarks"].astype(np.float32), gamma, arrays["weights"].astype(np.float32)
+        )
+
 
 def kernel(images: Floats, landmarks: Floats, gamma: float) -> Floats:
     """exp(-gamma (1 - cosine)): the Gaussian kernel on unit vectors."""
@@ -54,13 +60,12 @@ def kernel(images: Floats, landmarks: Floats, gamma: float) -> Floats:
 
 
 def choose_landmarks(targets: Targets, count: int, rng: np.random.Generator) -> list[int]:
-    """A weighted sample, in which each word's tags weigh the same, and so do its rejections.
+    """A weighted sample, in which each word's tags weigh the same.
 
     A uniform sample would hold none of the few images that teach a rare word.
     """
     weights = np.full(targets.shape[0], 1 / targets.shape[0])
-    for decisions in (targets > 0, targets < 0):
-        weights += decisions @ (1 / np.maximum(decisions.sum(axis=0), 1))
+    weights += targets @ (1 / np.maximum(targets.sum(axis=0), 1))
     return [int(i) for i in np.argsort(rng.exponential(size=len(weights)) / weights)[:count]]
 
 

@@ -1,101 +1,146 @@
-"""A trained `learned` model: tagging with it, and its file."""
+"""A trained `learned` model: the zero-shot tagger with corrections for the taught words."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, log_expit
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.base import Annotation, Picture, ScoredTag, TaggerInfo
-from tagbridge_models.taggers.common import version_of
-from tagbridge_models.taggers.learned.blend import Evidence
-from tagbridge_models.taggers.learned.regression import Regression
-from tagbridge_models.taggers.siglip.scoring import WordFeatures, ZeroShot, total
+from tagbridge_models.taggers.base import Annotation, Picture, ScoredTag, StorableTagger, TaggerInfo
+from tagbridge_models.taggers.common import embedding_of, version_of
+from tagbridge_models.taggers.learned import first_format
+from tagbridge_models.taggers.learned.answers import Correction
+from tagbridge_models.taggers.learned.constants import Constants
+from tagbridge_models.taggers.learned.lists import Lists
+from tagbridge_models.taggers.learned.words import Words
+from tagbridge_models.taggers.siglip import SiglipTagger
+from tagbridge_models.taggers.siglip.selection import MOST_TAGS
 from tagbridge_models.terms import Term
 
 NAME = "learned"
-_MOST_TRUSTED = 12
-_RARITY = 0.15
-"""Chosen by F1 on a held-out part of corel5k's training split."""
+FORMAT = 2
+_ESTABLISHED = 3
+"""With this many examples a word is given even beside a word that nearly repeats it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    words: Words
+    lists: Lists | None
+    correction: Correction
+    examples: NDArray[np.intp]
+    """For each taught word, the number of pictures that people gave it to."""
+    constants: Constants
+
+    def before_answers(
+        self, embedding: Floats, zero_shot: Floats, left_out: Floats | None = None
+    ) -> Floats:
+        logits, listed = zero_shot.copy(), self.words.listed
+        if self.lists:
+            logits[listed] = self.lists.logits(embedding, zero_shot[listed], left_out)
+        return logits
+
+    def answer_shifts(self, embedding: Floats, logits: Floats) -> Floats:
+        shifts, answered = np.zeros_like(logits), self.words.answered
+        shifts[answered] = self.correction.shifts(embedding, logits[answered])
+        return shifts
+
+    def choose(self, logits: Floats, limit: int | None, blocked: Container[str]) -> list[int]:
+        """The numbers of the words to give, by falling log-odds."""
+        if limit is None:
+            worth, least, wanted = logits - self._bars, 0.0, MOST_TAGS
+        else:
+            worth, least, wanted = self._worth(logits), -np.inf, limit
+        chosen = set(self.words.selector.choose(worth, limit=limit, blocked=blocked))
+        established = self._established[worth[self._established] >= least].tolist()
+        chosen.update(word for word in established if self.words.terms[word].tag not in blocked)
+        best = sorted(chosen, key=lambda word: (-worth[word], word))[:wanted]
+        return sorted(best, key=lambda word: (-logits[word], word))
+
+    @cached_property
+    def _established(self) -> NDArray[np.intp]:
+        return self.words.taught[self.examples >= _ESTABLISHED]
+
+    @cached_property
+    def _bars(self) -> Floats:
+        bars = np.zeros(len(self.words.terms), np.float32)
+        if self.lists:
+            examples = self.lists.examples
+            bars[self.words.listed] = self.constants.listed_bar * examples / (examples + 3)
+        bars[self.words.answered] = np.minimum(bars[self.words.answered], self.correction.bars)
+        return bars
+
+    def _worth(self, logits: Floats) -> Floats:
+        """Under a limit, the catalogue's own words come first, and rare ones before common ones."""
+        if self.lists is None:
+            return logits
+        bonus = np.full(len(logits), np.log(self.lists.novelty), np.float32)
+        bonus[self._established] = 0
+        frequency = np.log(self.lists.examples) + self.lists.lifts
+        bonus[self.words.listed] = -self.constants.rarity * frequency
+        return np.asarray(log_expit(logits) + bonus)
 
 
 @dataclass(frozen=True, eq=False)
 class LearnedTagger:
     info: TaggerInfo
-    terms: Sequence[Term]
-    regression: Regression
-    zero_shot: ZeroShot
-    vectors: Floats
-    """One unit vector per term."""
-    words: WordFeatures
+    model: Model
     file: ModelFile
+
+    @property
+    def terms(self) -> Sequence[Term]:
+        return self.model.words.terms
+
+    @property
+    def vectors(self) -> Floats:
+        """One unit text vector per term."""
+        return self.model.words.vectors
 
     def scores(self, picture: Picture) -> Floats:
         """Each term's log-odds."""
-        return self._evidence(picture).logits(self.file.manifest["weights"])
+        return self._logits(picture, self.model.words.read(picture).logits)[0]
 
     def annotate(
         self, picture: Picture, *, limit: int | None = None, blocked: Container[str] = ()
     ) -> Annotation:
-        parts = self._evidence(picture).parts(self.file.manifest["weights"])
-        logits = np.sum(list(parts.values()), axis=0)
-        worth = logits if limit is None else self._worth(logits)
-        order = np.argsort(-worth, kind="stable")
-        allowed = (int(index) for index in order if self.terms[index].tag not in blocked)
-        if limit is None:
-            chosen = trusted(allowed, logits, self.file.manifest["threshold"])
-        else:
-            chosen = sorted(islice(allowed, limit), key=lambda index: -logits[index])
+        reading = self.model.words.read(picture)
+        logits, parts = self._logits(picture, reading.logits)
         return Annotation(
             tuple(
                 ScoredTag(
-                    self.terms[index].tag,
-                    float(expit(logits[index])),
-                    self.terms[index].synset,
-                    {name: float(values[index]) for name, values in parts.items()},
+                    self.terms[word].tag,
+                    float(expit(logits[word])),
+                    self.terms[word].synset,
+                    {name: float(values[word]) for name, values in parts.items()},
+                    reading.box(word),
                 )
-                for index in chosen
+                for word in self.model.choose(logits, limit, blocked)
             )
         )
 
     def to_file(self) -> ModelFile:
         return self.file
 
-    def _worth(self, logits: Floats) -> Floats:
-        """Of two words about equally likely, the rarer one says more."""
-        rarity = -_RARITY * np.log(np.maximum(self.file.arrays["examples"], 1))
-        return np.asarray(log_expit(logits) + rarity)
-
-    def _evidence(self, picture: Picture) -> Evidence:
-        image, zero_shot = embedding_of(picture)[None], self.zero_shot
-        matches = zero_shot.matches(image, image @ self.vectors.T, self.words)
-        return Evidence(
-            self.regression.predict(image)[0],
-            total(zero_shot.parts(matches, self.words, zero_shot.context(image)))[0],
-            self.file.arrays["examples"],
-            self.file.arrays["expected_share"],
-            self.file.manifest["images"],
-        )
+    def _logits(self, picture: Picture, zero_shot: Floats) -> tuple[Floats, Mapping[str, Floats]]:
+        """The log-odds, and their summands."""
+        embedding = embedding_of(picture)
+        listed = self.model.before_answers(embedding, zero_shot)
+        shifts = self.model.answer_shifts(embedding, listed)
+        return listed + shifts, {
+            "zero_shot": zero_shot,
+            "examples": listed - zero_shot + np.maximum(shifts, 0),
+            "rejections": np.minimum(shifts, 0),
+        }
 
 
-def trusted(best_first: Iterable[int], logits: Floats, threshold: float) -> list[int]:
-    """The best word, and the next ones whose confidence reaches `threshold`."""
-    best = list(islice(best_first, _MOST_TRUSTED))
-    return best[: max(1, int(np.sum(expit(logits[best]) >= threshold)))]
-
-
-def embedding_of(picture: Picture) -> Floats:
-    if picture.embedding is None:
-        raise ValueError("This tagger needs a picture's embedding.")
-    return picture.embedding
-
-
-def load(file: ModelFile, lexicon: Lexicon) -> LearnedTagger:
+def load(file: ModelFile, lexicon: Lexicon, start: SiglipTagger | None = None) -> StorableTagger:
+    """`start` saves building the zero-shot tagger that the file holds."""
     manifest, arrays = file.manifest, file.arrays
     if manifest.get("name") != NAME:
         raise ModelUnavailableError(f"The file is not a `{NAME}` model. Train it again.")
@@ -107,11 +152,10 @@ def load(file: ModelFile, lexicon: Lexicon) -> LearnedTagger:
         params=manifest["params"],
         quality=manifest["quality"],
     )
-    terms = [Term(**{**entry, "synonyms": tuple(entry["synonyms"])}) for entry in manifest["terms"]]
-    landmarks, weights, vectors = (
-        arrays[name].astype(np.float32) for name in ("landmarks", "weights", "vectors")
-    )
-    regression = Regression(landmarks, manifest["gamma"], weights)
-    zero_shot = ZeroShot.from_arrays(manifest["embedding_model"], arrays)
-    words = zero_shot.word_features(vectors)
-    return LearnedTagger(info, tuple(terms), regression, zero_shot, vectors, words, file)
+    if "format" not in manifest:
+        return first_format.load(file, info)
+    words = Words.from_file(file, lexicon, start)
+    lists = Lists.from_arrays(arrays) if len(words.listed) else None
+    constants = Constants(**manifest["constants"])
+    model = Model(words, lists, Correction.from_arrays(arrays), arrays["examples"], constants)
+    return LearnedTagger(info, model, file)

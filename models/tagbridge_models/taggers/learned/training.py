@@ -1,43 +1,50 @@
-"""`learned`: embeddings with a collection's own tags and rejections. This module trains it."""
+"""Trains `learned`: corrections to the zero-shot tagger, from a collection's own decisions."""
 
 import math
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.special import expit
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import TrainingError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.base import Example, Progress, ignore_progress
-from tagbridge_models.taggers.common import check_values, ticker, vocabulary_of
-from tagbridge_models.taggers.learned.blend import Evidence, fit_weights
+from tagbridge_models.taggers import siglip
+from tagbridge_models.taggers.base import (
+    Example,
+    HeldOut,
+    Progress,
+    StorableTagger,
+    ignore_held_out,
+    ignore_progress,
+)
+from tagbridge_models.taggers.common import check_values, embedding_of, ticker
+from tagbridge_models.taggers.learned.answers import Answers, Correction, fit_correction
+from tagbridge_models.taggers.learned.constants import Constants
+from tagbridge_models.taggers.learned.decisions import Decisions
+from tagbridge_models.taggers.learned.lists import Lists, fit_lists
 from tagbridge_models.taggers.learned.regression import (
     ROWS_AT_ONCE,
-    Targets,
     choose_landmarks,
     fit_regression,
 )
-from tagbridge_models.taggers.learned.tagger import NAME, LearnedTagger, embedding_of, load, trusted
-from tagbridge_models.taggers.quality import held_out_quality
-from tagbridge_models.taggers.siglip.scoring import ZeroShot
-from tagbridge_models.taggers.siglip.vocabulary import TextEmbedder, embed_terms
+from tagbridge_models.taggers.learned.tagger import FORMAT, NAME, Model, load
+from tagbridge_models.taggers.quality import held_out_quality, judged
+from tagbridge_models.taggers.siglip import own_words
+from tagbridge_models.taggers.siglip.vocabulary import TextEmbedder
 from tagbridge_models.terms import Term
-
-__all__ = ["LearnedTagger", "Params", "check", "load", "train"]
 
 _FEWEST_IMAGES = 2
 _MOST_WEIGHTS = 16_000_000
 _MOST_WORK = 4e11
 """Images times landmarks squared."""
 _MOST_HELD_OUT, _MOST_HELD_OUT_PAIRS = 5000, 6_000_000
-_THRESHOLDS = np.arange(10, 55, 5) / 100
+_CENTRE_SAMPLE, _CENTRE_PRIOR = 500, 5
+"""The pictures whose mean is the collection's centre, and the weight of the model's own mean."""
+_PICTURES_A_TICK = 200
 _RANGES = {
     "sharpness": (0.1, 20),
     "ridge": (0.01, 100),
@@ -51,15 +58,15 @@ _RANGES = {
 @dataclass(frozen=True)
 class Params:
     sharpness: float = 2.0
-    """Higher values let a tag reach only more similar images."""
+    """Higher values let a listed tag reach only more similar images."""
     ridge: float = 0.15
-    """Higher values trust each single image less."""
+    """Higher values trust each single list less."""
     rejection: float = 1.0
-    """How far below a missing tag a rejection counts. A tag counts 1 above it."""
+    """How much a rejection counts. A confirmation counts 1."""
     landmarks: int = 5000
     """The most images whose embeddings the model keeps."""
     max_words: int = 10_000
-    """The most human tags that are learned, commonest first."""
+    """The most words that are added to the zero-shot tagger's, commonest first."""
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -68,11 +75,11 @@ class Params:
 
 def check(examples: Sequence[Example], params: Params) -> None:
     """Raise `TrainingError` if the labels are not enough to train on. Loads no picture."""
-    tagged = sum(1 for example in examples if example.tags)
-    if tagged < _FEWEST_IMAGES:
+    judged = sum(1 for example in examples if example.tags or example.rejected)
+    if judged < _FEWEST_IMAGES:
         raise TrainingError(
-            f"{NAME} needs at least {_FEWEST_IMAGES} images with human tags, and found {tagged}. "
-            "About 5 examples of each word work well."
+            f"{NAME} needs at least {_FEWEST_IMAGES} images with human tags or rejections, and "
+            f"found {judged}. Answer some questions in the review queue first."
         )
 
 
@@ -85,111 +92,162 @@ def train(
     terms: Sequence[Term] = (),
     training_data: str,
     progress: Progress = ignore_progress,
-) -> LearnedTagger:
-    """Fit to all images. Confidence and quality come from leaving out one image at a time."""
+    held_out: HeldOut = ignore_held_out,
+    strict: bool = False,
+    sample: Sequence[Floats] = (),
+    start: siglip.SiglipTagger | None = None,
+    embed: Callable[[Sequence[Term], Progress], Floats] | None = None,
+    constants: Constants | None = None,
+) -> StorableTagger:
+    """Fit to all decisions. Quality comes from leaving out one image at a time.
+
+    `terms` is the collection's vocabulary, and with `strict` no word is added to it. `sample` holds
+    embeddings of random pictures of the collection. A caller may save work by passing the
+    zero-shot tagger for `terms` as `start`, and a caching `own_words.embed` as `embed`.
+    """
     check(examples, params)
-    rng = np.random.default_rng(params.seed)
-    examples = [examples[i] for i in rng.permutation(len(examples))]
-    examples = [example for example in examples if example.tags or example.rejected]
-    vocabulary = _vocabulary(examples, terms, lexicon, params.max_words)
-    zero_shot = ZeroShot.for_model(embedder, progress)
-    vectors = embed_terms(embedder, vocabulary, progress).astype(np.float16)
+    constants, rng = constants or Constants(), np.random.default_rng(params.seed)
 
-    images, words = len(examples), len(vocabulary)
-    held_out = min(images, _MOST_HELD_OUT, _MOST_HELD_OUT_PAIRS // words)
-    limits = (params.landmarks, _MOST_WEIGHTS // words, int(math.sqrt(_MOST_WORK / images)))
-    tick = ticker(progress, images // ROWS_AT_ONCE + 4)
+    def vectors_of(words: Sequence[Term]) -> Floats:
+        return embed(words, progress) if embed else own_words.embed(embedder, words, progress)
 
-    def rows(numbers: Iterable[int]) -> Floats:
-        return np.stack([embedding_of(examples[number].load()) for number in numbers])
-
-    targets = _targets(examples, vocabulary, lexicon.key, params.rejection)
-    regression, left_out = fit_regression(
-        rows,
-        targets,
-        landmarks=choose_landmarks(targets, min(limits), rng),
-        held_out=held_out,
-        sharpness=params.sharpness,
-        ridge=params.ridge,
-        tick=tick,
+    start = start or siglip.build(embedder, lexicon, terms, progress=progress)
+    decisions = Decisions.sort(
+        [examples[i] for i in rng.permutation(len(examples))],
+        start,
+        lexicon,
+        vectors_of,
+        most_new_words=0 if strict and terms else params.max_words,
     )
-    tick()
-    counts = np.asarray((targets > 0).sum(axis=0), np.float32)
-    tagged = targets[:held_out].toarray() > 0
-    logits = zero_shot.logits(rows(range(held_out)), vectors.astype(np.float32))
-    expected_share = np.maximum(expit(logits).mean(axis=0), np.float32(1e-6))
-    # One example fewer for every image: a count that fell only for tagged images would reveal them.
-    evidence = Evidence(left_out, logits, np.maximum(counts - 1, 0), expected_share, images)
-    weights = fit_weights(evidence, tagged, rng)
-    tick()
-    threshold, quality = _judge(evidence.logits(weights), tagged, vocabulary)
-    tick(finished=True)
+    fit = _Fit(decisions, params, constants, progress)
+    model = fit.model(sample, rng)
+    quality = fit.judge(model, held_out)
+    fit.tick(finished=True)
 
+    words = decisions.words.to_file()
     manifest = {
+        **words.manifest,
         "name": NAME,
+        "format": FORMAT,
         "embedding_model": embedder.identity,
         "training_data": training_data,
         "params": asdict(params),
+        "constants": asdict(constants),
         "quality": quality,
-        "terms": [term.to_dict() for term in vocabulary],
-        "images": images,
-        "gamma": regression.gamma,
-        "weights": list(weights),
-        "threshold": threshold,
     }
-    arrays = {"vectors": vectors, "examples": counts, "expected_share": expected_share}
-    file = ModelFile(manifest, {**arrays, **regression.to_arrays(), **zero_shot.to_arrays()})
-    return load(file, lexicon)
+    arrays = {**words.arrays, **model.correction.to_arrays(), "examples": model.examples}
+    arrays |= model.lists.to_arrays() if model.lists else {}
+    return load(ModelFile(manifest, arrays), lexicon, start)
 
 
-def _vocabulary(
-    examples: Sequence[Example], terms: Sequence[Term], lexicon: Lexicon, max_words: int
-) -> tuple[Term, ...]:
-    """The commonest human tags, and all of the user's terms, with or without examples."""
-    counts = Counter(tag for example in examples for tag in example.tags)
-    common = set(sorted(counts, key=lambda tag: (-counts[tag], tag))[:max_words])
-    keys = {lexicon.key(tag) for tag in common}
-    tag_lists = [[tag for tag in example.tags if tag in common] for example in examples]
-    tag_lists += [[term.tag] for term in terms if lexicon.key(term.tag) not in keys]
-    return vocabulary_of(lexicon, tag_lists, terms)
+class _Fit:
+    """The steps of one training, which share the held-out examples and their predictions."""
 
+    def __init__(
+        self, decisions: Decisions, params: Params, constants: Constants, progress: Progress
+    ) -> None:
+        self.decisions, self.params, self.constants = decisions, params, constants
+        self.words, self.examples = decisions.words, decisions.examples
+        most = max(1, min(_MOST_HELD_OUT, _MOST_HELD_OUT_PAIRS // len(self.words.terms)))
+        with_list = decisions.lists.shape[0]
+        self.held_lists = range(min(most, with_list))
+        self.held = {*self.held_lists, *range(with_list, len(self.examples))[:most]}
+        self.regression_left_out: dict[int, Floats] = {}
+        self.answers_left_out: dict[int, dict[int, float]] = {}
+        self._read_held = cache(self._read)
+        self._readings = 0
+        readings = len(self.held | {row for row, _, _ in decisions.answers})
+        steps = readings // _PICTURES_A_TICK + with_list // ROWS_AT_ONCE + len(self.words.answered)
+        self.tick = ticker(progress, steps + 4)
 
-def _targets(
-    examples: Sequence[Example],
-    vocabulary: Sequence[Term],
-    key: Callable[[str], str],
-    rejection: float,
-) -> Targets:
-    """Images by words: 1 for a tag, `-rejection` for a rejection, and 0 where nothing was said."""
-    by_key = {key(term.tag): column for column, term in enumerate(vocabulary)}
-    spellings = {tag for example in examples for tag in (*example.tags, *example.rejected)}
-    columns = {tag: by_key[key(tag)] for tag in spellings if key(tag) in by_key}
-    entries = {
-        (row, columns[tag]): value
-        for row, example in enumerate(examples)
-        for tags, value in ((example.tags, 1.0), (example.rejected, -rejection))
-        for tag in tags
-        if tag in columns
-    }
-    rows, words = np.array(list(entries)).T
-    values = np.array(list(entries.values()), np.float32)
-    return coo_array((values, (rows, words)), shape=(len(examples), len(vocabulary))).tocsr()
+    def model(self, sample: Sequence[Floats], rng: np.random.Generator) -> Model:
+        numbers = {self.words.terms[w].tag: row for row, w in enumerate(self.words.taught.tolist())}
+        given = [numbers[tag] for example in self.examples for tag in example.tags]
+        examples = np.bincount(np.array(given, np.intp), minlength=len(numbers))
+        lists = self._lists(rng) if len(self.words.listed) else None
+        nothing = Correction(*np.empty((5, 0), np.float32))
+        model = Model(self.words, lists, nothing, examples, self.constants)
+        return replace(model, correction=self._correction(model, sample))
 
+    def judge(self, model: Model, held_out: HeldOut) -> dict[str, Any]:
+        """Tag each held-out example as if the model had not seen it."""
+        terms = self.words.terms
+        listed = {terms[word].tag for word in self.words.listed.tolist()}
+        truth, proposals = [], []
+        for row in sorted(self.held):
+            embedding, logits = self._before_answers(model, row)
+            logits += model.answer_shifts(embedding, logits)
+            for word, logit in self.answers_left_out.get(row, {}).items():
+                logits[word] = logit
+            proposed = [terms[word].tag for word in model.choose(logits, None, ())]
+            held_out(self.examples[row], proposed)
+            truth.append(self.examples[row].tags)
+            proposals.append(judged(self.examples[row], proposed, listed))
+        return held_out_quality(truth, proposals)
 
-def _judge(
-    logits: Floats, tagged: NDArray[np.bool_], vocabulary: Sequence[Term]
-) -> tuple[float, dict[str, Any]]:
-    """The confidence from which tags agree best with the held-out human tags, and how well."""
-    confidence = expit(logits)
+    def _lists(self, rng: np.random.Generator) -> Lists:
+        targets, params = self.decisions.lists, self.params
+        images, words = targets.shape
+        limits = (params.landmarks, _MOST_WEIGHTS // words, int(math.sqrt(_MOST_WORK / images)))
+        regression, left_out = fit_regression(
+            self._embeddings,
+            targets,
+            landmarks=choose_landmarks(targets, min(limits), rng),
+            held_out=len(self.held_lists),
+            sharpness=params.sharpness,
+            ridge=params.ridge,
+            tick=self.tick,
+        )
+        self.regression_left_out = dict(enumerate(left_out))
+        zero_shot = np.stack(
+            [self._read_held(row)[1][self.words.listed] for row in self.held_lists]
+        )
+        listed = targets[: len(left_out)].toarray() > 0
+        counts = np.asarray(targets.sum(axis=0), np.float32)
+        self.tick()
+        return fit_lists(
+            regression, left_out, zero_shot, listed, counts, images, self.constants, rng
+        )
 
-    def f1(threshold: float) -> float:
-        proposed = confidence >= threshold
-        return float(2 * (proposed & tagged).sum() / max(proposed.sum() + tagged.sum(), 1))
+    def _correction(self, model: Model, sample: Sequence[Floats]) -> Correction:
+        background = self.words.scorers[0].zero_shot.background
+        if not len(sample):
+            sample = [self._read_held(row)[0] for row in sorted(self.held)[:_CENTRE_SAMPLE]]
+        total = np.sum([*sample, _CENTRE_PRIOR * background], axis=0)
+        centre = np.asarray(total / (len(sample) + _CENTRE_PRIOR), np.float32)
 
-    threshold = float(max(_THRESHOLDS[::-1], key=f1))
-    truth = [[vocabulary[word].tag for word in np.flatnonzero(row).tolist()] for row in tagged]
-    proposals = [
-        [vocabulary[word].tag for word in trusted(np.argsort(-row), row, threshold)]
-        for row in logits
-    ]
-    return threshold, held_out_quality(truth, proposals)
+        rows, words, yes = np.array(self.decisions.answers, np.intp).reshape(-1, 3).T
+        terms = self.words.answered[words]
+        pictures, places = np.unique(rows, return_inverse=True)
+        embeddings = np.empty((len(pictures), len(centre)), np.float32)
+        logits = np.empty(len(rows), np.float32)
+        for place, row in enumerate(pictures.tolist()):
+            embeddings[place], every = self._before_answers(model, row)
+            logits[places == place] = every[terms[places == place]]
+        correction, left_out = fit_correction(
+            Answers(places, words, yes > 0, logits),
+            embeddings,
+            centre,
+            self.constants,
+            rejection=self.params.rejection,
+            tick=self.tick,
+        )
+        for row, term, logit in zip(rows.tolist(), terms.tolist(), left_out.tolist(), strict=True):
+            self.answers_left_out.setdefault(row, {})[term] = logit
+        return correction
+
+    def _before_answers(self, model: Model, row: int) -> tuple[Floats, Floats]:
+        embedding, zero_shot = self._read_held(row) if row in self.held else self._read(row)
+        left_out = self.regression_left_out.get(row)
+        return embedding, model.before_answers(embedding, zero_shot, left_out)
+
+    def _read(self, row: int) -> tuple[Floats, Floats]:
+        """An example's embedding and its zero-shot log-odds."""
+        self._readings += 1
+        if self._readings % _PICTURES_A_TICK == 0:
+            self.tick()
+        picture = self.examples[row].load()
+        return embedding_of(picture), self.words.read(picture).logits
+
+    def _embeddings(self, rows: Iterable[int]) -> Floats:
+        return np.stack([embedding_of(self.examples[row].load()) for row in rows])

@@ -13,7 +13,13 @@ from tagbridge_models.generative.colour_texture import ColourTextureModel
 from tagbridge_models.generative.fusion import Fusion
 from tagbridge_models.generative.structure import Betas
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.base import Example, Progress, ignore_progress
+from tagbridge_models.taggers.base import (
+    Example,
+    HeldOut,
+    Progress,
+    ignore_held_out,
+    ignore_progress,
+)
 from tagbridge_models.taggers.common import pixels_of, ticker, vocabulary_of
 from tagbridge_models.taggers.sc_ct.categories import by_category
 from tagbridge_models.taggers.sc_ct.fitting import CategoryFit, CategoryFitter, Survey
@@ -65,6 +71,7 @@ def train(
     training_data: str,
     validation: Sequence[Example] | None = None,
     progress: Progress = ignore_progress,
+    held_out: HeldOut = ignore_held_out,
 ) -> ScCtTagger:
     """Fit the models, then choose the fusion, the cut-off and the confidences on unseen images.
 
@@ -80,6 +87,7 @@ def train(
         training_data=training_data,
         validation=validation,
         progress=progress,
+        held_out=held_out,
     )[0]
 
 
@@ -93,6 +101,7 @@ def train_orders(
     training_data: str,
     validation: Sequence[Example] | None = None,
     progress: Progress = ignore_progress,
+    held_out: HeldOut = ignore_held_out,
 ) -> list[ScCtTagger]:
     """What `train` gives for each `max_order`, reading the images once.
 
@@ -123,7 +132,7 @@ def train_orders(
     early_tags = _tag_model(split.first, vocabulary, lexicon)
     final_tags = _tag_model(split.everything, vocabulary, lexicon)
     tuned = (
-        tune(variant, training_data, split, extractor, categoriser, early_tags, scores)
+        tune(variant, training_data, split, extractor, categoriser, early_tags, scores, held_out)
         for variant, categoriser, scores in zip(variants, finals, evidence, strict=True)
     )
     taggers = [replace(tagger, tag_model=final_tags) for tagger in tuned]

@@ -8,6 +8,7 @@ import numpy as np
 from tagbridge_models.arrays import Floats
 from tagbridge_models.generative.categoriser import Categoriser, Extractor
 from tagbridge_models.generative.fusion import fit_fusion
+from tagbridge_models.taggers.base import HeldOut
 from tagbridge_models.taggers.calibration import fit_calibration
 from tagbridge_models.taggers.quality import held_out_quality
 from tagbridge_models.taggers.sc_ct.params import Params
@@ -29,6 +30,7 @@ def tune(
     categoriser: Categoriser,
     tag_model: TagModel,
     evidence: Floats,
+    held_out: HeldOut,
 ) -> ScCtTagger:
     """The tuned tagger with its measured quality. `evidence` has the unseen images' scores."""
     columns = {name: column for column, name in enumerate(split.names)}
@@ -56,6 +58,8 @@ def tune(
         quality={},
     )
     proposed = [[scored.tag for scored in tagger.tags(image)] for _, image in tagged]
+    for example, given in zip((e for e in split.unseen if e.tags), proposed, strict=True):
+        held_out(example, given)
     return replace(tagger, quality=held_out_quality([tags for tags, _ in tagged], proposed))
 
 

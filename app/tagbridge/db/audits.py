@@ -1,0 +1,152 @@
+"""The questions of a collection's audit, and random samples of its images and machine tags."""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    cast,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    tuple_,
+)
+
+from tagbridge.db import tables as t
+from tagbridge.db.collections import Collection
+from tagbridge.db.database import chunks
+
+_PRIME = 2**31 - 1
+_TAGS_AN_IMAGE = 64
+_SAME_CONFIDENCE = 1e-3
+"""Tagging a picture again with one model may differ by rounding."""
+
+_machine, _human, _asked = t.machine_tags.c, t.human_tags.c, t.audit_questions.c
+
+
+@dataclass(frozen=True)
+class AuditQuestion:
+    item_pk: int
+    key: str
+    confidence: float
+    model: str
+    rank: int
+    """Its place in the random order."""
+
+
+@dataclass(frozen=True)
+class AuditAnswer:
+    confidence: float
+    right: bool | None
+    """None while nobody has answered."""
+    current: bool
+    """False if the image no longer has this tag from this model."""
+
+
+def sample_images(connection: Connection, collection_pk: int, count: int) -> list[int]:
+    """A random sample of tagged images. It stays the same while the images do."""
+    query = select(t.items.c.pk).where(*_images(collection_pk))
+    return list(connection.scalars(query.order_by(_shuffled(t.items.c.pk, "")).limit(count)))
+
+
+def unanswered(
+    connection: Connection, collection: Collection, count: int, offset: int
+) -> list[AuditQuestion]:
+    """Machine tags that nobody has judged, in a random order that is fixed for each model."""
+    query = _unjudged(collection, _machine.model).where(_is_current(collection))
+    if (model := connection.scalar(query.limit(1))) is None:
+        return []
+    rank = _shuffled(_machine.item_pk * _TAGS_AN_IMAGE + _machine.position, model).label("rank")
+    columns = _machine.item_pk, _machine.key, _machine.confidence, _machine.model, rank
+    ordered = query.with_only_columns(*columns).order_by(rank, _machine.item_pk, _machine.position)
+    return [AuditQuestion(*row) for row in connection.execute(ordered.limit(count).offset(offset))]
+
+
+def unrecorded(
+    connection: Connection, collection_pk: int, questions: Sequence[AuditQuestion]
+) -> list[AuditQuestion]:
+    query = select(_asked.item_pk, _asked.key).where(_asked.collection_pk == collection_pk)
+    recorded = {tuple(row) for row in connection.execute(query.where(_still_given()))}
+    return [question for question in questions if (question.item_pk, question.key) not in recorded]
+
+
+def record(connection: Connection, locked: Collection, questions: Sequence[AuditQuestion]) -> None:
+    """A question takes the place of an earlier model's about the same image and word."""
+    for chunk in chunks(questions, 200):
+        pairs = [(question.item_pk, question.key) for question in chunk]
+        same = tuple_(_asked.item_pk, _asked.key).in_(pairs)
+        connection.execute(delete(t.audit_questions).where(same))
+        kept = select(t.items.c.pk).where(t.items.c.pk.in_([pk for pk, _ in pairs]))
+        present = set(connection.scalars(kept))
+        if rows := [{**vars(q), "collection_pk": locked.pk} for q in chunk if q.item_pk in present]:
+            connection.execute(insert(t.audit_questions), rows)
+
+
+def answers(connection: Connection, collection_pk: int) -> list[AuditAnswer]:
+    """Every question that was asked, in the random order, with the decision in force."""
+    decision = and_(_human.item_pk == _asked.item_pk, _human.key == _asked.key)
+    query = (
+        select(_asked.confidence, _human.rejected, _still_given())
+        .outerjoin_from(t.audit_questions, t.human_tags, decision)
+        .where(_asked.collection_pk == collection_pk)
+        .order_by(_asked.rank, _asked.item_pk)
+    )
+    return [
+        AuditAnswer(confidence, None if rejected is None else not rejected, bool(current))
+        for confidence, rejected, current in connection.execute(query)
+    ]
+
+
+def awaits_retagging(connection: Connection, collection: Collection) -> bool:
+    outdated = exists().where(*_images(collection.pk), ~_is_current(collection))
+    return bool(connection.scalar(select(outdated)))
+
+
+def tag_counts(
+    connection: Connection, collection: Collection, bar: float
+) -> list[tuple[str, str | None, int, int]]:
+    """Each word and sense, with the number of its unjudged tags, and of those from `bar` on."""
+    counts = func.count(), func.count().filter(_machine.confidence >= bar)
+    query = _unjudged(collection, _machine.tag, _machine.synset, *counts)
+    return [tuple(row) for row in connection.execute(query.group_by(_machine.tag, _machine.synset))]
+
+
+def _images(collection_pk: int) -> tuple[ColumnElement[bool], ...]:
+    c = t.items.c
+    return c.collection_pk == collection_pk, c.kind == "image", c.status == "ready"
+
+
+def _is_current(collection: Collection) -> ColumnElement[bool]:
+    return t.items.c.generation == collection.generation
+
+
+def _unjudged(collection: Collection, *columns: ColumnElement[Any]) -> Select[Any]:
+    judged = exists().where(_human.item_pk == _machine.item_pk, _human.key == _machine.key)
+    query = select(*columns).join_from(t.machine_tags, t.items, t.items.c.pk == _machine.item_pk)
+    return query.where(*_images(collection.pk), ~judged)
+
+
+def _still_given() -> ColumnElement[bool]:
+    return exists().where(
+        _machine.item_pk == _asked.item_pk,
+        _machine.key == _asked.key,
+        _machine.model == _asked.model,
+        func.abs(_machine.confidence - _asked.confidence) < _SAME_CONFIDENCE,
+    )
+
+
+def _shuffled(number: ColumnElement[int], seed: str) -> ColumnElement[int]:
+    """A hash that both databases can compute: two rounds of squaring modulo a prime."""
+    value: ColumnElement[int] = cast(number, BigInteger) % _PRIME * 1_103_515_245
+    for round in "ab":
+        value = (value + zlib.crc32(f"{round}{seed}".encode()) % _PRIME) % _PRIME
+        value = value * value
+    return value % _PRIME

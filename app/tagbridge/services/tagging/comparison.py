@@ -1,0 +1,107 @@
+"""Compares a newly trained model with the tagger in use, on decisions that neither learned from.
+
+Training reports the tags that a model gives an image when that image is left out. They are stored
+beside the model, so that it can still be judged fairly after it has been trained on everything.
+"""
+
+from collections.abc import Collection as Words
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from tagbridge.db import items, tags
+from tagbridge.db.collections import Collection
+from tagbridge.schemas.teaching import Compared, Figures
+from tagbridge.services.library.edits import tag_key
+from tagbridge.services.runtime.context import Context
+from tagbridge.storage.base import model_key
+from tagbridge_models.files import ModelFile
+from tagbridge_models.taggers.base import Example
+from tagbridge_models.taggers.quality import held_out_quality, judged
+
+HeldOutTags = Mapping[str, Sequence[str] | None]
+"""By `Example.id`, for every training example. None for one that was never left out."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    figures: Compared
+    no_worse: bool
+
+
+def store(context: Context, collection: Collection, version: str, held_out: HeldOutTags) -> None:
+    file = ModelFile({"tags": held_out}, {})
+    context.storage.put(_key(collection, version), file.to_bytes())
+
+
+def compare(
+    context: Context, collection: Collection, examples: Mapping[int, Example], held_out: HeldOutTags
+) -> Comparison:
+    """`examples` are by the key of their image, and `held_out` is from the new model's training."""
+    new = {pk: found for pk, e in examples.items() if (found := held_out.get(e.id)) is not None}
+    earlier = _stored(context, collection)
+    old = _in_use(context, collection, {pk: examples[pk] for pk in new}, earlier or {})
+    admission = context.models.admission(collection)
+
+    @cache
+    def key(tag: str) -> str | None:
+        """None for a word that no tagger may give, which says nothing of either model."""
+        return None if admission.of_tag(tag).is_for_people_only else tag_key(context, tag)
+
+    def keys(words: Words[str]) -> tuple[str, ...]:
+        return tuple(filter(None, map(key, words)))
+
+    listed = set(keys({tag for example in examples.values() for tag in example.listed}))
+    truth = [
+        replace(e, tags=keys(e.tags), rejected=keys(e.rejected), answered=keys(e.answered))
+        for e in (examples[pk] for pk in old)
+    ]
+
+    def side(proposed: Mapping[int, Sequence[str]]) -> tuple[Figures, int]:
+        """A model's figures, and the number of wrong tags that it gave."""
+        given = [judged(e, keys(proposed[pk]), listed) for pk, e in zip(old, truth, strict=True)]
+        quality = held_out_quality([example.tags for example in truth], given)
+        wrong = sum(len(set(said) - set(e.tags)) for said, e in zip(given, truth, strict=True))
+        return Figures(**{name: quality[name] for name in Figures.model_fields}), wrong
+
+    (before, wrong_before), (after, wrong_after) = side(old), side(new)
+    figures = Compared(
+        decisions=sum(len(example.tags) + len(example.rejected) for example in truth),
+        before=before,
+        after=after,
+        before_is_held_out=earlier is not None,
+    )
+    # With rejections only, both F1 are 0 and the wrong tags decide.
+    return Comparison(figures, (after.f1, -wrong_after) >= (before.f1, -wrong_before))
+
+
+def _in_use(
+    context: Context, collection: Collection, examples: Mapping[int, Example], earlier: HeldOutTags
+) -> dict[int, Sequence[str]]:
+    """The tags from the tagger in use, for those examples on which it can be judged."""
+    with context.database.read() as connection:
+        stored = tags.machine(connection, list(examples))
+        tagged = [
+            item.pk for item in items.by_pk(connection, list(examples)) if item.status == "ready"
+        ]
+    found = {
+        pk: earlier.get(examples[pk].id, [tag.tag for tag in stored.get(pk, ())]) for pk in tagged
+    }
+    return {pk: proposed for pk, proposed in found.items() if proposed is not None}
+
+
+def _stored(context: Context, collection: Collection) -> HeldOutTags | None:
+    """Of the model in use. None if it was trained by a release that kept no such record."""
+    if collection.model_version is None:
+        return {}
+    key = _key(collection, collection.model_version)
+    try:
+        with context.storage.open(key) as stream:
+            held_out: HeldOutTags = ModelFile.from_bytes(stream.read(), key).manifest["tags"]
+    except FileNotFoundError:
+        return None
+    return held_out
+
+
+def _key(collection: Collection, version: str) -> str:
+    return model_key(collection.pk, f"held-out-{version}")
