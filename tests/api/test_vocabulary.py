@@ -90,6 +90,8 @@ def test_lang_adds_labels_to_tags_and_facets(server, own):
             got["results"][0]["tags"],
             posted["results"][0]["tags"],
             got["facets"]["tags"],
+            server.get(f"{own}/tags", params=params).json()["items"],
+            server.get(f"{own}/review", params=params).json()["items"][0]["image"]["tags"],
             server.get(f"{own}/images/a", params=params).json()["tags"],
             server.get(f"{own}/images", params=params).json()["items"][0]["tags"],
         ):

@@ -57,4 +57,4 @@ class Relatedness:
         uses = self._arrays["descendants"] + 1
         if self._related:
             uses = uses + np.bincount(self._related.values, minlength=len(uses))
-        return np.log(_TOO_GENERAL / uses).data
+        return memoryview(np.log(_TOO_GENERAL / uses).data)

@@ -17,6 +17,7 @@ from tagbridge.api.dependencies import (
     PathPresenter,
     QueryCollection,
 )
+from tagbridge.api.language import LabellingPresenter, Language
 from tagbridge.api.problems import invalid, problems
 from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.search import SearchReply, SearchRequest, TagList
@@ -137,15 +138,16 @@ def list_tags(
     collection: PathCollection,
     prefix: Annotated[str, Query(max_length=1000)] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    lang: Language = None,
 ) -> TagList:
     """The images' tags with their counts, commonest first."""
-    return completion.complete(context, collection, prefix, limit)
+    return completion.complete(context, collection, prefix, limit, lang)
 
 
 @router.get(f"{COLLECTION}/review")
 def review_tags(
     context: AppContext,
-    presenter: PathPresenter,
+    presenter: LabellingPresenter,
     limit: Annotated[int, Query(ge=1, le=1000)] = 20,
     purpose: Purpose = "teach",
 ) -> Review:

@@ -81,7 +81,13 @@ def _by_embeddings(context: Context, presenter: Presenter, limit: int) -> list[Q
         Question(
             image=images[pk],
             tag=tag_view(
-                presenter.thesaurus, tag.tag, tag.confidence, tag.synset, loaded.label, tag.box
+                presenter.thesaurus,
+                tag.tag,
+                tag.confidence,
+                tag.synset,
+                loaded.label,
+                tag.box,
+                presenter.language,
             ),
         )
         for pk, tag in chosen
