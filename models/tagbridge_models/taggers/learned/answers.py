@@ -23,6 +23,8 @@ _UNKNOWN_FLOOR = -3.0
 """Such a word starts from at least these log-odds on every picture."""
 _ONE_SIDED = 0.05
 """Answers count as one-sided, more and more, as the rarer kind falls below this share."""
+_HABIT_WORDS = 5
+"""Answers about this many words can show a habit in full."""
 _NEWTON_STEPS = 30
 _LEAST_CURVATURE = 0.02
 """Damps Newton steps from log-odds that are far off. It does not move the optimum."""
@@ -144,14 +146,14 @@ def _habit(answers: Answers, counted: NDArray[np.bool_], variance: float) -> flo
     It explains those answers and is never applied to a picture. Otherwise rejecting only the
     wrong tags would teach that every tag is wrong.
     """
-    if variance <= 0 or not counted.any():
+    # Answers about one or two words tell about those words, and little about the reviewer.
+    words = len(np.unique(answers.words[counted]))
+    variance *= min(1, max(words - 1, 0) / (_HABIT_WORDS - 1)) ** 2
+    if variance <= 0:
         return 0.0
-    words = answers.words[counted]
     (habit,) = fit_logistic(
-        np.ones((len(words), 1)),
+        np.ones((counted.sum(), 1)),
         answers.yes[counted],
-        # Many answers about one word tell about that word, and little about the reviewer.
-        sample_weights=1 / np.bincount(words)[words],
         offset=answers.logits[counted],
         prior_precision=1 / variance,
     )

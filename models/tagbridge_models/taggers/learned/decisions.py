@@ -18,6 +18,14 @@ from tagbridge_models.terms import Term
 
 _MOST_ANSWERS = 400
 """For one word. The fit's time grows with the cube, and more answers change it little."""
+_CHECKED_LISTS = 100
+_SUGGESTED = -0.5
+"""In log-odds. It is below the bar for tags, because an earlier release scored differently."""
+_REVIEW_SUGGESTED, _REVIEW_REJECTIONS = 0.88, 0.1
+"""The least share of listed tags that are suggested, and the fewest rejections for each of them.
+
+In the catalogues of coco, met and corel5k, the share is below 0.8.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +50,8 @@ class Decisions:
     ) -> "Decisions":
         """`examples` must be in a random order. `embed` is given the words that `start` lacks."""
         known = numbers_by_key(start.terms, lexicon)
+        if _are_confirmations(examples, start, known, lexicon):
+            examples = [replace(example, answered=example.tags) for example in examples]
         terms = _taught_terms(examples, start, known, lexicon, most_new_words)
         examples = sorted(_respelled(examples, terms, lexicon), key=lambda e: not e.listed)
         with_list = [example for example in examples if example.listed]
@@ -72,6 +82,26 @@ class Decisions:
         places = ([row_of[tag] for tag in tags] for tags in (listed, answered))
         words = Words.build(start, terms, vectors, next(places), next(places), lexicon)
         return cls(words, examples, lists, answers)
+
+
+def _are_confirmations(
+    examples: Sequence[Example], start: SiglipTagger, known: dict[str, int], lexicon: Lexicon
+) -> bool:
+    """Whether the lists are really answers from the review queue, as the first release stored them.
+
+    A catalogue has tags that the zero-shot tagger misses, and no rejections beside them.
+    """
+    with_list = [example for example in examples if example.listed]
+    rejections = sum(len(example.rejected) for example in examples)
+    listed = sum(len(example.listed) for example in with_list)
+    if not listed or rejections < _REVIEW_REJECTIONS * listed:
+        return False
+    suggested = []
+    for example in with_list[:_CHECKED_LISTS]:
+        logits = start.scores(example.load())
+        words = (known.get(lexicon.key(tag)) for tag in example.listed)
+        suggested += [word is not None and logits[word] > _SUGGESTED for word in words]
+    return bool(np.mean(suggested) >= _REVIEW_SUGGESTED)
 
 
 def _taught_terms(
