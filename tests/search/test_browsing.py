@@ -190,3 +190,22 @@ def test_all_matches_are_given_whatever_the_limit(shelf):
     pks = answer.matching_pks(shelf.context, shelf.collection, request)
     with shelf.context.database.read() as connection:
         assert changes.ids(connection, pks) == [f"{n:02}" for n in range(45) if n % 3]
+
+
+def test_min_confidence_leaves_out_exactly_the_machine_tags_below_it(server, shelf):
+    images = {str(c): {"machine": {"boat": c, "sky": 0.6}} for c in (0.7999, 0.8, 0.8001, 0.95)}
+    shelf.put_many(images | {"human": {"human": ["boat"]}, "no": {"rejected": ["boat"]}})
+
+    def found(**params):
+        reply = server.get(f"{shelf.url}/search", params={"ranker": "words", **params}).json()
+        shown = {r["id"]: [tag["tag"] for tag in r["tags"]] for r in reply["results"]}
+        return shown, {facet["tag"]: facet["count"] for facet in reply["facets"]["tags"]}
+
+    passing = {id: ["boat"] for id in ("0.8", "0.8001", "0.95", "human")}
+    assert found(q="boat", min_confidence=0.8) == (passing, {"boat": 4})
+    assert found(tag="boat", min_confidence=0.8) == (passing, {"boat": 4})
+    assert found(q="sky", min_confidence=0.8) == ({}, {})
+    assert found(q="boat", min_confidence=1) == ({"human": ["boat"]}, {"boat": 1})
+    assert found(q="boat")[1] == {"boat": 5, "sky": 4}
+    shelf.put("later", machine={"boat": 0.9})
+    assert found(q="boat", min_confidence=0.8)[1] == {"boat": 5}

@@ -26,6 +26,9 @@ def search(
     filter: Annotated[
         list[str] | None, typer.Option(help="key=value, key>=value or key<=value.")
     ] = None,
+    min_confidence: Annotated[
+        float, typer.Option(min=0, max=1, help="Ignore machine tags below this confidence.")
+    ] = 0,
     cutoff: Annotated[str, typer.Option(help="auto, or off to rank everything.")] = "auto",
     sort: Annotated[
         str, typer.Option(help="relevance, created_at or a metadata key.")
@@ -44,6 +47,7 @@ def search(
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
     fields |= {"region": region}
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
+    fields["min_confidence"] = min_confidence
     request = service.SearchRequest(q=" ".join(words or ()), limit=limit, offset=offset, **fields)
     with output.opened_context() as context:
         owner = collections.get(context, collection)

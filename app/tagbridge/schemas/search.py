@@ -58,6 +58,12 @@ class SearchRequest(BaseModel):
         max_length=_MOST_REPEATS,
         description="On metadata: `key=value`, `key>=value` or `key<=value`.",
     )
+    min_confidence: float = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="Machine tags below it are not matched, counted or shown.",
+    )
     cutoff: Literal["auto", "off"] = Field(
         default="auto", description="`auto` keeps only real matches; `off` ranks everything."
     )

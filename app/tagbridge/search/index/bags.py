@@ -24,9 +24,13 @@ _FEW_CHANGES = 200
 
 
 def pack(words: NDArray[np.intp], confidences: Doubles, human: Mask, rejected: Mask) -> Entries:
-    machine = np.clip(np.rint(confidences * _STEPS), 1, _STEPS)
-    strengths = np.select([rejected, human], [REJECTED, HUMAN], machine)
+    strengths = np.select([rejected, human], [REJECTED, HUMAN], strength_of(confidences))
     return np.asarray(words << 8 | strengths.astype(np.intp), np.uint32)
+
+
+def strength_of(confidences: Doubles) -> Doubles:
+    """Of machine tags."""
+    return np.asarray(np.clip(np.rint(confidences * _STEPS), 1, _STEPS))
 
 
 def confidences(bag: Bag) -> Floats:

@@ -46,6 +46,8 @@ class Presenter:
     links: Links
     language: str | None = None
     """If given, tags also carry their label in it."""
+    min_confidence: float = 0
+    """Machine tags below it are not shown."""
 
     @property
     def thesaurus(self) -> Thesaurus:
@@ -98,6 +100,7 @@ class Presenter:
                 for tag in proposals.get(pk, [])
                 if tag.key not in decided
             ]
+            machine = [tag for tag in machine if tag.confidence >= self.min_confidence]
             found.append((human + machine, [d.tag for d in decided.values() if d.rejected]))
         return found
 

@@ -1,5 +1,7 @@
 """The three ways to ask a search: for a reply, for the ids of a page, or for every match."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tagbridge.db import changes
@@ -18,7 +20,7 @@ def search(
     context: Context, presenter: Presenter, request: SearchRequest, example: Example | None = None
 ) -> SearchReply:
     with executed(context, presenter.collection, request, example) as outcome:
-        return reply.build(presenter, outcome)
+        return reply.build(replace(presenter, min_confidence=request.min_confidence), outcome)
 
 
 def ranked_ids(

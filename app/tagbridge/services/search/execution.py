@@ -11,6 +11,7 @@ from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.search import SearchRequest
 from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.confident import confident
 from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, IMAGE, Index
 from tagbridge.search.query import example_vectors, parsing, region
 from tagbridge.search.query.candidates import Candidates
@@ -94,6 +95,7 @@ def executed(
     )
 
     with context.database.read() as connection:
+        index = confident(connection, index, request.min_confidence)
         model = embedder.identity if embedder and not request.region else None
         stored = dict(examples.stored(connection, collection, id, model) for id in request.like)
         given = [*(() if request.region else stored.values()), *([example] if example else [])]
