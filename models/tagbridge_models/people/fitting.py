@@ -41,14 +41,23 @@ def fit_texts(
     ordinary = left_out[: len(texts)][kinds[: len(texts)] == Kind.ORDINARY]
     english = np.array([wording.is_english(t) for t in texts if examples[t] is Kind.ORDINARY])
     lists = sections(EXAMPLES)
-    rivals = [_is_rival(term, wording) for term in common] & (common_kinds != Kind.PRIMATE)
+    lexicon = wording.lexicon
+    lines = [{term.synset, *lexicon.ancestors(term.synset or "")} for term in common]
+    people = common_vectors[[PERSON in line for line in lines]]
+    # Words such as "mammal" fit primates too, so they are no rivals.
+    broad = lexicon.ancestors(PRIMATE)
+    is_animal = [
+        _ANIMAL in line and PRIMATE not in line and term.synset not in broad
+        for term, line in zip(common, lines, strict=True)
+    ]
     primates = common_vectors[common_kinds == Kind.PRIMATE]
     return Guard(
         embedder.identity,
         centre,
         weights,
         primates=np.vstack([primates, embed(lists["primates in pictures"])]) - centre,
-        rivals=np.vstack([common_vectors[rivals], embed(lists["people in pictures"])]) - centre,
+        people=np.vstack([people, embed(lists["people in pictures"])]) - centre,
+        animals=common_vectors[is_animal] - centre,
         english=_bars(ordinary[english], _FALSE_IN_ENGLISH),
         other=_bars(ordinary[~english], _FALSE_IN_OTHER),
         pictures=pictures,
@@ -88,10 +97,3 @@ def _ridge(features: Floats, targets: Floats) -> tuple[Floats, Floats]:
 def _bars(scores: Floats, shares_above: Sequence[float]) -> TextBars:
     pairs = zip(scores.T, shares_above, strict=True)
     return TextBars(*(round(float(np.quantile(column, 1 - share)), 3) for column, share in pairs))
-
-
-def _is_rival(term: Term, wording: Wording) -> bool:
-    """A person, or an animal other than those such as "mammal" that primates are too."""
-    lexicon, sense = wording.lexicon, term.synset or ""
-    line = {sense, *lexicon.ancestors(sense)}
-    return PERSON in line or (_ANIMAL in line and sense not in lexicon.ancestors(PRIMATE))

@@ -1,7 +1,7 @@
 """The part of the guard that works on embeddings. Each embedding model has its own."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +18,9 @@ GUARD_FILE = "people.npz"
 _CELL_SHARE = 0.5
 """A region is a cell with some of the whole picture, since a cell alone is easily mistaken."""
 _REGIONS_COMPARED = 3
-_ARRAYS = ("centre", "weights", "primates", "rivals")
+_FAINT_PERSON, _SLIGHT_LEAD = 0.6, 0.5
+"""Shares of the two `PictureBars`. A wrong "dog" does less harm than a wrong "ape"."""
+_ARRAYS = ("centre", "weights", "primates", "people", "animals")
 
 
 class TextBars(NamedTuple):
@@ -45,8 +47,9 @@ class Guard:
     weights: Floats
     """Of shape (dimension + 1, 2): a linear score for primate texts, and one for sensitive ones."""
     primates: Floats
-    rivals: Floats
-    """Texts for people and for other animals. These and `primates` have the centre subtracted."""
+    people: Floats
+    animals: Floats
+    """Other than primates. These three hold the vectors of texts, less the centre."""
     english: TextBars
     """For English texts, on which the word lists have already had their say."""
     other: TextBars
@@ -70,13 +73,23 @@ class Guard:
 
         Regions are judged apart, so that a keeper beside an ape does not hide it.
         """
-        regions = vector[None]
-        if cells is not None:
-            blended = _CELL_SHARE * cells.vectors() + (1 - _CELL_SHARE) * vector
-            likeliest = np.argsort((blended @ self.primates.T).max(axis=1))[-_REGIONS_COMPARED:]
-            regions = np.vstack([regions, blended[likeliest]])
+        regions = _likeliest_regions(vector, cells, self.primates)
         rivals = (regions @ self.rivals.T).max(axis=1, initial=self.pictures.least_rival)
         return float(((regions @ self.primates.T).max(axis=1) - rivals).max())
+
+    def mistakes_people_for(self, text: Floats, vector: Floats, cells: Cells | None) -> bool:
+        """Whether the picture shows people, and no region fits the text better than them."""
+        faint, texts = _FAINT_PERSON * self.pictures.least_rival, (text - self.centre)[None]
+        if (self.people @ vector).max() < faint:
+            return False
+        regions = _likeliest_regions(vector, cells, texts)
+        leads = regions @ texts[0] - (regions @ self.people.T).max(axis=1, initial=faint)
+        return bool(leads.max() < _SLIGHT_LEAD * self.pictures.lead)
+
+    @cached_property
+    def rivals(self) -> Floats:
+        """What a primate must beat."""
+        return np.vstack([self.people, self.animals])
 
     def save(self, folder: Path) -> None:
         bars = {name: getattr(self, name)._asdict() for name in ("english", "other", "pictures")}
@@ -103,6 +116,15 @@ def guard_of(record: ModelRecord) -> Guard | None:
     if record.folder is None or not (record.folder / GUARD_FILE).exists():
         return None
     return Guard.load(record.folder)
+
+
+def _likeliest_regions(vector: Floats, cells: Cells | None, texts: Floats) -> Floats:
+    """The whole picture, and the few regions that fit some of the texts best."""
+    if cells is None:
+        return vector[None]
+    blended = _CELL_SHARE * cells.vectors() + (1 - _CELL_SHARE) * vector
+    best = np.argsort((blended @ texts.T).max(axis=1))[-_REGIONS_COMPARED:]
+    return np.vstack([vector, blended[best]])
 
 
 def text_features(vectors: Floats, centre: Floats) -> Floats:

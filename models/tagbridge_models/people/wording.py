@@ -20,7 +20,7 @@ _ABOUT_PEOPLE = frozenset({4, 7, 8, 11, 12, 14, 18, 26})
 _LIKENESSES = frozenset({"portrait", "photo", "photograph", "picture", "image", "selfie"})
 _STAND_FOR_PEOPLE = frozenset({"family", "couple", "skin", "race"})
 _SAINTS = frozenset({"saint", "st", "san", "santa", "sainte"})
-_LONGEST_ENTRY = 4
+_LONGEST_ENTRY, _LONGEST_NAME = 4, 3
 _SHORT_WORD = 4
 """Words this short often mean something else in other languages, as "con" does."""
 _LONGEST_ENDING, _SHORTEST_STEM = 2, 5
@@ -59,6 +59,7 @@ class Wording:
         self.lexicon = lexicon
         self._common = {lexicon.key(term.tag): term.synset for term in common}
         self._sensitive = frozenset(lists["sensitive senses"])
+        self._belittling = frozenset(map(normalise, lists["belittling"]))
         self._figures = frozenset(lists["figures"])
         self._foreign = {normalise(w): role for s, role in _FOREIGN_ROLES.items() for w in lists[s]}
         self._unspaced = {w: role for w, role in self._foreign.items() if _UNSPACED.match(w)}
@@ -80,6 +81,12 @@ class Wording:
         if sense and not self.is_common(text):
             found = max(found, self._kind([text], [self._role_of_sense(sense)]))
         return found
+
+    def may_belittle(self, text: str) -> bool:
+        """Whether a short text names a thing, such as a pig or a devil, that people get called."""
+        words = self.words(text)
+        keys = (key for word in words for key in (word, self.lexicon.key(word)))
+        return len(words) <= _LONGEST_NAME and not self._belittling.isdisjoint(keys)
 
     def is_english(self, text: str) -> bool:
         """Whether WordNet or the lists know every word of the text, numbers aside."""

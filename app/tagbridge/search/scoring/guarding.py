@@ -4,14 +4,15 @@ A phrase that machines may not judge finds only the images about which a person 
 or an example that stands for an ape also finds the images that really show one.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
+from tagbridge.db import features
 from tagbridge.search.index.admission import Admission, Verdict
-from tagbridge.search.index.columns import Mask
+from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.query.parsing import Phrase, Term
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
@@ -20,6 +21,8 @@ from tagbridge_models.people import Guard
 
 MOST_CHECKED = 2_000
 """How many of the closest images are checked for a real ape. The others are not found by look."""
+_MOST_DOUBTED = 500
+"""How many of the best matches of a word such as "pig" are checked. The others stay."""
 
 _REASONS = {
     Verdict.SENSITIVE: "may judge people by their appearance",
@@ -34,13 +37,40 @@ class _Restricted(EmbeddingMatcher):
     """Gives all the images that a text may not find by look one score, the lowest."""
 
     permitted: Mapping[str, Mask] = field(default_factory=dict)
+    belittling: Container[str] = ()
+    """Texts such as "pig". They match a picture of people only if it shows the thing itself."""
+    guard: Guard | None = None
 
     def of_text(self, text: str, *args: Any, **options: Any) -> EmbeddingScores:
         scores = super().of_text(text, *args, **options)
         if (permitted := self.permitted.get(text)) is not None:
             scores.log_odds[~permitted] = scores.log_odds.min(initial=0)
             scores.matches[~permitted] = False
+        elif self.guard and text in self.belittling:
+            scores.matches[self._mistaken(self.guard, text, scores)] = False
         return scores
+
+    def _mistaken(self, guard: Guard, text: str, scores: EmbeddingScores) -> Rows:
+        index, vector = self.candidates.index, self.texts[text].vector
+        rows = np.flatnonzero(scores.matches)
+        pks = index.pks[rows[np.argsort(-scores.log_odds[rows])[:_MOST_DOUBTED]]].tolist()
+        found = features.embeddings(self.connection, pks, index.model)
+        mistaken = [
+            pk
+            for pk, one in found.items()
+            if guard.mistakes_people_for(vector, one.vector, one.cells)
+        ]
+        return index.rows_of(np.array(mistaken, np.int64))
+
+
+def _restricted(matchers: Matchers, **limits: Any) -> Matchers:
+    embeddings = matchers.embeddings
+    state = {part.name: getattr(embeddings, part.name) for part in fields(embeddings)}
+    return replace(matchers, embeddings=_Restricted(**state | limits))
+
+
+def by_belittling_words(guard: Guard, matchers: Matchers, texts: Container[str]) -> Matchers:
+    return _restricted(matchers, guard=guard, belittling=texts)
 
 
 def by_words(
@@ -77,10 +107,7 @@ def by_words(
                 admission, matchers, matchers.embeddings.of_text(text)
             )
             warnings += more
-    state = {
-        part.name: getattr(matchers.embeddings, part.name) for part in fields(EmbeddingMatcher)
-    }
-    matchers = replace(matchers, embeddings=_Restricted(**state, permitted=permitted))
+    matchers = _restricted(matchers, permitted=permitted)
 
     phrases = query.words.embedded_phrases
     others = tuple(phrase for phrase in phrases if phrase.text not in guarded)

@@ -58,6 +58,10 @@ class TermVectors:
                 self._storage.delete(key)
         return np.array([known[text] for text in texts], np.float32)
 
+    def stored(self) -> dict[str, Floats]:
+        """By tag, the vectors that need no embedding."""
+        return {tag: vector.astype(np.float32) for (tag, _), vector in self._read()[0].items()}
+
     def _read(self) -> tuple[dict[_Text, NDArray[Any]], list[str]]:
         """All vectors of this embedding model, and the files that hold them."""
         start = model_key(self._collection_pk, _NAME).removesuffix(".npz")

@@ -28,7 +28,7 @@ from tagbridge.services.tagging.vocabulary_checks import (
     check_term,
     check_words,
 )
-from tagbridge.services.tagging.vocabulary_defaults import Defaults
+from tagbridge.services.tagging.vocabulary_defaults import Defaults, term_admission
 from tagbridge_models.taggers.registry import TAGGERS
 
 Versions = Container[str] | None
@@ -44,7 +44,7 @@ class Saved:
 def get(context: Context, collection: Collection) -> tuple[Vocabulary, str]:
     """The vocabulary and its version."""
     found = _read(context, collection)
-    defaults = Defaults(context.models.admission(collection), found)
+    defaults = Defaults(term_admission(context, collection), found)
     shown = Vocabulary(
         terms=[defaults.shown(term) for term in found.terms],
         blocked=list(found.blocked),
@@ -60,7 +60,7 @@ def as_skos(context: Context, collection: Collection, language: str | None) -> t
     from tagbridge.formats.vocabulary.skos import write_skos  # rdflib is slow to import.
 
     found = _read(context, collection)
-    defaults = Defaults(context.models.admission(collection), found)
+    defaults = Defaults(term_admission(context, collection), found)
     terms = [replace(term, uri=defaults.uri(term)) for term in found.terms]
     file = VocabularyFile(terms, list(found.blocked), found.strict)
     return write_skos(file, collection.name, context.models.lexicon.key, language), _version(found)
@@ -95,7 +95,7 @@ def put(
     blocked = None if given.blocked is None else check_words(context, given.blocked)
     strict = given.strict if strict is None else strict
     uris = _checked_uris(context, given.uris) if isinstance(given, Vocabulary) else None
-    admission = context.models.admission(collection)
+    admission = term_admission(context, collection)
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
         new = sent
@@ -128,7 +128,7 @@ def patch(
     )
     if both := block.keys() & unblock.keys():
         raise InvalidInputError(f"{block[min(both)]!r} is in both `block` and `unblock`.")
-    admission, report = context.models.admission(collection), VocabularyFile()
+    admission, report = term_admission(context, collection), VocabularyFile()
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
         report.warnings.clear()

@@ -5,9 +5,11 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from tagbridge.db.collections import Collection
 from tagbridge.db.vocabulary import Vocabulary
 from tagbridge.schemas.vocabulary import VocabularyTerm
 from tagbridge.search.index.admission import Admission
+from tagbridge.services.runtime.context import Context
 from tagbridge_models.terms import Term
 
 
@@ -54,6 +56,16 @@ class Defaults:
     @cached_property
     def _terms(self) -> dict[str, Term]:
         return {self._key(term.tag): term for term in self._vocabulary.terms}
+
+
+def term_admission(context: Context, collection: Collection) -> Admission:
+    """The rule as the tagger applies it, which also judges the terms that it has embedded."""
+    admission, embedder = context.models.admission(collection), context.models.embedder.loaded()
+    for guard in admission.guards():
+        if admission.embeds and embedder and guard.embedding_model == embedder.identity:
+            vectors = context.models.term_vectors(collection, embedder).stored()
+            return admission.with_vectors(guard, vectors)
+    return admission
 
 
 def _parents(entry: VocabularyTerm, checked: Term, old: Term) -> Sequence[str | None]:
