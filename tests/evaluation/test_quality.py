@@ -6,6 +6,7 @@ comparable with docs/results.md, which measures the whole test split.
 
 import csv
 import random
+import statistics
 from collections import Counter
 
 import pytest
@@ -66,6 +67,12 @@ def row(report, table, name):
     return next(row for row in report.tables[table].rows if name in row.values())
 
 
+def chosen_tags(report):
+    """When the tagger decides how many to give. By F1, since precision may be traded for recall."""
+    own = row(report, "per_image", "own tags")
+    return {"f1": statistics.harmonic_mean([own["precision"], own["recall"]])}
+
+
 def assert_holds(figures, **measured):
     fallen = {
         name: (figures[name], before)
@@ -78,20 +85,20 @@ def assert_holds(figures, **measured):
 def test_siglip_with_the_collections_words(measure):
     report = measure("tags", "siglip")
     assert_holds(row(report, "per_word", "all test words"), f1_of_means=0.516, mAP=0.614)
-    assert_holds(row(report, "per_image", "own tags"), precision=0.519, recall=0.467)
+    assert_holds(chosen_tags(report), f1=0.492)
 
 
 def test_siglip_with_the_default_vocabulary(measure):
-    """Precision is low because most fitting words are not among Corel's few labels."""
+    """These are low because most fitting words are not among Corel's few labels."""
     report = measure("tags", "siglip", builtin=True)
     assert_holds(row(report, "per_word", "all test words"), f1_of_means=0.383, mAP=0.555)
-    assert_holds(row(report, "per_image", "own tags"), precision=0.199, recall=0.338)
+    assert_holds(chosen_tags(report), f1=0.251)
 
 
 def test_learned(measure):
     report = measure("tags", "learned")
     assert_holds(row(report, "per_word", "all test words"), f1_of_means=0.625, mAP=0.71)
-    assert_holds(row(report, "per_image", "own tags"), precision=0.64, recall=0.643)
+    assert_holds(chosen_tags(report), f1=0.641)
     assert report.facts["calibration_error"] < 0.088 + MARGIN
 
 
