@@ -28,6 +28,7 @@ def train(client, status="succeeded", **body):
 
 
 @pytest.mark.parametrize("tagger", ["sc-ct", "bhmmm"])
+@pytest.mark.slow
 def test_training_teaches_new_words_and_can_be_rolled_back(settings, tagger):
     with running(settings) as client:
         fill(client)
@@ -52,6 +53,7 @@ def test_training_teaches_new_words_and_can_be_rolled_back(settings, tagger):
         assert best(client)["model"] == f"{tagger}@{other['version']}"
 
 
+@pytest.mark.slow
 def test_a_failed_run_leaves_the_old_model(client):
     fill(client)
     before = best(client)
@@ -76,6 +78,7 @@ def test_what_cannot_train_is_refused_at_once(client):
     assert client.get("/v1/jobs").json()["items"] == []
 
 
+@pytest.mark.slow
 def test_an_automatic_training_gives_way_to_a_later_choice(client):
     fill(client)
     train(client, tagger="sc-ct")
@@ -99,6 +102,7 @@ def test_a_new_vocabulary_is_applied_whatever_becomes_of_its_training(sqlite_set
         assert [job["kind"] for job in client.get("/v1/jobs").json()["items"]] == ["train", "retag"]
 
 
+@pytest.mark.slow
 def test_training_goes_on_without_an_image_that_is_deleted_meanwhile(client, monkeypatch):
     fill(client, each=11)
     load_pixels, doomed = files.load_pixels, ["moss0", "moss1"]
