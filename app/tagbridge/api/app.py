@@ -30,7 +30,7 @@ from tagbridge.api.routes import (
     vocabulary,
 )
 from tagbridge.services.background.startup import Background
-from tagbridge.services.runtime.context import build_context
+from tagbridge.services.runtime.context import Context, build_context
 from tagbridge.settings import Settings
 from tagbridge.web import pages
 
@@ -89,8 +89,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         app.include_router(module.router, dependencies=[key] if settings.has_key else [])
     app.include_router(health.router)
     app.include_router(pages.router)
+    _add_middleware(app, context, background)
+    return app
 
-    # Each middleware wraps those added before it, so a request meets the last one first.
+
+def _add_middleware(app: FastAPI, context: Context, background: Background) -> None:
+    """Each wraps those added before it, so a request meets the last one first."""
+    settings = context.settings
     app.add_middleware(LimitsMiddleware, context)
     app.add_middleware(AccessMiddleware, settings)
     if settings.cors_origins:
@@ -110,4 +115,3 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.add_middleware(ProtocolMiddleware)
     # A mounted app gets no lifespan events, so its first request starts the background work.
     app.add_middleware(ObserveMiddleware, app.state.metrics, background.start)
-    return app
