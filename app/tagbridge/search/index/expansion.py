@@ -1,7 +1,7 @@
 """How a query word relates to each word that a collection's bags hold."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,11 +11,18 @@ from tagbridge.db.bulk.tags import Word
 from tagbridge.db.tokens import stored_tokens
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.thesaurus import Thesaurus
-from tagbridge_models.lexicon import MAX_DISTANCE, Lexicon
+from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.lexicon.collectives import GROUPS_OF_PEOPLE, PERSON
 from tagbridge_models.lexicon.english import normalise
 
 _RECENT_SENSES = 1_000
+
+_Concept = tuple[str, str]
+"""A kind of link, and what it leads to.
+
+("sense", sense) is WordNet's hierarchy, ("term", name) that of all the vocabularies, and
+("own", name) that of the collection's. ("member", sense) leads from a group to its members.
+"""
 
 
 @dataclass(frozen=True)
@@ -32,10 +39,8 @@ class _Tables:
     """Lists of word numbers. They only grow, so a reader ignores the numbers that it lacks."""
 
     named: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
-    below: dict[tuple[str, str], list[tuple[int, int]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    """By ("sense", sense), ("term", name) or ("own", name): words, and their steps up to it."""
+    below: dict[_Concept, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
+    """The words below each concept, with their steps up to it."""
     containing: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     senses: dict[str | None, int] = field(default_factory=dict)
     sense_numbers: list[int] = field(default_factory=list)
@@ -72,7 +77,7 @@ class QueryExpansion:
         return QueryWord(text, self.thesaurus.name(text), self.thesaurus.query_senses(text))
 
     def tag_word(self, tag: str, confidence: float, synset: str | None) -> QueryWord:
-        sense = self._sense(tag, synset)
+        sense = self.thesaurus.sense(tag, synset)
         return QueryWord(tag, self.thesaurus.name(tag), (sense,) if sense else (), confidence)
 
     def is_tag(self, text: str) -> bool:
@@ -89,13 +94,9 @@ class QueryExpansion:
         borrowed = self.thesaurus.borrows_sense(word.text)
         names = {word.name, *self._shared_names(word.text)}
         concepts = [("term", name) for name in names]
-        concepts += [("sense", sense) for sense in word.senses if not borrowed]
-        found: dict[int, int] = {}
-        for concept in concepts:
-            for number, steps in self._tables.below.get(concept, ()):
-                if number < len(self.words):
-                    found[number] = min(steps, found.get(number, steps))
-        return found
+        if not borrowed:
+            concepts += [("sense", sense) for sense in word.senses] + self._through_members(word)
+        return self._below(concepts)
 
     def containing(self, tokens: Sequence[str]) -> Rows:
         """Names, and tags outside WordNet, of which these are a part: "gogh" of "Van Gogh"."""
@@ -110,6 +111,9 @@ class QueryExpansion:
             if word.senses:
                 closest = np.min([to_senses[sense] for sense in word.senses], axis=0)
                 row[:] = closest[self._sense_numbers]
+            # From a group to its members is one step.
+            for number, steps in self._below(self._through_members(word)).items():
+                row[number] = min(int(row[number]), steps + 1)
             # The collection's own hierarchy adds paths to WordNet's.
             for name, up in self._own_line(word.text).items():
                 for number, steps in self._tables.below.get(("own", name), ()):
@@ -139,23 +143,38 @@ class QueryExpansion:
         names = [thesaurus.key(term.tag) for term in thesaurus.own_terms(word)]
         return [] if thesaurus.key(word) in names else names
 
-    def _sense(self, tag: str, synset: str | None = None) -> str | None:
-        """The sense that a tag is searched in: for "people", that of "person"."""
-        return self.thesaurus.member_sense(tag) or self.thesaurus.sense(tag, synset)
+    def _through_members(self, word: QueryWord) -> list[_Concept]:
+        """The concepts that link "people" to "person" and its kinds, in both directions."""
+        concepts = [("member", sense) for sense in word.senses]
+        if member := self.thesaurus.member_sense(word.text):
+            concepts += [("sense", member), ("member", member)]
+        return concepts
+
+    def _below(self, concepts: Iterable[_Concept]) -> dict[int, int]:
+        """The words below any of these, each with the fewest steps up."""
+        found: dict[int, int] = {}
+        for concept in concepts:
+            for number, steps in self._tables.below.get(concept, ()):
+                if number < len(self.words):
+                    found[number] = min(steps, found.get(number, steps))
+        return found
 
     def _known(self, numbers: Sequence[int]) -> Rows:
         return np.array([number for number in numbers if number < len(self.words)], np.intp)
 
     def _add(self, number: int, word: Word) -> None:
         thesaurus, lexicon, tables = self.thesaurus, self.thesaurus.lexicon, self._tables
-        sense = self._sense(word.tag, word.synset)
+        sense = thesaurus.sense(word.tag, word.synset)
         above = {("own", name): up for name, up in self._own_line(word.tag).items()}
         for term, up in {word.tag: 0, **thesaurus.parents(word.tag)}.items():
             above.setdefault(("term", thesaurus.name(term)), up)
-            if term_sense := (self._sense(term) if up else sense):
+            if term_sense := (thesaurus.sense(term) if up else sense):
                 start = up + thesaurus.borrows_sense(term)
-                for ancestor, steps in _senses_above(lexicon, term_sense).items():
+                senses = {term_sense: 0, **lexicon.ancestors(term_sense)}
+                for ancestor, steps in senses.items():
                     above.setdefault(("sense", ancestor), start + steps)
+                for member, steps in _members(thesaurus, term, senses).items():
+                    above.setdefault(("member", member), start + steps)
         for concept, steps in above.items():
             tables.below[concept].append((number, steps))
         tables.named[thesaurus.name(word.tag)].append(number)
@@ -167,12 +186,12 @@ class QueryExpansion:
         tables.key_numbers.append(tables.keys.setdefault(word.key, len(tables.keys)))
 
 
-def _senses_above(lexicon: Lexicon, sense: str) -> dict[str, int]:
-    """The sense and its ancestors, with the steps up to each. A crowd counts as persons."""
-    above = {sense: 0, **lexicon.ancestors(sense)}
-    if steps := [above[group] for group in GROUPS_OF_PEOPLE & above.keys()]:
-        above[PERSON] = min(steps) + 1
-    return above
+def _members(thesaurus: Thesaurus, tag: str, senses: Mapping[str, int]) -> dict[str, int]:
+    """For a tag that names a group, the senses of its members, with the steps up to each."""
+    if member := thesaurus.member_sense(tag):
+        return {member: 0, **thesaurus.lexicon.ancestors(member)}
+    steps = [senses[group] for group in GROUPS_OF_PEOPLE & senses.keys()]
+    return {PERSON: min(steps) + 1} if steps else {}
 
 
 def _is_name(thesaurus: Thesaurus, tag: str) -> bool:

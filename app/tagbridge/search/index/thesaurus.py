@@ -163,8 +163,10 @@ class Thesaurus:
 
     def query_senses(self, word: str) -> tuple[str, ...]:
         """The vocabulary's sense, or for any other word all of its senses."""
-        senses = (self.sense(word),) if self.term(word) else self.lexicon.senses(word)
-        return tuple(dict.fromkeys(filter(None, (*senses, self.member_sense(word)))))
+        if self.term(word) is None:
+            return self.lexicon.senses(word)
+        sense = self.sense(word)
+        return (sense,) if sense else ()
 
     @cached_property
     def vocabulary_senses(self) -> dict[str, str | None]:
