@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, or_, select, update
+from sqlalchemy import Connection, Select, delete, exists, func, insert, or_, select, update
 
 from tagbridge.db import tables as t
 from tagbridge.db.database import chunks
@@ -80,12 +80,60 @@ def set_regions(connection: Connection, item_pk: int, features: Floats) -> None:
     connection.execute(insert(t.regions), {"item_pk": item_pk, "features": features})
 
 
+def without_cells(connection: Connection, collection_pk: int, model: str) -> list[int]:
+    """The images that `model` embedded before cells existed."""
+    c = t.embeddings.c
+    query = select(c.item_pk).where(
+        c.collection_pk == collection_pk,
+        c.model == model,
+        ~exists().where(t.cells.c.item_pk == c.item_pk),
+    )
+    images = query.join(t.items).where(t.items.c.kind == "image")
+    return sorted(connection.scalars(images))
+
+
+def models(connection: Connection, collection_pk: int) -> list[str]:
+    """The models that made the collection's vectors. Each costs one look into the index."""
+    c = t.embeddings.c
+    first = select(func.min(c.model)).where(c.collection_pk == collection_pk)
+    found = [""]
+    while model := connection.scalar(first.where(c.model > found[-1])):
+        found.append(model)
+    return found[1:]
+
+
+def commonest_model(connection: Connection, collection_pk: int) -> str | None:
+    """The model that made most of the collection's vectors."""
+    c = t.embeddings.c
+
+    def count(model: str, most: int) -> int:
+        rows = select(c.item_pk).where(c.collection_pk == collection_pk, c.model == model)
+        counted = select(func.count()).select_from(rows.limit(most).subquery())
+        return connection.execute(counted).scalar_one()
+
+    # One model usually has nearly all, so counting stops as soon as only one reaches the limit.
+    leading, most = models(connection, collection_pk), 1_000
+    while len(leading) > 1:
+        counts = {model: count(model, most) for model in leading}
+        leading = [model for model in leading if counts[model] == most]
+        leading, most = leading or [max(counts, key=counts.__getitem__)], most * 10
+    return leading[0] if leading else None
+
+
+def of_other_models(connection: Connection, collection_pk: int, model: str) -> list[int]:
+    return sorted(connection.scalars(_of_other_models(collection_pk, model)))
+
+
 def outdate_other_models(connection: Connection, collection_pk: int, model: str) -> int:
-    """Marks for retagging the items that another model embedded, and returns their number."""
+    """Mark the items that another model embedded for retagging, and return how many there are."""
+    others = t.items.c.pk.in_(_of_other_models(collection_pk, model))
+    statement = update(t.items).where(others).values(generation=NEVER_TAGGED)
+    return connection.execute(statement).rowcount
+
+
+def _of_other_models(collection_pk: int, model: str) -> Select[int]:
     c = t.embeddings.c
     # Two ranges can use the index, where "not equal" reads every row.
-    others = select(c.item_pk).where(
+    return select(c.item_pk).where(
         c.collection_pk == collection_pk, or_(c.model < model, c.model > model)
     )
-    statement = update(t.items).where(t.items.c.pk.in_(others)).values(generation=NEVER_TAGGED)
-    return connection.execute(statement).rowcount

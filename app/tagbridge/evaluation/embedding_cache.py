@@ -10,6 +10,7 @@ import numpy as np
 from tagbridge.storage.folder import FolderStorage
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import Cells, Embedder, Precision
+from tagbridge_models.embedding.cells import pack_picture, unpack_picture
 from tagbridge_models.taggers.base import Progress, ignore_progress
 
 
@@ -49,12 +50,9 @@ class CachingEmbedder(Embedder):
         return self._model.image_vectors(image)
 
     def embed_picture(self, image: Pixels) -> tuple[Floats, Cells]:
-        def compute() -> bytes:
-            vector, cells = self._model.embed_picture(image)
-            return vector.astype("<f4").tobytes() + cells.data
-
-        data = self._cached(f"picture {image.shape}".encode() + image.tobytes(), compute)
-        return np.frombuffer(data, "<f4", self.dimension), Cells(data[4 * self.dimension :])
+        content = f"picture {image.shape}".encode() + image.tobytes()
+        data = self._cached(content, lambda: pack_picture(*self._model.embed_picture(image)))
+        return unpack_picture(data, self.dimension)
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
         def compute(text: str) -> bytes:

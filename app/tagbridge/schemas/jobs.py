@@ -19,7 +19,7 @@ class ItemError(Reply):
 class Job(Reply):
     id: str = Field(examples=["7c9e6679742540de944be07fc1f90ae7"])
     kind: str = Field(
-        description="`import`, `edit`, `undo`, `tag`, `retag`, `train` or `duplicates`.",
+        description="`import`, `edit`, `undo`, `tag`, `retag`, `train`, `duplicates` or `cells`.",
         examples=["import"],
     )
     collection: str = Field(examples=["default"])

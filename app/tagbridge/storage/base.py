@@ -35,5 +35,14 @@ def image_key(collection_pk: int, sha256: str, rendition: Rendition) -> str:
     return f"{collection_prefix(collection_pk)}{rendition}s/{sha256[:2]}/{sha256}{suffix}"
 
 
+def staged_prefix(collection_pk: int) -> str:
+    return f"{collection_prefix(collection_pk)}staged/"
+
+
+def staged_key(collection_pk: int, model: str, sha256: str) -> str:
+    """Of a picture's embedding by a new model, until it replaces the one in the database."""
+    return f"{staged_prefix(collection_pk)}{model}/{sha256[:2]}/{sha256}"
+
+
 def model_key(collection_pk: int, version: str) -> str:
     return f"{collection_prefix(collection_pk)}models/{version}.npz"

@@ -127,6 +127,15 @@ class CellStack:
         return np.asarray(np.sqrt(np.maximum(squares, 1e-2)), np.float32)
 
 
+def pack_picture(vector: Floats, cells: Cells) -> bytes:
+    """A picture's whole vector and its cells, for a file."""
+    return vector.astype("<f4").tobytes() + cells.data
+
+
+def unpack_picture(data: bytes, dimension: int) -> tuple[Floats, Cells]:
+    return np.frombuffer(data, "<f4", dimension), Cells(data[4 * dimension :])
+
+
 def compile_kernels() -> None:
     """So that no request waits for the compiler."""
     cells = Cells.compress(np.eye(4, 64, dtype=np.float32))

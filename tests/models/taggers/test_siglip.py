@@ -219,3 +219,11 @@ def test_a_limit_is_filled_with_allowed_tags_in_order(tagger, seed, limit, kept)
     assert len(set(chosen)) == len(chosen) == min(limit, kept)
     assert all(index < kept for index in chosen)
     assert np.all(np.diff(logits[chosen]) <= 0)
+
+
+def test_things_get_boxes_and_scenes_do_not(tagger, giraffe):
+    scores, place = tagger.word_scores(giraffe), list(DEFAULT).index
+    things = ["giraffe", "sky", "angel", "statue", "snow"]
+    scenes = ["kitchen", "winter", "painting", "landscape", "skiing", "city"]
+    assert [word for word in things + scenes if scores.box(place(word))] == things
+    assert tagger.word_scores(replace(giraffe, cells=None)).box(place("giraffe")) is None

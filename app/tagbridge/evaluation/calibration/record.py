@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from tagbridge.errors import InvalidInputError
 from tagbridge.evaluation import datasets, labels
-from tagbridge.evaluation.calibration import default_tags, people, tags
+from tagbridge.evaluation.calibration import default_tags, people, search, tags
 from tagbridge.evaluation.embedding_cache import CachingEmbedder
 from tagbridge.evaluation.experiment import Watch
 from tagbridge.settings import Settings
@@ -63,6 +63,10 @@ def calibrate(
     # Each step builds on the record as the steps before it left it.
     if "tags" in sections:
         embedder.record = _fit_tags(embedder, data, corel_images, output, watch)
+    if "search" in sections:
+        watch(0, 1, "constants of search")
+        fitted = search.fit(embedder, data, corel_images=corel_images)
+        embedder.record = embedder.record.with_section(search=fitted).save(output)
     if "people" in sections:
         watch(0, 1, "guard for people")
         people.fit(embedder, data).save(output)

@@ -11,6 +11,7 @@ from tagbridge.evaluation.datasets import Labelled, Split
 from tagbridge.evaluation.experiment import Experiment
 from tagbridge.evaluation.metrics import PerWord, marks
 from tagbridge_models.arrays import Doubles, Floats
+from tagbridge_models.embedding import Box
 from tagbridge_models.taggers.base import Annotation, Tagger
 
 _TAGS = 5
@@ -26,6 +27,8 @@ class _Answers:
     five_shared: Mapping[str, float]
     """The best five of the words that are in both the training and the test images."""
     scores: Floats
+    boxes: Mapping[str, Box | None]
+    """Of the tags in `freely` and `five`."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +87,13 @@ def run_tagger(experiment: Experiment, split: Split) -> Outcome:
     def answer(entry: Labelled) -> _Answers:
         picture = experiment.picture(entry)
         annotate = partial(tagger.annotate, picture)
+        freely, five = annotate(), annotate(limit=_TAGS)
         return _Answers(
-            respelled(annotate()),
-            respelled(annotate(limit=_TAGS)),
+            respelled(freely),
+            respelled(five),
             respelled(annotate(limit=_TAGS, blocked=others)),
             tagger.scores(picture),
+            {spelling[tag.tag]: tag.box for tag in (*freely.tags, *five.tags)},
         )
 
     answers = experiment.each("test images", answer, split.test)

@@ -9,7 +9,7 @@ from tagbridge.evaluation import metrics
 from tagbridge.evaluation.experiment import Experiment
 from tagbridge.evaluation.metrics import marks
 from tagbridge.evaluation.report import Plot, Row, Table, averaged, points
-from tagbridge.evaluation.tasks import mixtures
+from tagbridge.evaluation.tasks import boxes, mixtures
 from tagbridge.evaluation.tasks.tag_outcomes import Outcome, run_tagger
 from tagbridge_models.taggers import bhmmm
 from tagbridge_models.taggers.sc_ct.training import ScCtTagger
@@ -28,6 +28,8 @@ def measure(experiment: Experiment) -> None:
     report.tables["per_image"] = Table(
         "For each image", averaged(list(map(_image_rows, outcomes)), "precision")
     )
+    if (experiment.options.folder / boxes.FILE).is_file():
+        report.tables["boxes"] = Table("Boxes of right tags", _box_rows(experiment, outcomes))
     _describe(experiment, outcomes[0])
     if experiment.options.variants and experiment.kind.package == bhmmm.__name__:
         _split_by_concreteness(experiment, outcomes[0])
@@ -64,6 +66,18 @@ def _image_rows(outcome: Outcome) -> list[Row]:
         }
         cases.append(("its category's tags", [tags_of[name] for name in categories], freely))
     return [{"against": name, **metrics.per_image(truth, given)} for name, truth, given in cases]
+
+
+def _box_rows(experiment: Experiment, outcomes: Sequence[Outcome]) -> list[Row]:
+    key = experiment.context.models.lexicon.key
+    objects = boxes.read_boxes(experiment.options.folder, key)
+    cases: dict[str, list[boxes.Case]] = {"as given": [], "five given": []}
+    for outcome in outcomes:
+        for entry, answer in zip(outcome.split.test, outcome.answers, strict=True):
+            for found, given in zip(cases.values(), (answer.freely, answer.five), strict=True):
+                right = [tag for tag in given if (entry.id, key(tag)) in objects]
+                found += [(answer.boxes[tag], objects[entry.id, key(tag)]) for tag in right]
+    return [{"tags": name, **boxes.summary(found)} for name, found in cases.items() if found]
 
 
 def _describe(experiment: Experiment, outcome: Outcome) -> None:

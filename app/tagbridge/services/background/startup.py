@@ -10,9 +10,9 @@ from tagbridge.errors import TagbridgeError
 from tagbridge.services.background.tasks import tasks
 from tagbridge.services.library import duplicates, files
 from tagbridge.services.library.history import undoing
-from tagbridge.services.runtime import indexes
+from tagbridge.services.runtime import indexes, model_change
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import training
+from tagbridge.services.tagging import missing_cells, training
 from tagbridge.services.transfer.importing.watching import Watcher
 from tagbridge.settings import TaggerName
 from tagbridge_models.embedding import Embedder
@@ -60,6 +60,8 @@ class Background:
 
     def _prepare(self) -> None:
         default = self._context.settings.tagger
+        if self._answers_searches:
+            self._load_earlier_models()
         self._warm(default)
         if self._answers_searches:
             self._load_indexes()
@@ -70,6 +72,12 @@ class Background:
         files.sweep(self._context)
         while not self._stopping.is_set() and not self._recover():
             self._stopping.wait(_RETRY_SECONDS)
+
+    def _load_earlier_models(self) -> None:
+        try:
+            model_change.load_earlier_models(self._context)
+        except TagbridgeError as error:
+            log.warning("Cannot tell whether the embedding model has changed. %s", error)
 
     def _load_indexes(self) -> None:
         try:
@@ -109,8 +117,12 @@ class Background:
                 duplicates.catch_up(self._context, collection)
             used = {collection.tagger for collection in every}
             if any(TAGGERS[name].uses_embedding for name in (*used, self._context.settings.tagger)):
-                _follow_embedder(self._context, self._context.models.embedder.get(None))
+                embedder = self._context.models.embedder.get(None)
+                _follow_embedder(self._context, embedder)
                 _resume_pending(self._context)
+                for collection in every:
+                    if TAGGERS[collection.tagger].uses_embedding:
+                        missing_cells.start(self._context, collection.pk, embedder)
         except TagbridgeError:
             return False
         return True

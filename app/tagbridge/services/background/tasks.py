@@ -7,7 +7,7 @@ from tagbridge.jobs.run import Task
 from tagbridge.services.library import bulk, duplicates
 from tagbridge.services.library.history import undoing
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import retagging, training
+from tagbridge.services.tagging import missing_cells, retagging, training
 from tagbridge.services.transfer import importing
 
 
@@ -19,5 +19,6 @@ def tasks(context: Context) -> Mapping[str, Task]:
         "tag": partial(retagging.tag_pending, context),
         "retag": partial(retagging.retag, context),
         "train": partial(training.train, context),
+        missing_cells.JOB: partial(missing_cells.add_cells, context),
         duplicates.JOB: partial(duplicates.compare_all, context),
     }

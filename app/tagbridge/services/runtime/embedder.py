@@ -1,18 +1,25 @@
-"""Loads the process's one embedding model, and reports the progress of that."""
+"""The process's embedding model, how far its loading has come, and the models before it."""
 
+import logging
 import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import Embedder
+from tagbridge_models.embedding.record import named_record, shipped_record, shipped_records
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.taggers.base import Progress
 from tagbridge_models.taggers.registry import (
     tagger_names,
 )
+
+log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30
 
@@ -29,6 +36,8 @@ class EmbedderSource:
     def __init__(self, settings: Settings, on_download: Progress, kind: type[Embedder]) -> None:
         self._kind = kind
         self.state = LoadState()
+        self.earlier: Mapping[str, Embedder] = {}
+        """By identity: other models, which search the vectors that are not replaced yet."""
         self._settings = settings
         self._on_download = on_download
         self._cache: Cache[Embedder] = Cache(1)
@@ -49,17 +58,64 @@ class EmbedderSource:
     def loaded(self) -> Embedder | None:
         return self._cache.peek(None)
 
-    def _open(self) -> Embedder:
+    def load_earlier(self, identities: Collection[str]) -> None:
+        """Load those of these models that are not the current one. None of them is downloaded."""
+        record = None
+        with suppress(ModelUnavailableError):
+            record = named_record(self._settings.embedding_model)
+        # A record tells the identity at once, so search need not wait for the new model's download.
+        current = record.identity if record else None
+        if identities and current is None:
+            with suppress(TaggerUnavailableError):
+                current = self.get(None).identity
+        for identity in set(identities) - {current}:
+            if current and (embedder := self._open_earlier(identity)):
+                self.earlier = {**self.earlier, identity: embedder}
+
+    def _open_earlier(self, identity: str) -> Embedder | None:
+        shipped = shipped_record(identity)
+        source = shipped.source if shipped else None
+        with suppress(OSError):
+            source = self._note(identity).read_text("utf-8")
+        try:
+            embedder = self._open_source(source, _refuse_download) if source else None
+            if embedder and embedder.identity == identity:
+                return embedder
+        except ModelUnavailableError as error:
+            log.warning("%s", error)
+        log.warning(
+            "The earlier model %s is not at hand. Pictures are found by look again as the new "
+            "model embeds them.",
+            identity,
+        )
+        return None
+
+    def _note(self, identity: str) -> Path:
+        """A file that says where the model was last opened from."""
+        return self._settings.cache_dir / f"{identity}.source"
+
+    def _write_note(self, identity: str) -> None:
+        source = self._settings.embedding_model
+        folder = Path(source).expanduser()
+        is_folder = folder.is_dir() and source not in shipped_records()
+        with suppress(OSError):  # The cache may be read-only.
+            self._settings.cache_dir.mkdir(parents=True, exist_ok=True)
+            self._note(identity).write_text(str(folder.resolve()) if is_folder else source, "utf-8")
+
+    def _open_source(self, source: str, progress: Progress) -> Embedder:
         settings = self._settings
+        return self._kind.open(
+            source,
+            settings.cache_dir,
+            precision=settings.embedding_precision,
+            threads=settings.threads,
+            progress=progress,
+        )
+
+    def _open(self) -> Embedder:
         self.state = LoadState("loading", "The embedding model is loading. Try again shortly.")
         try:
-            embedder = self._kind.open(
-                settings.embedding_model,
-                settings.cache_dir,
-                precision=settings.embedding_precision,
-                threads=settings.threads,
-                progress=self._downloaded,
-            )
+            embedder = self._open_source(self._settings.embedding_model, self._downloaded)
         except ModelUnavailableError as error:
             others = " and ".join(tagger_names(lambda kind: not kind.uses_embedding))
             detail = (
@@ -69,6 +125,7 @@ class EmbedderSource:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             self.state = LoadState("failed", detail)
             raise TaggerUnavailableError(detail) from error
+        self._write_note(embedder.identity)
         self.state = LoadState("ready")
         return embedder
 
@@ -76,3 +133,7 @@ class EmbedderSource:
         detail = f"The embedding model is downloading ({done // 10**6} of {total // 10**6} MB)."
         self.state = LoadState("downloading", f"{detail} Try again when it is done.", done, total)
         self._on_download(done, total)
+
+
+def _refuse_download(done: int, total: int) -> None:
+    raise ModelUnavailableError("The files of the earlier embedding model have been deleted.")

@@ -22,20 +22,23 @@ class Guards:
         with suppress(ModelUnavailableError):  # Loading the model reports a damaged record.
             own = named_record(settings.embedding_model)
             self._records += [own] if own and own not in self._records else []
-        self._fitted: Cache[Guard] = Cache(1)
+        self._fitted: Cache[Guard] = Cache(4)
+        self._all_fitted: list[Guard] = []
 
     def of(self, embedder: Embedder, vocabulary_vectors: Floats) -> Guard:
         """For a model whose record has no guard, this embeds about 2,000 texts, once."""
 
         def fit() -> Guard:
             common = siglip.default_vocabulary()
-            return fit_texts(embedder, self.wording, common, vocabulary_vectors, _borrowed_bars())
+            guard = fit_texts(embedder, self.wording, common, vocabulary_vectors, _borrowed_bars())
+            self._all_fitted = [*self._all_fitted, guard]
+            return guard
 
-        return guard_of(embedder.record) or self._fitted.get(None, fit)
+        return guard_of(embedder.record) or self._fitted.get(embedder.identity, fit)
 
     def at_hand(self) -> list[Guard]:
         """Those that need no embedding model, so that stored tags can be read without one."""
-        found = filter(None, (*map(guard_of, self._records), self._fitted.peek(None)))
+        found = filter(None, (*map(guard_of, self._records), *self._all_fitted))
         return list({guard.embedding_model: guard for guard in found}.values())
 
 

@@ -143,7 +143,9 @@ class Models:
         self, embedder: Embedder, progress: Progress = ignore_progress
     ) -> siglip.ZeroShot:
         zero_shot: siglip.ZeroShot = cached_model(
-            self._builtin, siglip.ZeroShot, lambda: siglip.ZeroShot.for_model(embedder, progress)
+            self._builtin,
+            (siglip.ZeroShot, embedder.identity),
+            lambda: siglip.ZeroShot.for_model(embedder, progress),
         )
         return zero_shot
 

@@ -14,6 +14,7 @@ from tagbridge.search.query.model import Example
 from tagbridge.search.query.region import Region
 from tagbridge.services.library import checks, files
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.model_change import earlier_embedder
 from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge.services.tagging import analysis
 from tagbridge_models.arrays import Pixels
@@ -54,10 +55,12 @@ def _analyser(
 ) -> Callable[[Pixels], Example]:
     """Waits for the models first, so that no core is held meanwhile."""
     _, chosen = choose_ranker(context, collection, ranker)
-    loaded = None if given or chosen.uses_regions else context.models.tagger(collection)
+    # While the collection changes model, its tagger reads other vectors than its search does.
+    earlier = earlier_embedder(context, collection.pk) if chosen.uses_embeddings else None
+    loaded = None if given or chosen.uses_regions or earlier else context.models.tagger(collection)
     embedder = loaded.embedder if loaded else None
     if chosen.uses_embeddings:
-        embedder = context.models.embedder.get(timeout=60)
+        embedder = earlier or context.models.embedder.get(timeout=60)
 
     def analyse(pixels: Pixels) -> Example:
         embedding = analysis.embed_pixels(context, embedder, pixels) if embedder else None

@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tagbridge.db.collections import Collection
-from tagbridge.errors import InvalidInputError
+from tagbridge.errors import ConflictError, InvalidInputError
 from tagbridge.schemas.search import SearchRequest
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.confident import confident
@@ -87,7 +87,11 @@ def executed(
     if request.region:
         example = _region_example(context, collection, request, example)
     asks = request.q.strip() or request.like or example
-    embedder = query_texts.embedder(context) if ranker.uses_embeddings and asks else None
+    embedder = (
+        query_texts.embedder(context, collection) if ranker.uses_embeddings and asks else None
+    )
+    if embedder and example and example.embedding and example.embedding.model != embedder.identity:
+        raise ConflictError("The collection has just changed its embedding model. Try again.")
     index, expansion = indexes.current(context, collection, embedder)
     words = parsing.parse(request.q, expansion.thesaurus.lexicon, expansion.is_tag)
     texts = (

@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 
+from tagbridge.db.collections import Collection
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.text_vectors import TextVector, describe
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.model_change import earlier_embedder
 from tagbridge.services.runtime.models import REQUEST_PATIENCE
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers import siglip
 from tagbridge_models.terms import Term
 
 
-def embedder(context: Context) -> Embedder:
+def embedder(context: Context, collection: Collection) -> Embedder:
+    """The model whose vectors the collection is searched with."""
+    if earlier := earlier_embedder(context, collection.pk):
+        return earlier
     try:
         return context.models.embedder.get(REQUEST_PATIENCE)
     except TaggerUnavailableError as error:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -18,8 +18,10 @@ from tagbridge.services.library import files
 from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
+from tagbridge.storage.base import staged_key
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import Cells, Embedder
+from tagbridge_models.embedding.cells import unpack_picture
 from tagbridge_models.lexicon import telling_nouns
 from tagbridge_models.taggers.base import Picture
 
@@ -62,11 +64,14 @@ def known_embedding(context: Context, embedder: Embedder, sha256: str) -> Embedd
 
 
 def embed_item(context: Context, embedder: Embedder, item: Item) -> Embedding:
-    """Embed a stored item, unless an identical file has been."""
+    """Embed a stored item, unless that is done already for an identical file, or is staged."""
     if item.sha256 is None:
         return embed_document(context, embedder, item.title or "", item.text or "")
     if known := known_embedding(context, embedder, item.sha256):
         return known
+    staged = staged_key(item.collection_pk, embedder.identity, item.sha256)
+    with suppress(FileNotFoundError), context.storage.open(staged) as stream:
+        return _embedding(context, embedder, *unpack_picture(stream.read(), embedder.dimension))
     with context.capacity.work():
         return embed_pixels(context, embedder, files.load_pixels(context, item))
 

@@ -18,9 +18,10 @@ from tagbridge.db.tags import MachineTag
 from tagbridge.errors import TagbridgeError
 from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.services.library import files
+from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
-from tagbridge.services.tagging import analysis, vocabulary_loading
+from tagbridge.services.tagging import analysis, staging, vocabulary_loading
 from tagbridge_models.taggers.base import Picture
 
 _READ_BATCH = 200
@@ -51,9 +52,14 @@ def retag(context: Context, run: Run) -> Mapping[str, Any]:
         collection = collections.get(connection, run.job.collection_pk)
         stale = items.stale(connection, collection)
     # Prepared even for an empty collection, so that the first upload need not wait.
-    context.models.tagger(collection, timeout=None, progress=run.progress)
+    loaded = context.models.tagger(collection, timeout=None, progress=run.progress)
+    if loaded.embedder:
+        staging.stage(context, run, loaded.embedder)
+    result = _update(context, run, stale)
+    staging.clear(context, collection.pk)
+    model_change.drop_unused_models(context)
     warnings = run.job.payload.get("warnings")
-    return {**_update(context, run, stale), **({"warnings": warnings} if warnings else {})}
+    return {**result, **({"warnings": warnings} if warnings else {})}
 
 
 def _update(context: Context, run: Run, pks: Sequence[int]) -> Mapping[str, Any]:

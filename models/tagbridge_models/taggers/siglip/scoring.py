@@ -1,7 +1,7 @@
 """Calibrated zero-shot scores for any text, whatever vocabulary it belongs to."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -63,17 +63,17 @@ class WordScores:
     whole_matches: Floats
     cell_matches: Floats | None
     """Of shape (words, cells)."""
+    describes_whole: Callable[[int], bool] = lambda word: False
 
     @cached_property
     def logits(self) -> Floats:
         return total(self.parts)
 
     def box(self, word: int) -> Box | None:
-        """Where the word is. None if the picture has no cells, or no part stands out."""
-        if self.cell_matches is None:
+        """Where the word is. None without cells, and for a word such as "kitchen" or "winter"."""
+        if self.cell_matches is None or self.describes_whole(word):
             return None
-        cells = self.cell_matches[word]
-        return box_around(cells) if cells.max() > self.whole_matches[word] else None
+        return box_around(self.cell_matches[word])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,8 @@
 """The open-vocabulary tagger: compares an image's embedding with the embeddings of words."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
@@ -19,7 +20,7 @@ from tagbridge_models.taggers.base import (
     ignore_progress,
 )
 from tagbridge_models.taggers.common import version_of
-from tagbridge_models.taggers.siglip import own_words
+from tagbridge_models.taggers.siglip import own_words, scenes
 from tagbridge_models.taggers.siglip.plainness import Plainness
 from tagbridge_models.taggers.siglip.scoring import (
     WordFeatures,
@@ -59,6 +60,8 @@ class SiglipTagger:
     selector: Selector
     prior: Floats | Plainness
     """Log-odds for each own term, from `own_words.prior`, or the default words' correction."""
+    describes_whole: Callable[[int], bool]
+    """By a term's index: whether it gets no box."""
 
     def scores(self, picture: Picture) -> Floats:
         """Each term's log-odds."""
@@ -82,7 +85,9 @@ class SiglipTagger:
             prior = {"plainness": self.prior.part(scores)}
         else:
             prior = {"prior": self.prior}
-        return replace(scores, parts={**scores.parts, **prior})
+        return replace(
+            scores, parts={**scores.parts, **prior}, describes_whole=self.describes_whole
+        )
 
     def to_file(self) -> ModelFile:
         return _file(self.terms, self.vectors, self.zero_shot)
@@ -166,4 +171,5 @@ def _assemble(
     else:
         prior = own_words.prior(terms, vectors, zero_shot, lexicon)
     words = zero_shot.word_features(vectors)
-    return SiglipTagger(info, terms, vectors, zero_shot, words, selector, prior)
+    whole = cache(lambda index: scenes.describes_whole(terms[index], lexicon))
+    return SiglipTagger(info, terms, vectors, zero_shot, words, selector, prior, whole)
