@@ -24,7 +24,7 @@ from tagbridge_models.terms import Term
 
 RULES = list(
     itertools.starmap(
-        BoxRule, itertools.product((0, 0.7, 1.4), (0.1, 0.25), (0.55, 0.7, 0.85), (0.45, 0.6))
+        BoxRule, itertools.product((0, 0.7, 1.3), (0.1, 0.25), (0.4, 0.55, 0.7), (0.3, 0.45))
     )
 )
 
@@ -39,7 +39,7 @@ def given_tags(folder, model):
         scores = tagger.word_scores(Picture(None, *embedder.embed_picture(pixels_of(entry))))
         for word in tagger.selector.choose(scores.logits, limit=5):
             if true := objects.get((entry.id, lexicon.key(words[word]))):
-                yield number % 2, scores.cell_matches[word], true
+                yield number % 2, (scores.cell_matches[word], scores.cells.plain), true
 
 
 def main():
@@ -50,7 +50,7 @@ def main():
     threadpool_limits(1, "blas")
     tags = [tag for model in arguments.models for tag in given_tags(arguments.folder, model)]
     figures = {
-        (rule, half): summary([(box_around(s, rule), true) for h, s, true in tags if h == half])
+        (rule, half): summary([(box_around(*s, rule), true) for h, s, true in tags if h == half])
         for rule in RULES
         for half in (0, 1)
     }

@@ -49,7 +49,7 @@ class CachingEmbedder(Embedder):
     def image_vectors(self, image: Pixels) -> Floats:
         return self._model.image_vectors(image)
 
-    def embed_picture(self, image: Pixels) -> tuple[Floats, Cells]:
+    def _embed_pixels(self, image: Pixels) -> tuple[Floats, Cells]:
         content = f"picture {image.shape}".encode() + image.tobytes()
         data = self._cached(content, lambda: pack_picture(*self._model.embed_picture(image)))
         return unpack_picture(data, self.dimension)

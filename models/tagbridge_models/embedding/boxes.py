@@ -5,6 +5,7 @@ from functools import cache
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Doubles, Floats
 
@@ -17,11 +18,11 @@ _POINTS_A_CELL = 4
 class BoxRule(NamedTuple):
     """scripts/fit_boxes.py chooses the defaults. They suit both built-in models."""
 
-    neighbours: float = 0.7
-    """The weight of the mean of a cell's neighbours, beside the cell's own 1."""
+    plain_discount: float = 1.3
+    """How many times the mean score a plain cell loses."""
     centre_bias: float = 0.25
     """What a cell loses for each unit of squared distance from the picture's centre."""
-    core: float = 0.7
+    core: float = 0.55
     """From the median (0) to the peak (1): the region above this level gives the box's centre."""
     extent: float = 0.45
     """The region above this level gives its size."""
@@ -35,16 +36,22 @@ def is_box(box: Box) -> bool:
     return 0 <= left < right <= 1 and 0 <= top < bottom <= 1
 
 
-def box_around(scores: Floats, rule: BoxRule = _DEFAULT_RULE) -> Box:
-    """The box around the highest peak of `scores`, which are cosines, one for each cell."""
+def box_around(
+    scores: Floats, plain: NDArray[np.bool_] | bool = False, rule: BoxRule = _DEFAULT_RULE
+) -> Box:
+    """The box around the highest peak of `scores`, which are cosines, one for each cell.
+
+    The model uses `plain` cells as spare room for what it sees elsewhere in the picture. Without a
+    discount, an object on a plain backdrop would get its box on the backdrop.
+    """
     # Importing it slows every start, and most commands draw no box.
     from scipy.ndimage import label
 
     side = math.isqrt(len(scores))
-    grid, (zoom, blur) = scores.reshape(side, side), _operators(side)
-    around = (blur @ grid @ blur.T - grid) / 8
+    grid = (scores - rule.plain_discount * max(scores.mean(), 0) * plain).reshape(side, side)
+    zoom = _interpolation(side)
     places = (np.arange(len(zoom)) + 0.5) / len(zoom)
-    heat = zoom @ (grid + rule.neighbours * around) @ zoom.T
+    heat = zoom @ grid @ zoom.T
     heat -= rule.centre_bias * np.add.outer((places - 0.5) ** 2, (places - 0.5) ** 2)
     heat -= np.median(heat)
 
@@ -65,11 +72,7 @@ def box_around(scores: Floats, rule: BoxRule = _DEFAULT_RULE) -> Box:
 
 
 @cache
-def _operators(side: int) -> tuple[Doubles, Doubles]:
-    """Along one axis: linear interpolation to finer points, and the sum of three neighbours."""
-    cells = np.arange(side)
+def _interpolation(side: int) -> Doubles:
+    """The matrix that interpolates `side` cells linearly to finer points, along one axis."""
     points = (np.arange(side * _POINTS_A_CELL) + 0.5) / _POINTS_A_CELL - 0.5
-    identity = np.eye(side)
-    zoom = np.array([np.interp(points, cells, unit) for unit in identity]).T
-    padded = np.pad(identity, ((1, 1), (0, 0)), mode="edge")
-    return zoom, padded[:-2] + padded[1:-1] + padded[2:]
+    return np.array([np.interp(points, np.arange(side), unit) for unit in np.eye(side)]).T

@@ -13,12 +13,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from tagbridge_models.arrays import Floats
+from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.vision.compiled import kernel
 
 _MEAN_LEVELS = 31
 """On each side of zero. Six bits a value let three pictures share an SQLite page."""
+_PIXELS_A_CELL = 16
+_LEAST_DETAIL = 2.0
+"""A cell is plain if its neighbouring pixels differ by fewer grey levels than this, on average."""
 _SHIFTS = np.array([0, 2, 4], np.uint8)[:, None]
 _BYTE_SIGNS = np.unpackbits(np.arange(256, dtype=np.uint8)[None], axis=0) * np.float32(2) - 1
 
@@ -70,6 +74,21 @@ class Cells:
     def dimension(self) -> int:
         return int.from_bytes(self.data[2:4], "little")
 
+    @property
+    def plain(self) -> NDArray[np.bool_]:
+        """Which cells show no detail, such as those of a clear sky or a studio backdrop."""
+        return np.signbit(np.frombuffer(self.data, _layout(self.side, self.dimension))["scales"][0])
+
+    def marking_plain(self, image: Pixels) -> "Cells":
+        """A copy that knows which of its cells are `plain`. That is kept as the scale's sign."""
+        side, size = self.side, self.side * _PIXELS_A_CELL
+        small = Image.fromarray(image).resize((size, size), Image.Resampling.BOX).convert("L")
+        grey = np.asarray(small, np.float32).reshape(side, _PIXELS_A_CELL, side, _PIXELS_A_CELL)
+        detail = np.mean([np.abs(np.diff(grey, axis=a)).mean(axis=(1, 3)) for a in (1, 3)], axis=0)
+        row = np.frombuffer(self.data, _layout(side, self.dimension)).copy()
+        row["scales"] = np.copysign(row["scales"], detail.ravel() - _LEAST_DETAIL)
+        return Cells(row.tobytes())
+
     def vectors(self) -> Floats:
         """Of shape (cells, dimension). Their products estimate those of the original cells."""
         one = CellStack([self])
@@ -88,7 +107,8 @@ class CellStack:
         layout = _layout(pictures[0].side, pictures[0].dimension)
         rows = np.frombuffer(b"".join(picture.data for picture in pictures), layout)
         self.signs: NDArray[np.uint8] = rows["signs"].copy()
-        self.scales: Floats = rows["scales"].astype(np.float32)
+        self.scales: Floats = np.abs(rows["scales"]).astype(np.float32)
+        self.plain: NDArray[np.bool_] = np.signbit(rows["scales"])
         packed = rows["mean"]
         fourth = np.bitwise_or.reduce(packed >> 6 << _SHIFTS, axis=1, keepdims=True)
         levels = np.concatenate([packed & 63, fourth], axis=1).reshape(len(rows), -1)

@@ -69,12 +69,12 @@ class Embedder(ABC):
 
     def embed_picture(self, image: Pixels) -> tuple[Floats, Cells]:
         """The whole image's unit vector and its cells, from one pass of the model."""
-        vectors = self.image_vectors(image)
-        return vectors[0], Cells.compress(vectors[1:])
+        vector, cells = self._embed_pixels(image)
+        return vector, cells.marking_plain(image)
 
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
         """One unit row per image."""
-        return self._rows([self.embed_picture(image)[0] for image in images])
+        return self._rows([self._embed_pixels(image)[0] for image in images])
 
     @abstractmethod
     def embed_texts(self, texts: Sequence[str]) -> Floats:
@@ -83,6 +83,10 @@ class Embedder(ABC):
     @abstractmethod
     def truncates(self, text: str) -> bool:
         """Whether the model would miss the end of `text`."""
+
+    def _embed_pixels(self, image: Pixels) -> tuple[Floats, Cells]:
+        vectors = self.image_vectors(image)
+        return vectors[0], Cells.compress(vectors[1:])
 
     def _rows(self, vectors: Sequence[Floats]) -> Floats:
         return np.array(vectors, np.float32).reshape(-1, self.dimension)

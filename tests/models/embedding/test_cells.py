@@ -30,6 +30,18 @@ def test_cells_are_small_and_keep_their_cosines():
     assert errors.std() < 0.02
 
 
+def test_plain_cells_are_marked_and_keep_their_vectors():
+    rng = np.random.default_rng(0)
+    image = np.full((100, 60, 3), 200, np.uint8)
+    image[50:, :30] = rng.integers(0, 256, (50, 30, 3))
+    cells = Cells.compress(random_cells(rng, side=2))
+    marked = cells.marking_plain(image)
+    assert (
+        marked.plain.tolist() == CellStack([marked]).plain[0].tolist() == [True, True, False, True]
+    )
+    np.testing.assert_array_equal(marked.vectors(), cells.vectors())
+
+
 def test_equal_cells_and_bad_shapes():
     flat = unit(np.ones((4, 64)))
     np.testing.assert_allclose(Cells.compress(flat).vectors(), flat, atol=1e-6)
@@ -62,11 +74,13 @@ def test_the_kernels_agree_with_decoded_vectors(seed, side, dimension, count):
 def test_a_box_lies_around_the_highest_peak_only():
     scores = np.zeros((7, 7), np.float32)
     scores[1:3, 4:6], scores[6, 0] = 1, 0.9
-    assert box_around(scores.ravel()) == pytest.approx(np.array([4, 1, 6, 3]) / 7, abs=0.04)
+    assert box_around(scores.ravel(), np.zeros(49, bool)) == pytest.approx(
+        np.array([4, 1, 6, 3]) / 7, abs=0.04
+    )
 
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.integers(0, 2**32), st.integers(1, 8), st.sampled_from([0, 0.01, 10]))
 def test_any_scores_give_a_box_inside_the_picture(seed, side, spread):
     scores = np.random.default_rng(seed).normal(0, spread, side * side).astype(np.float32)
-    assert is_box(box_around(scores))
+    assert is_box(box_around(scores, scores > spread))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Floats
-from tagbridge_models.embedding import Box
+from tagbridge_models.embedding import Box, Cells
 from tagbridge_models.embedding.boxes import box_around
 from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
 from tagbridge_models.errors import ModelUnavailableError
@@ -63,6 +63,7 @@ class WordScores:
     whole_matches: Floats
     cell_matches: Floats | None
     """Of shape (words, cells)."""
+    cells: Cells | None
     describes_whole: Callable[[int], bool] = lambda word: False
 
     @cached_property
@@ -71,9 +72,9 @@ class WordScores:
 
     def box(self, word: int) -> Box | None:
         """Where the word is. None without cells, and for a word such as "kitchen" or "winter"."""
-        if self.cell_matches is None or self.describes_whole(word):
+        if self.cells is None or self.cell_matches is None or self.describes_whole(word):
             return None
-        return box_around(self.cell_matches[word])
+        return box_around(self.cell_matches[word], self.cells.plain)
 
 
 @dataclass(frozen=True, eq=False)
@@ -168,7 +169,7 @@ class ZeroShot:
             parts[part] = (
                 parts.get(part, np.zeros(len(texts), np.float32)) + weight * features[name]
             )
-        return WordScores(parts, features["match"], cell_matches)
+        return WordScores(parts, features["match"], cell_matches, picture.cells)
 
     def features(
         self, picture: Picture, texts: Floats, words: WordFeatures
