@@ -19,7 +19,7 @@ from tagbridge.jobs.run import Run
 from tagbridge.schemas.teaching import TrainingRequest
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import comparison, retagging, training_examples
+from tagbridge.services.tagging import comparison, retagging, staging, training_examples
 from tagbridge.storage.base import model_key
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import TrainingError
@@ -82,6 +82,8 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
     embedder = context.models.embedder.get(None) if TAGGERS[request.tagger].uses_embedding else None
+    if embedder:
+        staging.stage(context, run, embedder)
     fitted = _despite_deletions(partial(_fit, context, run, collection, request, embedder))
     run.report()
     run.check()

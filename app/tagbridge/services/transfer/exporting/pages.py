@@ -36,7 +36,7 @@ class Selection:
 
     def tags(self, shown: list[Tag]) -> tuple[TagRecord, ...]:
         return tuple(
-            TagRecord(tag.tag, tag.source, tag.confidence, tag.synset, tag.uri, tag.model)
+            TagRecord(tag.tag, tag.source, tag.confidence, tag.synset, tag.uri, tag.model, tag.box)
             for tag in shown
             if self.source in ("both", tag.source) and tag.confidence >= self.min_confidence
         )
