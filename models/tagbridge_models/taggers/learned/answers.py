@@ -23,7 +23,7 @@ _UNKNOWN_FLOOR = -3.0
 """Such a word starts from at least these log-odds on every picture."""
 _ONE_SIDED = 0.05
 """Answers count as one-sided, more and more, as the rarer kind falls below this share."""
-_HABIT_WORDS = 5
+_HABIT_WORDS = 6
 """Answers about this many words can show a habit in full."""
 _NEWTON_STEPS = 30
 _LEAST_CURVATURE = 0.02
@@ -96,7 +96,7 @@ def fit_correction(
     yes = answers.yes.sum() / max(len(answers.yes), 1)
     balance = min(1.0, min(yes, 1 - yes) / _ONE_SIDED)
     known = floors[answers.words] < _UNKNOWN_WORD
-    habit = _habit(answers, known, constants.habit_variance * (1 - balance))
+    habit = (1 - balance) * _habit(answers, known, constants.habit_variance) if balance < 1 else 0
 
     weights = np.zeros((len(counts), len(centre)), np.float32)
     biases, left_out = np.zeros(len(counts), np.float32), logits.copy()
@@ -148,7 +148,7 @@ def _habit(answers: Answers, counted: NDArray[np.bool_], variance: float) -> flo
     """
     # Answers about one or two words tell about those words, and little about the reviewer.
     words = len(np.unique(answers.words[counted]))
-    variance *= min(1, max(words - 1, 0) / (_HABIT_WORDS - 1)) ** 2
+    variance *= min(1, max(words - 1, 0) / (_HABIT_WORDS - 1)) ** 3
     if variance <= 0:
         return 0.0
     (habit,) = fit_logistic(

@@ -9,7 +9,7 @@ class Constants:
     """How far answers may move a word on all pictures, as a variance of log-odds."""
     look_variance: float = 7.0
     """How far they may move it on pictures that look like the answered ones."""
-    habit_variance: float = 8.0
+    habit_variance: float = 50.0
     """How much of one-sided answers is put down to the reviewer."""
     answered_bar: float = -0.4
     """The log-odds from which a word with many answers is given. An untaught word's bar is 0."""

@@ -30,7 +30,7 @@ export async function collectionView({ collection, keys, masthead }) {
       h("h1", collection.name),
       h(
         "p.muted",
-        `Tagger: ${TAGGERS[tagger]}. `,
+        `Tagger: ${TAGGERS[tagger] ?? tagger}. `,
         h("a", { href: linkTo({ view: "train" }) }, "Change it"),
       ),
     ),

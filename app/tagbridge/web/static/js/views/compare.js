@@ -1,7 +1,7 @@
 // One picture's tags from every tagger, side by side. Nothing is stored.
 
 import { fill, h } from "../dom.js";
-import { TAGGERS, byline, number, title } from "../format.js";
+import { byline, number, title } from "../format.js";
 import { Problem } from "../http.js";
 import { chooseFiles, keepPicture } from "../parts/files.js";
 import { tile } from "../parts/gallery.js";
@@ -91,7 +91,7 @@ async function comparison({ collection, signal }, { file, img, caption }) {
     }
 
     if (model.ready) run();
-    else if (model.name !== "learned" || versions.some(({ tagger }) => tagger === "learned"))
+    else if (model.built_in || versions.some(({ tagger }) => tagger === model.name))
       unavailable(model.detail);
     else
       fill(
@@ -110,7 +110,7 @@ async function comparison({ collection, signal }, { file, img, caption }) {
       { "aria-label": model.name },
       h(
         "header",
-        h("h2", TAGGERS[model.name]),
+        h("h2", model.title),
         h("small.muted", facts.filter(Boolean).join(" · ")),
       ),
       body,

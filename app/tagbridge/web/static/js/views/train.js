@@ -1,7 +1,7 @@
 // Training a tagger, how well it does on each word, and choosing which model the collection uses.
 
 import { fill, h, oneAtATime, submitting } from "../dom.js";
-import { TAGGERS, count, date, number, percent } from "../format.js";
+import { count, date, number, percent } from "../format.js";
 import { Problem } from "../http.js";
 import { figures, select, table } from "../parts/forms.js";
 import { notify } from "../parts/notices.js";
@@ -9,15 +9,14 @@ import { meter } from "../parts/progress.js";
 import { linkTo } from "../router.js";
 import { teachPage } from "./teach.js";
 
-const TRAINABLE = ["learned", "sc-ct", "bhmmm"];
-const BUILT_IN = ["siglip", "sc-ct", "bhmmm"];
-
 export async function trainView({ api, collection, activity, signal }) {
+  const taggers = await collection.models();
   let info = await collection.describe();
   const results = h("div.stack");
   const error = h("p.error", { role: "alert" });
-  const choices = Object.fromEntries(TRAINABLE.map((name) => [name, TAGGERS[name]]));
-  const tagger = select({}, choices, TRAINABLE.includes(info.tagger) ? info.tagger : "learned");
+  const trainable = taggers.filter(({ trains }) => trains);
+  const choices = Object.fromEntries(trainable.map(({ name, title }) => [name, title]));
+  const tagger = select({}, choices, info.tagger in choices ? info.tagger : trainable[0].name);
   const button = h("button.primary", "Train");
 
   const train = oneAtATime(async () => {
@@ -28,8 +27,7 @@ export async function trainView({ api, collection, activity, signal }) {
       activity.refresh();
       const job = await api.follow(started, () => signal.throwIfAborted());
       if (job.status === "failed") fill(error, job.error);
-      if (job.status === "succeeded")
-        notify(`Trained, and retagged ${count(job.result.retagged, "picture")}.`);
+      if (job.status === "succeeded") notify(outcome(job.result));
       activity.refresh();
       await reload();
     } catch (problem) {
@@ -57,7 +55,7 @@ export async function trainView({ api, collection, activity, signal }) {
 
   function show() {
     const active = info.versions.find((version) => version.active);
-    fill(results, active && quality(active), models(info, use));
+    fill(results, active && quality(active), models(info, taggers, use));
   }
 
   show();
@@ -80,6 +78,13 @@ export async function trainView({ api, collection, activity, signal }) {
     results,
   );
   return { ...view, outdated: reload };
+}
+
+function outcome({ retagged, compared: { decisions, before, after } }) {
+  const done = `Trained, and retagged ${count(retagged, "picture")}.`;
+  if (!decisions) return done;
+  const change = `F1 went from ${percent(before.f1)} to ${percent(after.f1)}`;
+  return `${done} On ${count(decisions, "held-out decision")}, ${change}.`;
 }
 
 function quality({ quality: { held_out: heldOut, precision, recall, f1, words } }) {
@@ -118,7 +123,8 @@ function quality({ quality: { held_out: heldOut, precision, recall, f1, words } 
   );
 }
 
-function models(info, use) {
+function models(info, taggers, use) {
+  const titles = Object.fromEntries(taggers.map(({ name, title }) => [name, title]));
   function row(tagger, version, ...cells) {
     const inUse = tagger === info.tagger && version === info.model_version;
     const label = `Use ${tagger} ${version ?? "built in"}`;
@@ -126,13 +132,14 @@ function models(info, use) {
     const state = inUse
       ? h("strong.accent", "In use")
       : h("button", { onclick, "aria-label": label }, "Use");
-    return [[TAGGERS[tagger], " ", h("code.muted", tagger)], ...cells, state];
+    return [[titles[tagger], " ", h("code.muted", tagger)], ...cells, state];
   }
   const trained = ({ tagger, version, created_at: made, quality }) =>
     row(tagger, version, date(made), quality.held_out ? percent(quality.f1) : "");
+  const builtIn = taggers.filter((each) => each.built_in);
   const rows = [
     ...info.versions.map(trained),
-    ...BUILT_IN.map((name) => row(name, null, "Built\u00a0in", "")),
+    ...builtIn.map(({ name }) => row(name, null, "Built\u00a0in", "")),
   ];
   return h(
     "section.stack",
