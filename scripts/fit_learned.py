@@ -26,7 +26,7 @@ from tagbridge_models.taggers.base import Example, ignore_progress
 from tagbridge_models.taggers.learned.constants import Constants
 
 FIRST_SEED = 100
-FOR_LISTS = ("listed_bar", "restored", "rarity")
+FOR_LISTS = ("listed_bar", "restored", "rarity", "unused_term")
 REVIEWERS = (teaching.Reviewer(), teaching.Reviewer(only=False), teaching.Reviewer(mistakes=0.1))
 
 

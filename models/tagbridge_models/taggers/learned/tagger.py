@@ -80,7 +80,10 @@ class Model:
         """Under a limit, the catalogue's own words come first, and rare ones before common ones."""
         if self.lists is None:
             return logits
-        bonus = np.full(len(logits), np.log(self.lists.novelty), np.float32)
+        unused, start = np.log(self.lists.novelty), self.words.scorers[0]
+        if start.vectors is not start.zero_shot.field:
+            unused = max(unused, self.constants.unused_term)
+        bonus = np.full(len(logits), unused, np.float32)
         bonus[self._established] = 0
         frequency = np.log(self.lists.examples) + self.lists.lifts
         bonus[self.words.listed] = -self.constants.rarity * frequency
