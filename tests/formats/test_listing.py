@@ -102,14 +102,12 @@ def test_a_folder_that_cannot_be_listed_is_named(tmp_path, monkeypatch):
     assert listing.problems == (("locked", "The folder cannot be read (Permission denied)."),)
 
 
-def test_a_renamed_file_keeps_its_inode_and_time(tmp_path):
-    fill(tmp_path, {"a.jpg": JPEG})
-    os.utime(tmp_path / "a.jpg", (5, 7.5))
+def test_a_file_in_a_renamed_folder_keeps_its_version(tmp_path):
+    fill(tmp_path, {"old/a.jpg": JPEG})
     before = list_folder(tmp_path).pictures[0].file
-    (tmp_path / "a.jpg").rename(tmp_path / "b.jpg")
-    after = list_folder(tmp_path).pictures[0].file
-    assert (after.inode, after.modified) == (before.inode, 7.5)
-    assert (after.path, after.location) == (tmp_path / "b.jpg", bytes(tmp_path / "b.jpg"))
+    (tmp_path / "old").rename(tmp_path / "new")
+    after, path = list_folder(tmp_path).pictures[0].file, tmp_path / "new" / "a.jpg"
+    assert (after.version, after.path, after.location) == (before.version, path, bytes(path))
 
 
 def test_a_jpeg_shares_its_raw_files_sidecar_until_it_has_its_own(tmp_path):

@@ -9,9 +9,11 @@ from pathlib import Path
 
 from tagbridge.errors import InvalidInputError
 from tagbridge.formats.listing import File, Listing, clutter_reason, sort_files
-from tagbridge.formats.names import split_suffix, to_id
+from tagbridge.formats.names import IMAGE_SUFFIXES, split_suffix, to_id
 
 _ENCODING, _ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+# Nearly every file has one of these, and no clutter does, so they are spared the closer look.
+_COMMON_SUFFIXES = frozenset(s for suffix in IMAGE_SUFFIXES for s in (suffix, suffix.upper()))
 
 
 def list_folder(root: Path, skip: Iterable[Path] = ()) -> Listing:
@@ -33,18 +35,12 @@ def list_folder(root: Path, skip: Iterable[Path] = ()) -> Listing:
 
 
 def local_file(path: Path, file_id: str) -> File:
-    return _file(file_id, str(path), path.stat())
+    return _file(file_id, os.fsencode(path), path.stat())
 
 
-def _file(file_id: str, path: str, status: os.stat_result) -> File:
-    return File(
-        file_id,
-        status.st_size,
-        f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}",
-        path.encode(_ENCODING, _ERRORS),
-        status.st_mtime,
-        (status.st_dev, status.st_ino),
-    )
+def _file(file_id: str, location: bytes, status: os.stat_result) -> File:
+    size = status.st_size
+    return File(file_id, size, f"{size}-{status.st_mtime_ns}-{status.st_ctime_ns}", location)
 
 
 class _Walk:
@@ -84,7 +80,8 @@ class _Walk:
         for entry in entries:
             name = entry.name
             entry_id = prefix + (name if name.isprintable() else to_id(name))
-            if reason := clutter_reason(name):
+            is_plain = name[-4:] in _COMMON_SUFFIXES and name[0] not in ".~"
+            if not is_plain and (reason := clutter_reason(name)):
                 self.skipped.append((entry_id, reason))
                 continue
             try:
@@ -95,7 +92,7 @@ class _Walk:
                     self.unreadable_folders.append(entry_id)
                 continue
             if stat.S_ISREG(status.st_mode):
-                self.files.append(_file(entry_id, entry.path, status))
+                self.files.append(_file(entry_id, entry.path.encode(_ENCODING, _ERRORS), status))
             elif stat.S_ISDIR(status.st_mode):
                 subfolders.append((entry_id, entry.path, entry.is_symlink()))
             else:

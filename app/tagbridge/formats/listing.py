@@ -44,10 +44,6 @@ class File:
     """Changes when the content does, and is known without reading it."""
     location: bytes | None = None
     """The path in the file system's own bytes. None inside a zip."""
-    modified: float | None = None
-    """Seconds since 1970. None inside a zip, whose times name no zone."""
-    inode: tuple[int, int] | None = None
-    """The device and the inode, which a rename keeps. None inside a zip."""
     open_entry: Callable[[], AbstractContextManager[IO[bytes]]] | None = None
     """Opens a file that lies inside a zip."""
 

@@ -1,5 +1,6 @@
 """Opens what is to be imported, within the limits."""
 
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +34,20 @@ def own_folders(settings: Settings, root: Path) -> list[Path]:
 
 
 def folder(settings: Settings, root: Path) -> Listing:
-    return list_folder(root, own_folders(settings, root))
+    with garbage_collection_paused():
+        return list_folder(root, own_folders(settings, root))
+
+
+@contextmanager
+def garbage_collection_paused() -> Iterator[None]:
+    """For making an object or two for every file. Collecting would take half of that time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def stream(context: Context, path: Path | None, upload_key: str | None = None) -> BinaryIO:

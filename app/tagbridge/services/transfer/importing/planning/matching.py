@@ -16,11 +16,13 @@ from tagbridge.db.provenance.statements import UNKNOWN
 from tagbridge.formats.listing import Listing, Picture
 from tagbridge.services.library import ids
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.transfer.importing.opening import garbage_collection_paused
 from tagbridge.services.transfer.importing.planning.comparing import Comparer
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import fingerprint
 
 _NO_PICTURE = 0
+_NO_ROW = _NO_PICTURE, "", "", None, False
 
 
 @dataclass
@@ -78,7 +80,8 @@ class Planner:
 
     def plan(self) -> Plan:
         plan = self._plan
-        absent = self._match_by_name()
+        with garbage_collection_paused():
+            absent = self._match_by_name()
         holders = self._holders([match.entry for match in plan.matches])
         for match in plan.matches:
             self._recognise(match, holders.get(match.entry, []))
@@ -96,20 +99,17 @@ class Planner:
             failed = self._plan.failed = items.failed(connection, self._collection_pk)
         if not rows and (renamed := self._renamed_source()):
             former, rows = renamed
-        # Of two pictures with one entry, the one that is not missing comes last and wins.
-        by_entry = {row[1]: row for row in rows if row[4]} | {r[1]: r for r in rows if not r[4]}
-        left = {row[0]: row[1] for row in rows}
+        # Of two pictures with one entry, the one that is not missing wins.
+        by_entry = {row[1]: row for row in rows if not row[4]}
+        shadowed = [row for row in rows if row[4] and by_entry.setdefault(row[1], row) is not row]
         pending: list[tuple[Picture, int]] = []
         for picture in self._listing.pictures:
             file = picture.file
-            if (row := by_entry.get(file.id)) is None:
-                pending.append((picture, _NO_PICTURE))
-                continue
-            pk, _, known, location, missing = row
-            del left[pk]
+            pk, _, known, location, missing = by_entry.pop(file.id, _NO_ROW)
             is_same = location == file.location and known == fingerprint(picture, self._options)
             if missing or not is_same or pk in failed:
                 pending.append((picture, pk))
+        left = {row[0]: row[1] for row in (*by_entry.values(), *shadowed)}
         absent = self._readable(left)
         with self._database.read() as connection:
             pks = [*absent, *(pk for _, pk in pending if pk != _NO_PICTURE)]

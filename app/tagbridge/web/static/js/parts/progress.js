@@ -3,7 +3,15 @@
 import { fill, h } from "../dom.js";
 import { duration, number, percent } from "../format.js";
 
-const JOB_NAMES = { import: "Importing", tag: "Tagging", retag: "Retagging", train: "Training" };
+const JOB_NAMES = {
+  import: "Importing",
+  tag: "Tagging",
+  retag: "Retagging",
+  train: "Training",
+  edit: "Editing",
+  undo: "Undoing",
+  duplicates: "Looking for duplicates",
+};
 
 export const jobName = (job) => JOB_NAMES[job.kind] ?? job.kind;
 

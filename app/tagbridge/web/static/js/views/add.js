@@ -185,6 +185,9 @@ function importResult(job) {
   const facts = [
     images.added && `${count(images.added, "picture")} added`,
     images.updated && `${number(images.updated)} updated`,
+    images.moved && `${number(images.moved)} moved`,
+    images.missing && `${number(images.missing)} missing`,
+    images.duplicates && count(images.duplicates, "duplicate"),
     images.unchanged && `${number(images.unchanged)} unchanged`,
     rows.matched && `${count(rows.matched, "row")} matched`,
     rows.waiting && `${count(rows.waiting, "row")} waiting for a picture`,
