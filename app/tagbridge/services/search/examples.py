@@ -10,6 +10,7 @@ from tagbridge.db.bulk.features import read_regions
 from tagbridge.db.collections import Collection
 from tagbridge.db.tags import MachineTag
 from tagbridge.errors import ConflictError
+from tagbridge.search.index.admission import Admission
 from tagbridge.search.query.model import Example
 from tagbridge.search.query.region import Region
 from tagbridge.services.library import checks, files
@@ -73,14 +74,14 @@ def _analyser(
 
 
 def stored(
-    connection: Connection, collection: Collection, id: str, model: str | None
+    connection: Connection, collection: Collection, admission: Admission, id: str, model: str | None
 ) -> tuple[int, Example]:
     """An image's key, and the image as an example. With `model`, it must have that embedding."""
     item = items.get(connection, collection, "image", id)
     decisions = tags.decisions(connection, [item.pk]).get(item.pk, [])
     human = [decision.tag for decision in decisions if not decision.rejected]
     decided = {decision.key for decision in decisions}
-    proposed = tags.machine(connection, [item.pk]).get(item.pk, [])
+    proposed = admission.admitted(connection, tags.machine(connection, [item.pk])).get(item.pk, [])
     proposed = [tag for tag in proposed if tag.key not in decided]
     embedding = features.embeddings(connection, [item.pk], model).get(item.pk) if model else None
     if model and embedding is None:

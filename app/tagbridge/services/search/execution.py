@@ -29,6 +29,7 @@ from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.search import examples, query_texts
 from tagbridge.services.search.ranker_choice import choose_ranker
+from tagbridge.services.search.restrictions import Restrictions
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.record import default_record
 
@@ -97,11 +98,15 @@ def executed(
     texts = (
         query_texts.embed(context, embedder, expansion, words.embedded_texts) if embedder else {}
     )
+    restrictions = Restrictions.of(context, collection, embedder, words)
 
     with context.database.read() as connection:
         index = confident(connection, index, request.min_confidence)
         model = embedder.identity if embedder and not request.region else None
-        stored = dict(examples.stored(connection, collection, id, model) for id in request.like)
+        stored = dict(
+            examples.stored(connection, collection, restrictions.admission, id, model)
+            for id in request.like
+        )
         given = [*(() if request.region else stored.values()), *([example] if example else [])]
         query = Query.build(expansion, words, given, cutoff=request.cutoff == "auto")
         candidates = _candidates(connection, index, request, stored)
@@ -115,8 +120,10 @@ def executed(
         )
         required = [tag for tag in request.tag if tag.strip()]
         matchers = filtering.narrowed(matchers, required, words.excluded)
+        matchers, refusals = restrictions.apply(query, required, matchers, ranker.rank)
         ranking = _ranking(query, ranker, matchers)
         warnings = [
+            *refusals,
             *filtering.unknown_keys(connection, index, _metadata_keys(request)),
             *_warnings(query, ranker, matchers.embeddings, embedder),
             *ranking.warnings,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tagbridge.db.collections import Collection
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.search.index.expansion import QueryExpansion
+from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.text_vectors import TextVector, describe
 from tagbridge.services.runtime.context import Context
@@ -31,13 +32,17 @@ def embed(
     return {text: _embed(context, embedder, expansion, text) for text in texts}
 
 
+def as_term(thesaurus: Thesaurus, text: str) -> Term:
+    # Captions find their pictures more often without a final full stop.
+    return thesaurus.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
+
+
 def _embed(
     context: Context, embedder: Embedder, expansion: QueryExpansion, text: str
 ) -> TextVector:
     """A term of the collection's own vocabulary is embedded with its description."""
     thesaurus = expansion.thesaurus
-    # Captions find their pictures more often without a final full stop.
-    term = thesaurus.own_term(text) or Term(text.removesuffix(".") if " " in text else text)
+    term = as_term(thesaurus, text)
 
     def compute() -> TextVector:
         (vector,) = siglip.embed_terms(embedder, [term])

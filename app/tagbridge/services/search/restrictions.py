@@ -1,18 +1,17 @@
 """Asks the admission rule about a query, and limits the search to what it allows."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-
-import numpy as np
 
 from tagbridge.db.collections import Collection
 from tagbridge.search.index.admission import Admission, Verdict
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.query.parsing import Parsed
-from tagbridge.search.query.text_vectors import TextVector
+from tagbridge.search.query.text_vectors import word_cosines
 from tagbridge.search.scoring import guarding
 from tagbridge.search.scoring.matchers import Matchers
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.search import query_texts
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.people import Guard
@@ -27,6 +26,7 @@ class Restrictions:
     admission: Admission
     guard: Guard | None
     verdicts: Mapping[str, Verdict]
+    belittling: Set[str] = frozenset()
 
     @classmethod
     def of(
@@ -35,20 +35,25 @@ class Restrictions:
         collection: Collection,
         embedder: Embedder | None,
         words: Parsed,
-        texts: Mapping[str, TextVector],
     ) -> "Restrictions":
         """Never call it inside a transaction."""
         admission = context.models.admission(collection)
         if embedder is None:
             return cls(admission, None, {t: admission.of_query(t) for t in words.embedded_texts})
-        guard, verdicts = context.models.guard(embedder), {}
-        for text, embedded in texts.items():
-            verdicts[text] = admission.of_query(text, (guard, embedded.vector))
-            if admission.blocked and _is_foreign(admission, text):
-                meant = _translation(context.models.zero_shot(embedder), embedded.vector)
-                if meant and admission.of_query(meant) is Verdict.BLOCKED:
+        guard, verdicts, belittling = context.models.guard(embedder), {}, set()
+        for text in words.embedded_texts:
+            # The search has just embedded it, so the model remembers it.
+            term = query_texts.as_term(admission.thesaurus, text)
+            (vector,) = siglip.embed_terms(embedder, [term])
+            verdicts[text] = admission.of_query(text, (guard, vector))
+            meant = text
+            if _is_foreign(admission, text):
+                meant = _translation(context.models.zero_shot(embedder), vector) or text
+                if meant != text and admission.of_query(meant) is Verdict.BLOCKED:
                     verdicts[text] = Verdict.BLOCKED
-        return cls(admission, guard, verdicts)
+            if any(map(admission.wording.may_belittle, {text, meant})):
+                belittling.add(text)
+        return cls(admission, guard, verdicts, belittling)
 
     def apply(
         self,
@@ -60,6 +65,8 @@ class Restrictions:
         """The matchers over what the search may return, and the warnings that say why."""
         if matchers.candidates.are_documents:
             return matchers, []  # Nobody is judged by a document's own words.
+        if self.guard and self.belittling:
+            matchers = guarding.by_belittling_words(self.guard, matchers, self.belittling)
         matchers, warnings = guarding.by_words(
             self.admission, query, required, matchers, self.verdicts, rank
         )
@@ -74,9 +81,6 @@ def _is_foreign(admission: Admission, text: str) -> bool:
 
 
 def _translation(zero_shot: siglip.ZeroShot, vector: Floats) -> str | None:
-    offset = vector - zero_shot.centre
-    products = zero_shot.field @ offset - zero_shot.centre @ offset
-    cosines = products / (zero_shot.distances * np.linalg.norm(offset))
-    nearest = int(cosines.argmax())
-    is_close = cosines[nearest] >= _TRANSLATION_COSINE
-    return siglip.default_vocabulary()[nearest].tag if is_close else None
+    cosines = word_cosines(vector, zero_shot)
+    is_close = cosines.max() >= _TRANSLATION_COSINE
+    return siglip.default_vocabulary()[cosines.argmax()].tag if is_close else None
