@@ -57,9 +57,10 @@ class Guard:
 
     def kind(self, text: str, vector: Floats, wording: Wording) -> Kind:
         """The kind of a text by its embedding. It catches what `wording.kind` misses."""
-        if wording.is_common(text):
+        primate, sensitive = scores = text_features(vector[None], self.centre)[0] @ self.weights
+        # Most texts pass no bar, and reading their words takes far longer than this.
+        if (scores < np.minimum(self.english, self.other)).all() or wording.is_common(text):
             return Kind.ORDINARY
-        primate, sensitive = text_features(vector[None], self.centre)[0] @ self.weights
         bars = self.english if wording.is_english(text) else self.other
         if sensitive >= bars.sensitive:
             return Kind.SENSITIVE

@@ -26,7 +26,7 @@ _SHORT_WORD = 4
 _LONGEST_ENDING, _SHORTEST_STEM = 2, 5
 _UNSPACED = re.compile("[\u3040-\u9fff\uac00-\ud7af\U0001f300-\U0001faff]")
 """Chinese, Japanese, Korean and emoji, where no space need stand around a word."""
-_CACHED = 2**16
+_CACHED = 2**17
 
 
 class _Role(Enum):
@@ -66,9 +66,13 @@ class Wording:
         self._listed = {w: _Role.PRIMATE for w in lists["primates"] if w.isascii()}
         self._listed |= {w: role for s, role in _LISTED_ROLES.items() for w in lists[s]}
         self._role = lru_cache(_CACHED)(self._find_role)
+        self._kind_of_text = lru_cache(_CACHED)(self._find_kind)
 
     def kind(self, text: str, sense: str | None = None) -> Kind:
         """`sense` is the WordNet sense that a vocabulary or a tagger gave to the whole text."""
+        return self._kind_of_text(text, sense)
+
+    def _find_kind(self, text: str, sense: str | None) -> Kind:
         text = normalise(text)
         words = self.words(text)
         roles = [self._role(word) for word in words]
@@ -112,25 +116,33 @@ class Wording:
 
     def words(self, text: str) -> list[str]:
         """Listed phrases and WordNet's compounds stay whole. Other hyphens part their words."""
-        rest, found = split_words(text), []
+        rest = split_words(text)
+        found: list[str] = []
         while rest:
-            runs = (" ".join(rest[:size]) for size in range(_LONGEST_ENTRY, 0, -1))
-            listed = next((run for run in runs if self._listed_role(run)), "")
-            compound = next(iter(self.lexicon.phrases(" ".join(rest[:_LONGEST_ENTRY]))), rest[0])
-            word = max(listed, compound, key=len)
-            # A compound for a person hides no insult: "wild man" and "fat cat" are read in parts.
-            if " " in word and word != listed and self._hides_a_judgement(word):
-                word = rest[0]
+            word = self._first_word(rest[:_LONGEST_ENTRY])
             del rest[: word.count(" ") + 1]
-            known = word == listed or self.lexicon.senses(word)
-            found += [word] if known else filter(None, word.split("-"))
+            is_whole = "-" not in word or self._listed_role(word) or self.lexicon.senses(word)
+            found += [word] if is_whole else filter(None, word.split("-"))
         return found
 
-    def _hides_a_judgement(self, compound: str) -> bool:
+    def _first_word(self, words: Sequence[str]) -> str:
+        if len(words) == 1:
+            return words[0]
+        runs = (" ".join(words[:size]) for size in range(len(words), 1, -1))
+        listed = next((run for run in runs if self._listed_role(run)), words[0])
+        compound = next(iter(self.lexicon.phrases(" ".join(words))), words[0])
         return (
-            not self.is_common(compound)
+            listed
+            if len(listed) >= len(compound) or self._hides_a_judgement(compound)
+            else compound
+        )
+
+    def _hides_a_judgement(self, compound: str) -> bool:
+        """Whether it is a compound for a person, such as "wild man", that must be read in parts."""
+        return (
+            any(self._listed_role(part) not in (None, _Role.PLAIN) for part in compound.split())
+            and not self.is_common(compound)
             and self._is_person(compound)
-            and any(self._listed_role(part) not in (None, _Role.PLAIN) for part in compound.split())
         )
 
     def _listed_role(self, word: str) -> _Role | None:
@@ -164,8 +176,8 @@ class Wording:
         if not line.isdisjoint(self._figures):
             return _Role.PLAIN
         # WordNet writes named people, nationalities and faiths with a capital.
-        meanings = self.lexicon.meanings(sense.rpartition(".n.")[0])
-        named = PERSON in line and any(m.proper for m in meanings if m.sense == sense)
+        meanings = self.lexicon.meanings(sense.rpartition(".n.")[0]) if PERSON in line else ()
+        named = any(m.proper for m in meanings if m.sense == sense)
         return _Role.OF_PEOPLE if named or not line.isdisjoint(self._sensitive) else _Role.PLAIN
 
     def _names_a_figure(self, word: str, meaning: Meaning) -> bool:

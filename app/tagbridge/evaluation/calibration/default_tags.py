@@ -82,9 +82,8 @@ def _solve(
     names = [name for name in features if name != "intercept"]
     table = np.column_stack([features[name] for name in names])
     means, scales = table.mean(axis=0), np.maximum(table.std(axis=0), 1e-9)
-    design = sparse.hstack(
-        [(table - means) / scales, features["intercept"][:, None], of_words], "csr"
-    )
+    standard = np.column_stack([(table - means) / scales, features["intercept"]])
+    design = sparse.hstack([sparse.csr_array(standard), of_words], format="csr")
     precision = np.full(design.shape[1], _WORD_PRECISION)
     precision[: len(features)] = _FEATURE_PRECISION
 

@@ -174,8 +174,9 @@ class Admission:
         # The word lists read English, in which a name from another language may mean anything.
         names = term.labels.get("en") or (term.tag, *term.synonyms)
         kinds = {self.wording.kind(names[0], synset), *map(self.wording.kind, names[1:])}
-        if not term.labels.get("en") or self.wording.is_english(term.tag):
-            kinds.add(self.embedded_kind(term.tag))
+        embedded = self.embedded_kind(term.tag)
+        if embedded and (not term.labels.get("en") or self.wording.is_english(term.tag)):
+            kinds.add(embedded)
         if term.assign == "auto":
             # No setting lifts the check for primates, except where there is nothing to check with.
             return _BY_KIND[
