@@ -1,14 +1,17 @@
 """`words` against NumPy and `visual` against faiss, on one thread, and whole requests.
 
-    python benchmarks/search.py DATA/corel5k --images 1000000 --embeddings corel5k.npz --keep DIR
+    python benchmarks/search.py DATA/corel5k --images 1000000 --keep DIR
 
 faiss is in the dependency group `bench`. benchmarks/search_data.py says how the images are made.
-`--embeddings` keeps the real vectors, and `--keep` the installation, which can then be served.
-A million images take 4 GB of disk, and faiss takes 3 GB of memory.
+`--keep` keeps the installation, which can then be served. The real photos' embeddings are shared
+with `tagbridge evaluate`. A million images take 10 GB of disk, and faiss takes 3 GB of memory.
 
 Tagbridge is timed from a request to the ids of its first ten results, which includes the check
 for new writes, parsing, the cut-off and the SQL. The peers get arrays and give row numbers.
 No time includes embedding the query, or finding its words' distances to the vocabulary.
+
+faiss compares whole vectors only, so `visual` meets it with the cells left unread. The same
+searches are then timed with cells, as they are served.
 """
 
 import argparse
@@ -16,6 +19,7 @@ import tempfile
 import time
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import faiss
 import numpy as np
@@ -27,14 +31,16 @@ from threadpoolctl import threadpool_limits
 from tagbridge.api import create_app
 from tagbridge.db import items
 from tagbridge.db.features import Embedding
-from tagbridge.search.index.baselines import BASELINE_RANK, at_rank, levels
+from tagbridge.evaluation.embedding_cache import CachingEmbedder
+from tagbridge.search.index.baselines import levels
+from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.model import Example
+from tagbridge.search.scoring import embedding_match, features
 from tagbridge.services.library import collections
 from tagbridge.services.runtime import indexes
+from tagbridge.services.search import query_texts
 from tagbridge.services.search.answer import SearchRequest, ranked_ids
 from tagbridge.settings import Settings
-from tagbridge_models.taggers import siglip
-from tagbridge_models.terms import Term
 
 TOP = 10
 
@@ -130,10 +136,22 @@ def flat_search(index, vector):
     return [image_id(row) for row in index.search(vector[None], TOP)[1][0]]
 
 
+def without_and_with_cells(clock, work, cases):
+    """The results and times without cells, and a note on the times with them."""
+    with mock.patch.object(embedding_match, "read_cells", lambda *_: (None, None)):
+        found, plain = timed(clock, work, cases)
+    served = np.median(timed(clock, work, cases)[1])
+    return (
+        found,
+        plain,
+        f"with cells {served:.1f} ms, {served / np.median(plain):.2f} times as long",
+    )
+
+
 def visual(clock, ask, context, collection, blends, count, queries):
     embedder = context.models.embedder.get(None)
     field = context.models.field(embedder)
-    index, _ = indexes.current(context, collection, embedder)
+    index, expansion = indexes.current(context, collection, embedder)
     flat = faiss.IndexFlatIP(embedder.dimension)
     for _, vectors in blends.batches(count):
         flat.add(vectors)
@@ -144,26 +162,34 @@ def visual(clock, ask, context, collection, blends, count, queries):
         f"nearest other image's cosine: made {np.median(closest):.2f}, real {np.median(real):.2f}"
     )
 
-    examples = [Example(embedding=Embedding(index.model, v, levels(v, field))) for v in pictures]
+    examples = [
+        Example(embedding=Embedding(index.model, vector, levels(vector, field), cells))
+        for vector, cells in zip(pictures, blends.held_out_cells, strict=False)
+    ]
     request = SearchRequest(ranker="visual", limit=TOP)
-    found, ours = timed(clock, partial(ask, request), examples)
+    found, ours, cells = without_and_with_cells(clock, partial(ask, request), examples)
     expected, theirs = timed(clock, partial(flat_search, flat), pictures)
-    compare("visual, image queries", ours, theirs, f"recall {recall(found, expected):.3f}")
+    compare("visual, image queries", ours, theirs, f"recall {recall(found, expected):.3f}; {cells}")
 
-    texts = siglip.embed_terms(embedder, [Term(word) for word in queries])
+    described = query_texts.embed(context, embedder, expansion, queries)
+    texts = np.array([described[word].vector for word in queries])
     _, theirs = timed(clock, partial(flat_search, flat), texts)
-    # A text's score is its cosine less the image's own baseline, so that is the order to recall.
+    # A text's score also weighs the image's own baselines, so that is the order to recall.
     stored = faiss.rev_swig_ptr(flat.get_xb(), count * flat.d).reshape(count, flat.d)
-    fits = texts @ stored.T - at_rank(index.baselines.values, BASELINE_RANK)
+    estimate, baselines = constants_of(embedder.record).by_text.estimate, index.baselines.values
+    fits = (
+        estimate(features.text_and_whole(stored @ text.vector, baselines, text))
+        for text in map(described.get, queries)
+    )
     expected = [[image_id(row) for row in np.argpartition(-fit, TOP)[:TOP]] for fit in fits]
     for cutoff in ("off", "auto"):
         requests = [SearchRequest(q=q, ranker="visual", cutoff=cutoff, limit=TOP) for q in queries]
         for one in requests:
             ask(one)
-        found, ours = timed(clock, ask, requests)
+        found, ours, cells = without_and_with_cells(clock, ask, requests)
         answered = [pair for pair in zip(found, expected, strict=True) if pair[0]]
         note = f"recall {recall(*zip(*answered, strict=True)):.3f} on {len(answered)} answered"
-        compare(f"visual, text, cutoff={cutoff}", ours, theirs, note)
+        compare(f"visual, text, cutoff={cutoff}", ours, theirs, f"{note}; {cells}")
     return {"image": pictures, "text": texts}
 
 
@@ -213,8 +239,8 @@ def run(arguments, folder):
     context, count = app.state.context, arguments.images
     collection = collections.get(context, "default")
     embedder = context.models.embedder.get(None)
-    real = arguments.embeddings or folder / "real.npz"
-    blends = Blends(arguments.data, real, embedder, context.models.lexicon)
+    cached = CachingEmbedder.open(context.settings.embedding_model, context.settings.cache_dir)
+    blends = Blends(arguments.data, cached, context.models.lexicon)
     with context.database.read() as connection:
         held = items.count(connection, collection.pk, "image")
     if held not in (0, count):
@@ -247,9 +273,6 @@ def main():
     parser.add_argument("data", type=Path, help="the corel5k folder")
     parser.add_argument("--images", type=int, default=100_000)
     parser.add_argument("--queries", type=int, default=40, help="at most 100")
-    parser.add_argument(
-        "--embeddings", type=Path, help="an .npz of names and vectors, or its place"
-    )
     parser.add_argument("--keep", type=Path, help="a folder for the installation")
     parser.add_argument("--hnsw", type=int, metavar="IMAGES", help="also build faiss HNSW")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")

@@ -3,7 +3,8 @@
 Each image is a blend of two real ones. Its vector is the real mean, plus each source's offset from
 that mean at a random weight, plus Gaussian noise with the real covariance; the noise carries a
 third of the variance, so that no image is a near-copy of another. Its machine tags are both
-sources' keywords, and its regions are the first source's, with noise. It has no stored picture.
+sources' keywords. Its cells are the first source's, and so are its regions, with noise. It has no
+stored picture.
 """
 
 import numpy as np
@@ -24,16 +25,15 @@ BATCH = 5_000
 class Blends:
     """`held_out` are real vectors that no blend is made from. Every call gives the same blends."""
 
-    def __init__(self, folder, cache, embedder, lexicon):
-        labelled = {entry.path.name: entry for entry in read_labels(folder, lexicon)}
-        if not cache.exists():
-            vectors = [embedder.embed_images([decode(e.path).pixels])[0] for e in labelled.values()]
-            np.savez(cache, names=list(labelled), vectors=vectors)
-        stored = np.load(cache)
-        order = np.random.default_rng(0).permutation(len(stored["names"]))
-        vectors = stored["vectors"].astype(np.float32)[order]
-        self.held_out, self.real = vectors[:HELD_OUT], vectors[HELD_OUT:]
-        self.entries = [labelled[name] for name in stored["names"][order[HELD_OUT:]]]
+    def __init__(self, folder, embedder, lexicon):
+        entries = read_labels(folder, lexicon)
+        entries = [entries[at] for at in np.random.default_rng(0).permutation(len(entries))]
+        vectors, cells = zip(
+            *(embedder.embed_picture(decode(e.path).pixels) for e in entries), strict=True
+        )
+        self.held_out, self.real = np.split(np.array(vectors), [HELD_OUT])
+        self.held_out_cells, self.cells = cells[:HELD_OUT], cells[HELD_OUT:]
+        self.entries = entries[HELD_OUT:]
         self.mean = self.real.mean(axis=0)
         _, sizes, axes = np.linalg.svd(self.real - self.mean, full_matrices=False)
         self.spread = sizes[:, None] * axes / np.float32(np.sqrt(len(self.real)))
@@ -83,6 +83,10 @@ def fill(context, collection, blends, count):
                 t.embeddings: [
                     embedding | {"item_pk": pk, "vector": vector, "levels": level}
                     for pk, vector, level in zip(pks, vectors, levels(vectors, field), strict=True)
+                ],
+                t.cells: [
+                    {"item_pk": pk, "model": embedder.identity, "data": blends.cells[source].data}
+                    for pk, source in zip(pks, sources[:, 0], strict=True)
                 ],
                 t.regions: [
                     {"item_pk": pk, "features": one} for pk, one in zip(pks, features, strict=True)

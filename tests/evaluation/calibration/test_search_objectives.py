@@ -28,8 +28,8 @@ def test_the_bar_follows_a_feature_of_the_query_within_the_range_that_was_seen()
     for peak in np.linspace(0, 10, 40):
         scores = random.uniform(-10, 15, 300)
         queries.append(Judged({"score": scores, "peak": peak}, scores > 0.7 * peak + 1))
-    bar = objectives.for_bar(objectives.equally_weighted([queries]), ["peak"], recall_weight=1)
-    assert [bar({"peak": peak}) for peak in (0, 10, 1000)] == pytest.approx([1, 8, 8], abs=0.2)
+    bar = objectives.for_bar(objectives.equally_weighted([queries]), ["peak"])
+    assert [bar({"peak": peak}) for peak in (0, 10, 1000)] == pytest.approx([1, 8, 8], abs=0.5)
 
 
 def test_refusing_keeps_out_the_same_share_at_every_size():

@@ -57,8 +57,9 @@ class BlendWeights:
     text: float
     machine: float
     rejected: float
-    shared: float
-    """For a tag that an item shares with the example."""
+    shared_human: float
+    shared_machine: float
+    """For an item's tags that the example has too."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge.search.scoring.text_match import TextMatcher
 from tagbridge_models.arrays import Floats
 
-_LENDERS = 3
+LENDERS = 3
 """How many of its closest images lend their tags to an untagged example."""
 _TRUST_PER_DECADE, _SURE = 0.32, 0.88
 _SURELY_SHARED, _SHARED_WITH_DOCUMENT = 0.8, 0.3
@@ -77,7 +77,10 @@ def _examples(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> b
         wanted = (wanted + _neighbours_tags(tags, part)) / 2
     rows = tags.bags.holding(candidates.allowed, np.flatnonzero(wanted), tags.confidences)
     shared = tags.bags.strongest(rows, wanted, tags.confidences)
-    part.log_odds[rows] += embeddings.constants.blend.shared * shared
+    weights = embeddings.constants.blend
+    by_source = np.where(tags.human_confidences > 0, weights.shared_human, weights.shared_machine)
+    weighted = (tags.confidences * by_source).astype(np.float32)
+    part.log_odds[rows] += tags.bags.strongest(rows, wanted, weighted)
     enough = _SHARED_WITH_DOCUMENT if candidates.are_documents else _SURELY_SHARED
     return replace(part, by_tags=candidates.index.mask(rows[shared >= enough]))
 
@@ -85,7 +88,7 @@ def _examples(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> b
 def _neighbours_tags(tags: TagMatcher, part: blend.Part) -> Floats:
     """For each word of the index, its mean confidence on the images most like the examples."""
     close = np.flatnonzero(part.by_look)
-    closest = close[np.argsort(-part.log_odds[close], kind="stable")[:_LENDERS]]
+    closest = close[np.argsort(-part.log_odds[close], kind="stable")[:LENDERS]]
     _, words, strengths = tags.bags.unpack(closest)
     total = np.bincount(words, tags.confidences[strengths], len(tags.bags.words))
-    return (total / _LENDERS).astype(np.float32)
+    return (total / LENDERS).astype(np.float32)

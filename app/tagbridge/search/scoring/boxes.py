@@ -22,7 +22,8 @@ def locate(embeddings: EmbeddingMatcher, texts: Sequence[str], rows: Rows) -> di
     places, cells = read_cells(embeddings.connection, embeddings.candidates.index, rows)
     boxes: list[Box] = []
     if cells and texts:
-        cosines = np.stack([cells.cosines(embeddings.texts[text].centred) for text in texts], 1)
+        centred = [embeddings.texts[text].centred for text in texts]
+        cosines = np.stack([cells.cosines(one / np.linalg.norm(one)) for one in centred], axis=1)
         boxes = [box_around(of_row[of_row.max(axis=1).argmax()]) for of_row in cosines]
     elif cells and embeddings.example and embeddings.example.cells:
         boxes = _around_example(cells, embeddings.example)

@@ -46,8 +46,10 @@ def fit(
     words = by_text.fit(fitted_on, sets["coco"], texts)
     examples = by_example.fit(fitted_on, embedder, tagger, lexicon)
     # A title outranks any match by look, a person's tag a title, and a rejection undoes both.
-    text = round(2 * words.highest_log_odds, 1)
-    blend = BlendWeights(1.5 * text, text, words.machine, 2.5 * text, examples.shared)
+    text = round(3 * words.highest_log_odds, 1)
+    blend = BlendWeights(
+        1.5 * text, text, words.machine, 2.5 * text, examples.shared_human, examples.shared_machine
+    )
     return {
         "training_data": {name: len(pictures) for name, pictures in fitted_on.items()},
         "texts": texts.constants_as_json(),

@@ -1,8 +1,9 @@
 """Fitting how an example scores pictures: similar ones, other media, and a detail's source."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from tagbridge.evaluation.cut_outs import cut_out
 from tagbridge.formats.images import decode
 from tagbridge.search.index.columns import Mask
 from tagbridge.search.query import example_vectors
-from tagbridge.search.query.constants import Scoring
+from tagbridge.search.query.constants import Linear, Scoring
+from tagbridge.search.rankers.hybrid import LENDERS
 from tagbridge.search.scoring import features
-from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.siglip import SiglipTagger, ZeroShot
@@ -24,15 +25,21 @@ _SCORE = ("whole", "detail", "detail_lead", "subject", "subject_overall")
 _POOL, _EXAMPLES, _DETAILS = 500, 150, 50
 _TELLING = 0.1
 """A picture is right for an example if they share a tag that at most this share of its set has."""
-_RECALL_WEIGHT = 1.0
 
 
 @dataclass(frozen=True)
 class Fitted:
     scoring: Scoring
     usual_detail: float
-    shared: float
-    """The weight of a tag that a picture shares with the example."""
+    shared_human: float
+    shared_machine: float
+    """The weights of a picture's tags that the example has too."""
+
+
+class _Asked(NamedTuple):
+    example: Analysed
+    pool: Pictures
+    judged: Judged
 
 
 def fit(
@@ -46,35 +53,52 @@ def fit(
     photos = [one for name, pool in sets.items() if name != "met" for one in pool.analysed]
     searches = [(examples.analysed, pool) for examples, pool in halves]
     searches += [(photos, pools["met"])] if "met" in pools else []
-    groups = [
-        [_judged(one, pool, right, zero_shot, usual_detail) for one, right in _right(given, pool)]
+    asked = [
+        [_ask(one, pool, right, zero_shot, usual_detail) for one, right in _right(given, pool)]
         for given, pool in searches
     ]
     for name, pool in pools.items():
         if name != "coco":  # Its details test the result.
-            groups.append([])
+            asked.append([])
             for row in np.linspace(0, len(pool) - 1, _DETAILS, dtype=int):
                 pixels = decode(cut_out(pool.entries[row])).pixels
                 detail = analyse(pixels, (), embedder, tagger, lexicon)
                 right = np.arange(len(pool)) == row
-                groups[-1].append(_judged(detail, pool, right, zero_shot, usual_detail))
+                asked[-1].append(_ask(detail, pool, right, zero_shot, usual_detail))
 
-    queries = equally_weighted(groups)
+    queries = equally_weighted([[one.judged for one in group] for group in asked])
     score = objectives.for_ranking(queries, _SCORE)
     queries = [query.with_features({"score": score(query.features)}) for query in queries]
-    with_tags = [
-        query.with_features({"shared": query.features[tags]})
-        for query in queries
-        for tags in ("shared_machine", "shared_human")
-    ]
     similar = [query for query in queries if query.right.sum() > 1]
     scoring = Scoring(
         score,
         objectives.for_estimate(queries, ["whole", "usual"]),
-        objectives.for_bar(similar, ["usual"], _RECALL_WEIGHT),
+        objectives.for_bar(similar, ["usual"]),
     )
-    shared = objectives.for_ranking(with_tags, ["shared"], offset="score").weights["shared"]
-    return Fitted(scoring, usual_detail, max(shared, 0))
+    human, machine = (_shared_weight(asked, score, human=human) for human in (True, False))
+    return Fitted(scoring, usual_detail, human, machine)
+
+
+def _shared_weight(asked: Sequence[Sequence[_Asked]], score: Linear, *, human: bool) -> float:
+    """On collections that have only human tags, or only machine tags. Mirrors `hybrid`."""
+
+    def with_tags(example: Analysed, pool: Pictures, judged: Judged) -> Judged:
+        scores = score(judged.features)
+        tags = [
+            dict.fromkeys(one.true_tags, 1.0) if human else one.machine_tags
+            for one in pool.analysed
+        ]
+        wanted: dict[str, float] = defaultdict(float, example.machine_tags)
+        for row in np.argsort(-scores)[:LENDERS]:
+            for key, confidence in tags[row].items():
+                wanted[key] += confidence / LENDERS
+        shared = [max([0, *(wanted[key] / 2 * c for key, c in one.items())]) for one in tags]
+        # Here any shared tag makes a picture right, as in the scenarios of `evaluate`.
+        right = pool.showing(example.true_tags) if example.true_tags else judged.right
+        return Judged({"score": scores, "shared": np.array(shared)}, right)
+
+    queries = equally_weighted([[with_tags(*one) for one in group] for group in asked])
+    return objectives.for_precision(queries, "shared")
 
 
 def _usual_detail(searches: Sequence[tuple[Pictures, Pictures]], zero_shot: ZeroShot) -> float:
@@ -97,19 +121,12 @@ def _right(examples: Sequence[Analysed], pool: Pictures) -> Iterator[tuple[Analy
         yield one, pool.showing(one.true_tags & telling)
 
 
-def _judged(
+def _ask(
     example: Analysed, pool: Pictures, right: Mask, zero_shot: ZeroShot, usual_detail: float
-) -> Judged:
+) -> _Asked:
     merged = example_vectors.merge([example.embedding], zero_shot)
-
-    def shared(tags: Iterable[Mapping[str, float]]) -> Floats:
-        wanted = example.machine_tags.items()
-        return np.array([max([0, *(c * one.get(k, 0) for k, c in wanted)]) for one in tags])
-
     found = {
         **features.example_and_whole(pool.vectors @ merged.vector),
         **features.example_and_cells(pool.cells, merged, usual_detail),
-        "shared_machine": shared(one.machine_tags for one in pool.analysed),
-        "shared_human": shared(dict.fromkeys(one.true_tags, 1.0) for one in pool.analysed),
     }
-    return Judged(found, right)
+    return _Asked(example, pool, Judged(found, right))

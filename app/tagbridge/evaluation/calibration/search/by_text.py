@@ -21,10 +21,8 @@ _BAR = ("peak", "size")
 _SIZES, _EACH = (10, 40, 160, 640), 3
 _LARGEST = 20_000
 """In a larger collection few things are absent, so the threshold stops rising."""
-_REFUSED = 0.94
+_REFUSED = 0.95
 """The share of absent things that should return nothing. Nonsense comes on top."""
-_RECALL_WEIGHT = 3.0
-"""A wrong result at the end of a list costs less than a missing one."""
 _LEAST_RIGHT = 3
 """For a rarer word the best bar keeps one picture, which teaches nothing about the rest."""
 _TRANSLATED = 0.2
@@ -58,7 +56,7 @@ def fit(sets: Mapping[str, Pictures], captioned: Pictures, texts: Texts) -> Fitt
         [[one.with_features({"score": score(one.features)}) for one in some] for some in english]
     )
     estimate = objectives.for_estimate(scored, [*_WHOLE, "commonness", "length"])
-    machine = objectives.for_ranking(scored, ["machine"], offset="score").weights["machine"]
+    machine = objectives.for_precision(scored, "machine")
 
     searched = [
         [
@@ -73,12 +71,12 @@ def fit(sets: Mapping[str, Pictures], captioned: Pictures, texts: Texts) -> Fitt
             for group in searched
         ]
     )
-    bar = objectives.for_bar(present, _BAR, _RECALL_WEIGHT)
+    bar = objectives.for_bar(present, _BAR)
     highest = [np.max(one.features["score"] - bar(one.features)) for one in present]
     return Fitted(
         Scoring(score, estimate, bar),
         _presence(searched),
-        max(machine, 0),
+        machine,
         float(np.quantile(highest, 0.99)),
     )
 

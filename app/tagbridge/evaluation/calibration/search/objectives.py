@@ -17,6 +17,10 @@ _RIDGE = 1e-3
 _SOFTNESS = 0.3
 """The width, in log-odds, of the smooth step that stands for a threshold."""
 _NEAREST = 100
+_RECALL_WEIGHT = 3.0
+"""A wrong result at the end of a list costs less than a missing one."""
+_FIRST = 10
+_WEIGHTS_TRIED = (0.0, 0.5, 1.0, 2.0, 3.0, 4.0, 6.0, 8.0, 12.0, 16.0, 24.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,11 +50,8 @@ def equally_weighted(groups: Sequence[Sequence[Judged]]) -> list[Judged]:
     ]
 
 
-def for_ranking(queries: Sequence[Judged], names: Sequence[str], offset: str = "") -> Linear:
-    """Maximise the softmax chance of each right item against its query's wrong ones.
-
-    The feature `offset` keeps a weight of 1, and is left out of the result.
-    """
+def for_ranking(queries: Sequence[Judged], names: Sequence[str]) -> Linear:
+    """Maximise the softmax chance of each right item against its query's wrong ones."""
     queries = [query for query in queries if query.right.any() and not query.right.all()]
     designs = [query.design(names) for query in queries]
     spread = np.sqrt(np.mean([design.var(axis=0) for design in designs], axis=0)) + 1e-9
@@ -58,7 +59,7 @@ def for_ranking(queries: Sequence[Judged], names: Sequence[str], offset: str = "
     def loss(scaled: Doubles) -> tuple[float, Doubles]:
         value, gradient = _RIDGE * scaled @ scaled, 2 * _RIDGE * scaled
         for query, design in zip(queries, designs, strict=True):
-            scores = design @ (scaled / spread) + query.features.get(offset, 0)
+            scores = design @ (scaled / spread)
             wrong = logsumexp(scores[~query.right])
             behind = wrong - scores[query.right]
             rivals = np.exp(scores[~query.right] - wrong) @ design[~query.right]
@@ -68,6 +69,21 @@ def for_ranking(queries: Sequence[Judged], names: Sequence[str], offset: str = "
         return float(value), gradient
 
     return _linear(names, _minimum(loss, np.zeros(len(names))) / spread)
+
+
+def for_precision(queries: Sequence[Judged], name: str) -> float:
+    """The weight of one feature, added to `score`, with the best average precision at ten."""
+
+    def quality(weight: float) -> float:
+        total = 0.0
+        for query in queries:
+            scores = query.design(["score", name]) @ [1, weight]
+            places = np.flatnonzero(query.right[np.argsort(-scores)[:_FIRST]]) + 1
+            precisions = np.arange(1, len(places) + 1) / places
+            total += query.weight * precisions.sum() / np.clip(query.right.sum(), 1, _FIRST)
+        return total
+
+    return max(_WEIGHTS_TRIED, key=quality)
 
 
 def for_estimate(queries: Sequence[Judged], names: Sequence[str]) -> Linear:
@@ -83,10 +99,10 @@ def for_estimate(queries: Sequence[Judged], names: Sequence[str]) -> Linear:
     return _linear(names, slopes, intercept)
 
 
-def for_bar(queries: Sequence[Judged], names: Sequence[str], recall_weight: float) -> Linear:
+def for_bar(queries: Sequence[Judged], names: Sequence[str]) -> Linear:
     """The threshold on the feature `score` that maximises the mean F-measure.
 
-    `names` are features of the whole query. `recall_weight` is the measure's beta squared.
+    `names` are features of the whole query.
     """
     table = np.array([[query.features[name] for name in names] for query in queries])
     mean, spread = table.mean(axis=0), table.std(axis=0) + 1e-9
@@ -100,7 +116,7 @@ def for_bar(queries: Sequence[Judged], names: Sequence[str], recall_weight: floa
         kept = expit((scores - (design @ scaled)[owners]) / _SOFTNESS)
         change = kept * (kept - 1) / _SOFTNESS
         hits, more_hits = (np.bincount(owners, values * right) for values in (kept, change))
-        size = np.bincount(owners, kept + recall_weight * right)
+        size = np.bincount(owners, kept + _RECALL_WEIGHT * right)
         slopes = (more_hits - hits / size * np.bincount(owners, change)) / size
         return float(-weights @ (hits / size)), -(weights * slopes) @ design
 
