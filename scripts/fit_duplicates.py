@@ -117,12 +117,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--list", action="store_true", help="Name given files that were paired.")
+    parser.add_argument("--check", action="store_true", help="Only measure the code's threshold.")
     arguments = parser.parse_args()
     paths = [path for folder in arguments.folders for path in sorted(folder.iterdir())]
     halves = np.array_split(np.random.default_rng(0).permutation(len(paths)), 2)
 
+    named = dict(zip(("fitting half", "other half"), halves, strict=True))
     threshold = None
-    for name, half in zip(("fitting half", "other half"), halves, strict=True):
+    if arguments.check:
+        threshold = duplicates.MAX_DIFFERENCE
+        del named["fitting half"]
+    for name, half in named.items():
         pictures = [picture for index in sorted(half) for picture in made_from(paths[index], index)]
         pairs = list(candidate_pairs(pictures))
         if threshold is None:
