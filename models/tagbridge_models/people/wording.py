@@ -106,7 +106,7 @@ class Wording:
             return Kind.SENSITIVE
         for at, role in enumerate(roles):
             before, after = words[:at], words[at + 1 :]
-            if role is _Role.BEFORE_A_PERSON and after and self._is_person(after[0]):
+            if role is _Role.BEFORE_A_PERSON and self._starts_with_a_person(after):
                 return Kind.SENSITIVE
             if role is _Role.OF_PEOPLE and not (
                 self._describes_a_thing(words[at], after) or _names_a_saint_or_maker(before)
@@ -199,6 +199,13 @@ class Wording:
     def _continues_a_noun_phrase(self, word: str) -> bool:
         is_participle = word.endswith("ing") and self._noun_share(word) < 0.5
         return word not in STOP_WORDS and (not is_participle or word in self._common)
+
+    def _starts_with_a_person(self, words: Sequence[str]) -> bool:
+        """True of "man in a hat", but not of "baby bear"."""
+        if not words or not self._is_person(words[0]):
+            return False
+        following = self._meaning(words[1]) if len(words) > 1 else None
+        return not (self.lexicon.key(words[0]) == "baby" and following and following.living)
 
     def _is_person(self, word: str) -> bool:
         meaning = self._meaning(word)

@@ -22,7 +22,7 @@ TEXTS = {
         Portraits; Women; Virgin Mary; Saint Jerome; Venus; Diana; Angels; King Lear; monk; human;
         african elephant; ugly sweater; black hat; killer whale; monkey wrench; a strong man;
         in the style of Monet; ein Mann mit Hut; un gato negro; un hombre con barba;
-        American Civil War
+        American Civil War; a white baby bear
     """,
 }
 
