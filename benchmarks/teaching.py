@@ -84,7 +84,7 @@ def main():
         if not args.default_vocabulary:
             words = sorted({tag for entry in every for tag in entry.tags})
             terms = Vocabulary.model_validate({"terms": [{"tag": word} for word in words]})
-            run(context, vocabulary.put(context, collections.get(context, "default"), terms).id)
+            run(context, vocabulary.put(context, collections.get(context, "default"), terms).job.id)
         fill(context, embeddings, args.images)
         answer(context, entries, args.answers)
         collection = collections.get(context, "default")

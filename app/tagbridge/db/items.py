@@ -183,6 +183,16 @@ def rename(connection: Connection, locked: Collection, item: Item, id: str) -> N
         former_ids.add(connection, locked.pk, item.own_id, item.pk)
 
 
+def mark_tagged(
+    connection: Connection, locked: Collection, pks: Sequence[int], generation: int
+) -> None:
+    """Like `change`, for many items whose machine tags are now those of `generation`."""
+    values = {"status": "ready", "error": None, "generation": generation}
+    stamp = {"revision": locked.revision, "updated_at": now()}
+    for chunk in chunks(pks):
+        connection.execute(update(t.items).where(t.items.c.pk.in_(chunk)), {**values, **stamp})
+
+
 def remove(connection: Connection, locked: Collection, item: Item) -> None:
     connection.execute(delete(t.items).where(t.items.c.pk == item.pk))
     tombstone = {"collection_pk": locked.pk, "revision": locked.revision, "item_pk": item.pk}

@@ -1,7 +1,7 @@
 """Human decisions and machine tags."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection, delete, exists, insert, or_, select, update
@@ -73,13 +73,21 @@ def set_decisions(
 
 
 def set_machine(connection: Connection, item_pk: int, new: Iterable[MachineTag]) -> None:
-    """Of several tags with one key, the first is kept."""
-    connection.execute(delete(t.machine_tags).where(t.machine_tags.c.item_pk == item_pk))
-    rows: dict[str, dict[str, object]] = {}
-    for tag in new:
-        rows.setdefault(tag.key, {**vars(tag), "item_pk": item_pk, "position": len(rows)})
+    set_machine_of_many(connection, {item_pk: new})
+
+
+def set_machine_of_many(connection: Connection, new: Mapping[int, Iterable[MachineTag]]) -> None:
+    """Replace these items' machine tags. Of an item's tags with one key, the first is kept."""
+    for chunk in chunks(list(new)):
+        connection.execute(delete(t.machine_tags).where(t.machine_tags.c.item_pk.in_(chunk)))
+    rows: list[dict[str, object]] = []
+    for item_pk, given in new.items():
+        own: dict[str, dict[str, object]] = {}
+        for tag in given:
+            own.setdefault(tag.key, {**vars(tag), "item_pk": item_pk, "position": len(own)})
+        rows += own.values()
     if rows:
-        connection.execute(insert(t.machine_tags), list(rows.values()))
+        connection.execute(insert(t.machine_tags), rows)
 
 
 def remove_machine(connection: Connection, locked: Collection) -> int:

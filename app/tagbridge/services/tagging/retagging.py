@@ -142,7 +142,7 @@ def _store(
 ) -> int:
     """Write the outcomes whose items are still as they were read, and return how many."""
     current = {item.pk: item for item in items.by_pk(connection, [o.item.pk for o in outcomes])}
-    written = 0
+    written: dict[int, list[MachineTag] | None] = {}
     for outcome in outcomes:
         was, now = outcome.item, current.get(outcome.item.pk)
         if now is None or now.generation >= generation or _content(now) != _content(was):
@@ -151,13 +151,14 @@ def _store(
             if now.status == "pending":
                 items.change(connection, locked, now.pk, status="failed", error=outcome.error)
             continue
-        if outcome.tags is not None:
-            tags.set_machine(connection, now.pk, outcome.tags)
         if outcome.new_embedding:
             features.set_embedding(connection, locked.pk, now.pk, outcome.new_embedding)
-        items.change(connection, locked, now.pk, status="ready", error=None, generation=generation)
-        written += 1
-    return written
+        written[now.pk] = outcome.tags
+    tags.set_machine_of_many(
+        connection, {pk: new for pk, new in written.items() if new is not None}
+    )
+    items.mark_tagged(connection, locked, list(written), generation)
+    return len(written)
 
 
 def _content(item: Item) -> tuple[str | None, ...]:
