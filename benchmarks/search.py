@@ -32,7 +32,7 @@ from tagbridge.api import create_app
 from tagbridge.db import items
 from tagbridge.db.features import Embedding
 from tagbridge.evaluation.embedding_cache import CachingEmbedder
-from tagbridge.search.index.baselines import levels
+from tagbridge.search.index.baselines import baselines_of
 from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.model import Example
 from tagbridge.search.scoring import embedding_match, features
@@ -163,7 +163,7 @@ def visual(clock, ask, context, collection, blends, count, queries):
     )
 
     examples = [
-        Example(embedding=Embedding(index.model, vector, levels(vector, field), cells))
+        Example(embedding=Embedding(index.model, vector, baselines_of(vector, field), cells))
         for vector, cells in zip(pictures, blends.held_out_cells, strict=False)
     ]
     request = SearchRequest(ranker="visual", limit=TOP)

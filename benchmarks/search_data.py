@@ -15,7 +15,7 @@ from tagbridge.db import tables as t
 from tagbridge.db.types import now
 from tagbridge.evaluation.labels import read_labels
 from tagbridge.formats.images import decode
-from tagbridge.search.index.baselines import levels
+from tagbridge.search.index.baselines import baselines_of
 from tagbridge_models.vision import regions
 
 HELD_OUT = 100
@@ -81,8 +81,10 @@ def fill(context, collection, blends, count):
             rows = {
                 t.items: [item | {"pk": pk, "id": image_id(pk - 1)} for pk in pks],
                 t.embeddings: [
-                    embedding | {"item_pk": pk, "vector": vector, "levels": level}
-                    for pk, vector, level in zip(pks, vectors, levels(vectors, field), strict=True)
+                    embedding | {"item_pk": pk, "vector": vector, "levels": baselines}
+                    for pk, vector, baselines in zip(
+                        pks, vectors, baselines_of(vectors, field), strict=True
+                    )
                 ],
                 t.cells: [
                     {"item_pk": pk, "model": embedder.identity, "data": blends.cells[source].data}

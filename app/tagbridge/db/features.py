@@ -17,7 +17,8 @@ from tagbridge_models.taggers.base import Picture
 class Embedding:
     model: str
     vector: Floats
-    levels: Floats
+    baselines: Floats
+    """Its cosines with its best, third best, ... default word."""
     cells: Cells | None = None
     """None for a document, and for a picture that was embedded before cells existed."""
 
@@ -31,9 +32,11 @@ def embeddings(connection: Connection, item_pks: Sequence[int], model: str) -> d
     query = select(c.item_pk, c.vector, c.levels, t.cells.c.data).where(c.model == model)
     query = query.outerjoin_from(t.embeddings, t.cells, t.cells.c.item_pk == c.item_pk)
     return {
-        item_pk: Embedding(model, vector, levels, data and Cells(data))
+        item_pk: Embedding(model, vector, baselines, data and Cells(data))
         for chunk in chunks(item_pks)
-        for item_pk, vector, levels, data in connection.execute(query.where(c.item_pk.in_(chunk)))
+        for item_pk, vector, baselines, data in connection.execute(
+            query.where(c.item_pk.in_(chunk))
+        )
     }
 
 
@@ -69,7 +72,11 @@ def set_embedding(
     if embedding is None:
         return
     row = {"item_pk": item_pk, "model": embedding.model}
-    whole = {"collection_pk": collection_pk, "vector": embedding.vector, "levels": embedding.levels}
+    whole = {
+        "collection_pk": collection_pk,
+        "vector": embedding.vector,
+        "levels": embedding.baselines,
+    }
     connection.execute(insert(t.embeddings), row | whole)
     if embedding.cells:
         connection.execute(insert(t.cells), row | {"data": embedding.cells.data})

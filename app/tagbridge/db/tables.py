@@ -178,6 +178,7 @@ embeddings = Table(
     _collection_copy(),
     Column("model", ExactText, nullable=False),
     # How the item scores against the default vocabulary, for the search cut-off.
+    # The baseline scores of search/index/baselines.py.
     Column("levels", FloatArray, nullable=False),
     Column("vector", HalfVector, nullable=False),
     Index(None, "collection_pk", "model"),

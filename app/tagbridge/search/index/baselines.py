@@ -16,7 +16,7 @@ BASELINE_RANK = 300
 """A text's score on an image is its cosine less the image's baseline at this rank."""
 
 
-def levels(vectors: Floats, vocabulary: Floats) -> Floats:
+def baselines_of(vectors: Floats, vocabulary: Floats) -> Floats:
     """The baselines (..., len(RANKS)) of vectors (..., d), given the default words' (words, d)."""
     rising: Floats = np.sort(vectors @ vocabulary.T, axis=-1)
     return rising[..., -np.array(RANKS)]

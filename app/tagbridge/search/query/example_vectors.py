@@ -37,7 +37,7 @@ def merge(embeddings: Sequence[Embedding], zero_shot: ZeroShot) -> ExampleVector
     shares = softmax(_SHARPNESS * (vectors @ zero_shot.field.T), axis=1).mean(axis=0)
     return ExampleVector(
         vectors.mean(axis=0),
-        np.mean([embedding.levels for embedding in embeddings], axis=0),
+        np.mean([embedding.baselines for embedding in embeddings], axis=0),
         shares @ zero_shot.field - zero_shot.centre,
         [embedding.cells for embedding in embeddings if embedding.cells][:_MOST_MATCHED],
         zero_shot.background,

@@ -24,7 +24,10 @@ def locate(embeddings: EmbeddingMatcher, texts: Sequence[str], rows: Rows) -> di
     if cells and texts:
         centred = [embeddings.texts[text].centred for text in texts]
         cosines = np.stack([cells.cosines(one / np.linalg.norm(one)) for one in centred], axis=1)
-        boxes = [box_around(of_row[of_row.max(axis=1).argmax()]) for of_row in cosines]
+        boxes = [
+            box_around(of_row[of_row.max(axis=1).argmax()], plain)
+            for of_row, plain in zip(cosines, cells.plain, strict=True)
+        ]
     elif cells and embeddings.example and embeddings.example.cells:
         boxes = _around_example(cells, embeddings.example)
     return {

@@ -13,7 +13,7 @@ from tagbridge.db.items import Item
 from tagbridge.db.tags import MachineTag
 from tagbridge.errors import TooLargeError
 from tagbridge.formats.images import Decoded, decode, decode_cost
-from tagbridge.search.index.baselines import levels
+from tagbridge.search.index.baselines import baselines_of
 from tagbridge.services.library import files
 from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
@@ -97,5 +97,5 @@ def _embedding(
     # Rounded as the database rounds it, so that retagging gives what the upload gave.
     stored = vector.astype(np.float16).astype(np.float32)
     return Embedding(
-        embedder.identity, stored, levels(stored, context.models.field(embedder)), cells
+        embedder.identity, stored, baselines_of(stored, context.models.field(embedder)), cells
     )

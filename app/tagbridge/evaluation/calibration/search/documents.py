@@ -4,7 +4,7 @@ from tagbridge.evaluation.calibration.search import objectives
 from tagbridge.evaluation.calibration.search.objectives import Judged
 from tagbridge.evaluation.calibration.search.pictures import collections_of
 from tagbridge.evaluation.calibration.search.texts import Texts, read_queries
-from tagbridge.search.index.baselines import levels
+from tagbridge.search.index.baselines import baselines_of
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.query.constants import Features, Linear
 from tagbridge.search.scoring import cutoff
@@ -20,7 +20,7 @@ def fit(embedder: Embedder, texts: Texts) -> Linear:
     documents = read_queries("documents.csv")
     openings = [". ".join(filter(None, (one["title"], one["text"]))) for one in documents]
     vectors = embedder.embed_texts(openings)
-    baselines = levels(vectors, texts.zero_shot.field)
+    baselines = baselines_of(vectors, texts.zero_shot.field)
     asked = [(q, row) for row, one in enumerate(documents) for q in one["queries"].split("|")]
 
     def features(text: str, rows: Rows) -> Features:

@@ -9,7 +9,7 @@ import numpy as np
 from tagbridge.db.features import Embedding
 from tagbridge.evaluation.datasets import Labelled
 from tagbridge.evaluation.labels import pixels_of
-from tagbridge.search.index.baselines import levels
+from tagbridge.search.index.baselines import baselines_of
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import CellStack, Embedder
@@ -33,7 +33,7 @@ def analyse(
     vector, cells = embedder.embed_picture(pixels)
     proposed = tagger.annotate(Picture(embedding=vector, cells=cells)).tags
     return Analysed(
-        Embedding(embedder.identity, vector, levels(vector, tagger.zero_shot.field), cells),
+        Embedding(embedder.identity, vector, baselines_of(vector, tagger.zero_shot.field), cells),
         {lexicon.key(tag.tag): tag.confidence for tag in proposed},
         frozenset(map(lexicon.key, tags)),
     )
@@ -64,7 +64,7 @@ class Pictures:
 
     @cached_property
     def baselines(self) -> Floats:
-        return np.array([one.embedding.levels for one in self.analysed])
+        return np.array([one.embedding.baselines for one in self.analysed])
 
     @cached_property
     def cells(self) -> CellStack:
