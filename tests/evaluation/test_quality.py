@@ -105,7 +105,10 @@ def test_learned(measure):
 def test_hybrid_search_and_the_cut_off(measure):
     report = measure("search", "siglip", absent=ROOT / "benchmarks" / "absent-queries.txt")
     hybrid = row(report, "scenarios", "hybrid")
-    assert_holds(hybrid, scenario_1=0.687, scenario_2=0.736, scenario_3=0.62)
+    assert_holds(hybrid, scenario_2=0.736, scenario_3=0.62)
+    # Scenario 1 has only 15 pairs of six words here, so one picture can move it by 0.03.
+    assert hybrid["scenario_1"] >= 0.687 - 2 * MARGIN
+    assert_holds(report.tables["words"].rows[0], mean_average_precision=0.645)
     test_images, all_images = report.tables["cutoff"].rows
     assert_holds(test_images, return_nothing=0.95, return_a_right_hit=0.961)
     assert_holds(all_images, return_nothing=0.91, return_a_right_hit=0.982)
