@@ -32,6 +32,8 @@ class QueryWord:
     senses: tuple[str, ...]
     weight: float = 1.0
     """For an example's tag, its confidence."""
+    typed: bool = True
+    """False for an example's tag."""
 
 
 @dataclass
@@ -78,7 +80,9 @@ class QueryExpansion:
 
     def tag_word(self, tag: str, confidence: float, synset: str | None) -> QueryWord:
         sense = self.thesaurus.sense(tag, synset)
-        return QueryWord(tag, self.thesaurus.name(tag), (sense,) if sense else (), confidence)
+        return QueryWord(
+            tag, self.thesaurus.name(tag), (sense,) if sense else (), confidence, typed=False
+        )
 
     def is_tag(self, text: str) -> bool:
         """Whether some item carries it, or the collection's own vocabulary lists it."""
@@ -111,8 +115,9 @@ class QueryExpansion:
             if word.senses:
                 closest = np.min([to_senses[sense] for sense in word.senses], axis=0)
                 row[:] = closest[self._sense_numbers]
-            # From a group to its members is one step.
-            for number, steps in self._below(self._through_members(word)).items():
+            # From a typed group to its members is one step. An example's tags keep WordNet's paths.
+            members = self._through_members(word) if word.typed else []
+            for number, steps in self._below(members).items():
                 row[number] = min(int(row[number]), steps + 1)
             # The collection's own hierarchy adds paths to WordNet's.
             for name, up in self._own_line(word.text).items():
