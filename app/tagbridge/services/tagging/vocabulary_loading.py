@@ -39,6 +39,8 @@ def finish(context: Context, run: Run) -> None:
         waiting = vocabulary.get(connection, collection.pk)
     if waiting.interim_terms is None:
         return
+    run.progress(0, len(waiting.terms))
+    context.models.admission(collection)  # Takes seconds, which the next request need not wait for.
 
     def progress(done: int, total: int) -> None:
         run.progress(done, total)
