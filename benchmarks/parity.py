@@ -59,7 +59,8 @@ def main():
     # The tests' reference vectors are these.
     for tower, vectors in expected.items():
         print(f"transformers, start of the first {tower}:", vectors[0, :8].round(4).tolist())
-    print("transformers, start of cell 9:", expected["cells"][9, :8].round(4).tolist())
+    cosines = expected["cells"][: 2 * side] @ expected["image"][0]
+    print("transformers, its first cells against the whole:", cosines.round(3).tolist())
     raise SystemExit(0 if agrees else "The towers disagree with transformers.")
 
 

@@ -77,7 +77,8 @@ class Cells:
     @property
     def plain(self) -> NDArray[np.bool_]:
         """Which cells show no detail, such as those of a clear sky or a studio backdrop."""
-        return np.signbit(np.frombuffer(self.data, _layout(self.side, self.dimension))["scales"][0])
+        row = np.frombuffer(self.data, _layout(self.side, self.dimension))
+        return np.asarray(np.signbit(row["scales"][0]))
 
     def marking_plain(self, image: Pixels) -> "Cells":
         """A copy that knows which of its cells are `plain`. That is kept as the scale's sign."""
@@ -130,11 +131,11 @@ class CellStack:
         own = self.scales * self._sign_products(query.means[0] - centre)
         best, places = np.empty_like(shared), np.empty(shared.shape, np.intp)
         words, query_words = self.signs.view(np.uint64), query.signs[0].view(np.uint64)
-        weights = 1 / self._distances(centre)
+        weights = np.reciprocal(self._distances(centre))
         _best_cells(
             query_words, query.scales[0], words, self.scales, shared, own, weights, best, places
         )
-        return best / query._distances(centre), places
+        return np.asarray(best / query._distances(centre), np.float32), places
 
     def _sign_products(self, vector: Floats) -> Floats:
         products = np.empty_like(self.scales)

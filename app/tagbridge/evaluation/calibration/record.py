@@ -81,7 +81,8 @@ def _fit_tags(
     vocabulary = embed_default_vocabulary(embedder, lambda done, all: watch(done, all, "words"))
     background = tags.background(list(samples.values()))
     record = embedder.record
-    zero_shot = ZeroShot(record.identity, vocabulary.vectors, *background, record.tags)
+    whole, cell = background
+    zero_shot = ZeroShot(record.identity, vocabulary.vectors, whole, cell, record.tags)
     fitted = {"training_data": _TRAINING_DATA, **tags.fit(embedder, zero_shot, samples, lexicon)}
     zero_shot = replace(zero_shot, constants={**record.tags, **fitted})
     watch(0, 1, "judged default tags")

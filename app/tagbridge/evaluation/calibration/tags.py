@@ -115,4 +115,4 @@ def _regress(
 
 
 def _named(names: Sequence[str], values: ArrayLike) -> dict[str, float]:
-    return dict(zip(names, np.round(values, 3).tolist(), strict=True))
+    return dict(zip(names, np.asarray(values).round(3).tolist(), strict=True))

@@ -163,7 +163,7 @@ def _fetch(name: str, revision: str | None, progress: Callable[[int, int], None]
 
 def _reporting_bar(progress: Callable[[int, int], None], start: int, size: int, total: int) -> Any:
     """A silent progress bar class for `tqdm_class`, which is how the hub's client reports bytes."""
-    from huggingface_hub.utils import tqdm
+    from huggingface_hub.utils.tqdm import tqdm
 
     reached = 0
 

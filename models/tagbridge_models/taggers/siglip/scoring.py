@@ -187,7 +187,7 @@ class ZeroShot:
         # For the default vocabulary, the texts are the field.
         in_field = offsets[:, sampled] if texts is self.field else self.field @ vectors[sampled].T
         rivals = competition(in_field.T)[:, 0]
-        matches = offsets / words.specificity[:, None]
+        matches = np.asarray(offsets / words.specificity[:, None], np.float32)
         features = {
             "match": matches[:, 0],
             **words._asdict(),
