@@ -1,10 +1,12 @@
 """History, undo, bulk edits and the feed of changes."""
 
 from datetime import timedelta
+from io import BytesIO
+from zipfile import ZipFile
 
 from sqlalchemy import update
 
-from archives import zipped
+from archives import xmp, zipped
 from service import C, finished, picture, upload
 from tagbridge.db import tables
 from tagbridge.db.types import now
@@ -127,7 +129,7 @@ def test_a_bulk_edit_and_a_rename_are_jobs_that_can_be_undone(living):
 
 
 def test_an_edit_that_selects_nothing_reaches_nothing(client):
-    searches = [{}, {"q": " "}, {"tag": [""]}, {"qq": "cat"}, {"sort": "year"}]
+    searches = [{}, {"q": "\u00a0\r"}, {"tag": [""]}, {"qq": "cat"}, {"sort": "year"}]
     selections = [{}, {"ids": []}, {"ids": ["a"], "search": {}}, *({"search": s} for s in searches)]
     for selection in selections:
         reply = client.post(f"{C}/edits", json={"add_tags": ["oops"], **selection})
@@ -152,3 +154,55 @@ def test_a_mirror_can_follow_edits_moves_and_deletions(living):
     assert (len(changes), page["total"], changes[1]) == (5, 5, {"id": "b.jpg", "deleted": True})
     mirror |= {change["id"]: change for change in changes}
     assert {id: one for id, one in mirror.items() if "deleted" not in one} == living.images()
+
+
+def test_undoing_an_edit_leaves_a_later_move_alone(living):
+    living.write({"old/a.jpg": picture(1)})
+    living.run()
+    living.patch("old/a.jpg", add_tags=["cat"])
+    living.move("old", "new")
+    living.run()
+    undo(living, living.history()[1])
+    assert (living.tags("new/a.jpg"), living.original("new/a.jpg")) == ([], picture(1))
+    reply = living.client.delete(f"{C}/images/old/a.jpg")
+    assert (reply.status_code, list(living.images())) == (404, ["new/a.jpg"])
+
+
+def test_undoing_replacements_out_of_order_loses_no_original(living):
+    jobs = [living.send(zipped({"a.jpg": picture(seed)}), "z.zip") for seed in range(3)]
+    assert "Undo that first" in living.report(living.undo(jobs[1]))[0][2]
+    for job in (jobs[2], jobs[1]):
+        living.undo(job)
+    assert living.original("a.jpg") == picture(0)
+
+
+def test_undo_restores_a_zips_sidecar_and_waiting_rows(living):
+    living.send(zipped({"a.jpg": picture(), "a.xmp": xmp("boat")}), "z.zip")
+    before = living.client.get(f"{C}/export?format=xmp").content
+    living.undo(living.send(zipped({"a.jpg": picture(), "a.xmp": xmp("wrong")}), "z.zip"))
+    after = living.client.get(f"{C}/export?format=xmp").content
+    assert ZipFile(BytesIO(after)).read("a.xmp") == ZipFile(BytesIO(before)).read("a.xmp")
+
+    living.undo(living.undo(living.send("file,tags\nlater.jpg,cat\n")))
+    upload(living.client, picture(), "later.jpg")
+    assert living.tags("later.jpg") == ["cat"]
+
+
+def test_a_tag_confirmed_after_a_bulk_edit_survives_its_undo(living):
+    for id in "ab":
+        upload(living.client, picture(), id)
+    job = edit(living, ids=["a", "b"], add_tags=["loan"])
+    living.patch("a", add_tags=["loan"])
+    living.undo(job)
+    assert (living.tags("a"), living.tags("b")) == (["loan"], [])
+
+
+def test_an_upload_names_its_values_that_lose(living):
+    upload(living.client, picture(), "a", tags=["dog"])
+    living.patch("a", remove_tags=["dog"], category="mine")
+    assert upload(living.client, picture(), "a", expect=200, tags=["dog"], category="x")[
+        "warnings"
+    ] == [
+        "The upload's tag 'dog' was removed by a person.",
+        "The upload's 'category', 'x', loses to a person's edit.",
+    ]

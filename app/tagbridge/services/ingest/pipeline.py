@@ -31,6 +31,7 @@ from tagbridge.services.library.edits import Edit
 from tagbridge.services.library.history import states
 from tagbridge.services.library.history.states import State
 from tagbridge.services.library.history.writing import Author, Writer
+from tagbridge.services.library.statements import precedence
 from tagbridge.services.library.statements.gathering import Gatherer
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import REQUEST_PATIENCE
@@ -142,11 +143,12 @@ def _store(writer: Writer, gatherer: Gatherer, prepared: Prepared) -> Stored:
     problems = rows.add_to(update, [Row.from_waiting(row) for row in update.waited], gatherer)
     given = edits.to_claims(context, before or State(id), image.fields)
     update.said.append(Said(Statement(UPLOAD, "upload", given), complete=False))
-    item = writer.save(updates.step(connection, locked, old, before, update))
-    assert item is not None
-    updates.keep_sidecar(connection, item, update)
+    step = updates.step(connection, locked, old, before, update)
+    item = writer.save(step)
+    assert item is not None and step.after is not None
     waiting.remove(connection, arrived)
     warnings = [*prepared.warnings, *(problem for _, problem in problems)]
+    warnings += precedence.overruled(update.said[-1].statement, step.after.statements)
     return Stored(item, old is None, warnings)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection as Subjects
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection
@@ -63,8 +63,11 @@ def step(
     if content and item and item.sha256 == content.sha256 and item.status == "ready":
         content = None
     restored = _restored_tags(connection, locked, item, content, update.exported_tags)
+    sidecar = _new_sidecar(connection, item, update)
 
     def store_computed(stored: Item) -> None:
+        if sidecar:
+            catalogue.set_sidecar(connection, stored.pk, *sidecar)
         if content:
             contents.store_computed(connection, locked, stored, content)
         if restored:
@@ -72,12 +75,17 @@ def step(
             items.change(connection, locked, stored.pk)
 
     after = _revised(before or State(update.id, _NO_CONTENT), update)
-    return Step(item, before, after, store_computed if content or restored else None, update.waited)
+    if not (content or restored or sidecar):
+        return Step(item, before, after, None, update.waited)
+    return Step(item, before, after, store_computed, update.waited)
 
 
-def keep_sidecar(connection: Connection, item: Item, update: Update) -> None:
-    if update.sidecar:
-        catalogue.set_sidecar(connection, item.pk, *update.sidecar)
+def _new_sidecar(
+    connection: Connection, item: Item | None, update: Update
+) -> tuple[str, bytes] | None:
+    if item and update.sidecar and (known := catalogue.origins(connection, [item.pk]).get(item.pk)):
+        return None if (known.sidecar_suffix, known.sidecar) == update.sidecar else update.sidecar
+    return update.sidecar
 
 
 def _revised(before: State, update: Update) -> State:
@@ -102,19 +110,7 @@ def _revised(before: State, update: Update) -> State:
         update.file_name or before.file_name,
         before.tag_order,
     )
-    return with_reachable_original(after)
-
-
-def with_reachable_original(state: State) -> State:
-    """An original that stays in a folder is read from a source that still has it."""
-    places = [
-        file.location
-        for file in state.files
-        if file.location and not file.missing and file.sha256 == state.content["sha256"]
-    ]
-    if state.content["source_path"] in (None, *places) or not places:
-        return state
-    return replace(state, content={**state.content, "source_path": places[0]})
+    return after.with_reachable_original()
 
 
 def _content(before: State, update: Update) -> dict[str, Any]:

@@ -58,7 +58,7 @@ def run_edit(context: Context, run: Run) -> Mapping[str, Any]:
             for item, before in zip(
                 found, states.load(context, connection, found).values(), strict=True
             ):
-                after = edits.edited(context, before, edit)
+                after = edits.edited(context, before, edit, run.job.id)
                 try:
                     writer.save(Step(item, before, after))
                 except (InvalidInputError, TooLargeError) as error:

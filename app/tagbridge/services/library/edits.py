@@ -80,8 +80,12 @@ def apply(
     return Writer(context, connection, locked, Author(actor)).save(step) or item
 
 
-def edited(context: Context, state: State, edit: Edit) -> State:
-    statement = Statement(PERSON, "person", to_claims(context, state, edit))
+def edited(context: Context, state: State, edit: Edit, job_id: str | None = None) -> State:
+    """A bulk edit marks its tags with `job_id`, so that its undo spares one confirmed since."""
+    said = to_claims(context, state, edit)
+    if job_id:
+        said |= {s: one | {"job": job_id} for s, one in said.items() if s.startswith(claims.TAG)}
+    statement = Statement(PERSON, "person", said)
     return replace(state, statements=revision.amend(state.statements, statement))
 
 

@@ -7,7 +7,7 @@ from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item, Kind
 from tagbridge.db.provenance import former_ids
-from tagbridge.errors import InvalidInputError
+from tagbridge.errors import InvalidInputError, NotFoundError
 from tagbridge.schemas.items import DeletedImage, Image, ImagePage
 from tagbridge.services.library import checks, edits, files
 from tagbridge.services.library.history.writing import Author, Writer
@@ -70,7 +70,11 @@ def delete(
     with context.database.write() as connection:
         locked = collections.lock(connection, collection.pk)
         writer = Writer(context, connection, locked, Author(actor))
-        writer.delete(items.get(connection, locked, kind, id))
+        if (item := items.get(connection, locked, kind, id)).id != id:
+            raise NotFoundError(
+                f"The image {id!r} has moved. To delete it, use its id {item.id!r}."
+            )
+        writer.delete(item)
     files.sweep(context, writer.notes)
 
 

@@ -1,5 +1,6 @@
 """Chooses the pictures of a bulk edit. A slip must never reach every picture."""
 
+import re
 from dataclasses import replace
 
 from tagbridge.db import items
@@ -10,6 +11,9 @@ from tagbridge.services.library import bulk, edits
 from tagbridge.services.library.edits import Edit
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.search import answer
+
+_WORD = re.compile('[^-\\s,，、"“”„«»「」]')
+"""Any sign that is more than a query's spacing and punctuation."""
 
 
 def enqueue_edit(context: Context, collection: Collection, request: BulkEdit, actor: str) -> str:
@@ -32,7 +36,7 @@ def _check(search: Selection, *, only_renames: bool) -> None:
     if search.scope == "documents":
         raise InvalidInputError("Only images can be edited in bulk. Replace a document with PUT.")
     blank = [tag for tag in search.tag if not tag.strip()]
-    if blank or ("q" in search.model_fields_set and not search.q.strip(' \t\n-,"')):
+    if blank or ("q" in search.model_fields_set and not _WORD.search(search.q)):
         raise InvalidInputError("The search has an empty `q` or `tag`, which matches every image.")
     narrows = search.q or search.like or search.tag or search.filter
     if not (narrows or only_renames or "scope" in search.model_fields_set):

@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
-from archives import counts, jpeg, xmp, zipped
+from archives import Archive, counts, jpeg, xmp, zipped
 from service import C, eventually, picture, upload
 from tagbridge.formats.listing import File
 from tagbridge.services.ingest import content
-from tagbridge.services.transfer.importing import sources, watching
+from tagbridge.services.transfer.importing import reading, sources, watching
+from tagbridge.services.transfer.importing.progress import Progress
 
 
 def test_another_picture_at_a_taken_id_gets_its_own(living, tmp_path):
@@ -243,3 +244,104 @@ def test_the_watcher_follows_changes_and_waits_for_a_copy_to_end(living, monkeyp
     assert [job["failed"] for job in jobs] == [0] * len(jobs)
     assert ("slow.jpg", "skipped") in living.outcomes(jobs[-1])
     assert living.original("done.jpg") == whole
+
+
+def test_a_move_made_by_copying_and_then_deleting_keeps_peoples_edits(living):
+    living.write({"old/a.jpg": picture(1), "b.jpg": picture(2)})
+    living.run()
+    living.patch("old/a.jpg", add_tags=["mine"], metadata={"Title": "Dawn", "Room": "1"})
+    living.write({"new/a.jpg": picture(1)})
+    living.run()
+    living.patch("new/a.jpg", metadata={"Room": "2"})
+    shutil.rmtree(living.folder / "old")
+    assert ("old/a.jpg", "inherited") in living.outcomes(living.run(sync=True))
+    assert living.tags("new/a.jpg") == ["mine"]
+    assert living.image("new/a.jpg")["metadata"] == {"Title": "Dawn", "Room": "2"}
+
+
+def test_an_unmounted_disk_keeps_its_claim_on_a_picture_that_was_copied(living, tmp_path):
+    living.write({"a.jpg": picture(1)})
+    living.run()
+    living.patch("a.jpg", add_tags=["mine"])
+    away = living.folder.rename(tmp_path / "away")
+    other = Archive(living.client, tmp_path / "other")
+    other.write({"pick.jpg": picture(1), "b.jpg": picture(2)})
+    other.run()
+    assert living.original("a.jpg") == picture(1)
+    away.rename(living.folder)
+    living.run()
+    (other.folder / "pick.jpg").unlink()
+    other.run(sync=True)
+    assert (living.tags("a.jpg"), living.original("a.jpg")) == (["mine"], picture(1))
+
+
+def test_a_stranger_does_not_replace_a_picture_that_another_source_holds(living, tmp_path):
+    other = Archive(living.client, tmp_path / "other")
+    for archive in (living, other):
+        archive.write({"a.jpg": picture(1, (300, 200)), f"{archive.folder.name}.jpg": picture(5)})
+        archive.run()
+    living.patch("a.jpg", add_tags=["mine"])
+    other.write({"a.jpg": picture(2)})
+    other.run(sync=True)
+    assert [living.original(id) for id in ("a.jpg", "a~2.jpg")] == [
+        picture(1, (300, 200)),
+        picture(2),
+    ]
+    assert (living.tags("a.jpg"), living.tags("a~2.jpg")) == (["mine"], [])
+
+
+def test_an_older_scan_comes_back_when_the_newer_one_is_withdrawn(living, tmp_path):
+    other = Archive(living.client, tmp_path / "other")
+    for archive, size in ((living, (300, 200)), (other, (600, 400))):
+        archive.write({"a.jpg": picture(1, size), f"{archive.folder.name}.jpg": picture(5)})
+        archive.run()
+    (other.folder / "a.jpg").unlink()
+    other.run(sync=True)
+    living.run()
+    assert living.original("a.jpg") == picture(1, (300, 200))
+
+
+def test_a_chain_of_renames_that_is_interrupted_strands_no_picture(living, monkeypatch):
+    living.write({f"{n}.jpg": picture(n) for n in range(1, 6)})
+    living.run()
+    for n in range(5, 0, -1):
+        living.patch(f"{n}.jpg", add_tags=[f"was {n}"])
+        living.move(f"{n}.jpg", f"{n + 1}.jpg")
+    with monkeypatch.context() as patch:
+        patch.setattr(reading, "_QUICK_BATCH", 2)
+        patch.setattr(Progress, "pictures_done", lambda _, count: 1 / (count - 1))
+        living.run(status="failed")
+    living.run(sync=True)
+    assert {id: living.tags(id) for id in living.images()} == {
+        f"{n + 1}.jpg": [f"was {n}"] for n in range(1, 6)
+    }
+
+
+def test_a_renamed_file_that_cannot_be_read_is_not_gone(living, monkeypatch):
+    living.write({"a.jpg": picture(1), "b.jpg": picture(2)})
+    living.run()
+    living.move("a.jpg", "z.jpg")
+
+    def refuse(*_, **__):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(File, "open", refuse)
+    monkeypatch.setattr(content, "analyse", refuse)
+    assert living.outcomes(living.run(sync=True)) == [("z.jpg", "failed")]
+
+
+def test_a_leftover_sidecar_does_not_tag_a_namesake(living):
+    living.write({"x/1.jpg": picture(1), "x/1.xmp": xmp("dog"), "1.jpg": picture(2)})
+    living.run()
+    (living.folder / "x/1.jpg").unlink()
+    for _ in range(2):
+        living.run(sync=True)
+    assert living.tags("1.jpg") == []
+
+
+def test_a_dry_run_sees_the_copy_of_a_changed_file(living):
+    living.write({"a.jpg": picture(1)})
+    living.run()
+    living.write({"a.jpg": picture(2), "b.jpg": picture(2)})
+    expected = counts(added=1, updated=1, duplicates=1)
+    assert [living.run(dry_run=dry)["result"]["images"] for dry in (True, False)] == [expected] * 2

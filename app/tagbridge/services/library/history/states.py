@@ -1,7 +1,8 @@
 """All that people and imports can change about an item, as one value."""
 
+import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -47,6 +48,19 @@ class State:
 
     def file_of(self, source: str) -> SourceFile | None:
         return next((file for file in self.files if file.source == source), None)
+
+    def with_reachable_original(self) -> "State":
+        """An original that stays in a folder is read from a source that still has it."""
+        current = self.content["source_path"]
+        places = [
+            file.location
+            for file in self.files
+            if file.location and not file.missing and file.sha256 == self.content["sha256"]
+        ]
+        if current is None or places in ([], [current]):
+            return self
+        best = max(places, key=lambda place: (os.path.lexists(place), place == current))
+        return replace(self, content={**self.content, "source_path": best})
 
     def is_same(self, other: "State") -> bool:
         ours = self.id, self.content, set(self.files), self.file_name

@@ -12,6 +12,7 @@ from tagbridge.db.database import chunks
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history, snapshots, waiting
 from tagbridge.db.provenance.history import UNDO_DAYS, Event
+from tagbridge.db.provenance.source_files import SourceFile
 from tagbridge.db.provenance.waiting import WaitingRow
 from tagbridge.db.types import now
 from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
@@ -114,13 +115,15 @@ def _undo(writer: Writer, event: Event) -> tuple[str, str | None]:
     try:
         if "after" in data:
             item_id, kept = _undo_step(writer, event, data)
-    except (InvalidInputError, TooLargeError) as error:
+    except (ConflictError, InvalidInputError, TooLargeError) as error:
         return item_id, str(error)
-    for row in _rows(data.get("added_rows")):
+    added, removed = _rows(data.get("added_rows")), _rows(data.get("removed_rows"))
+    removed = [row for row in removed if not waiting.equal_to(connection, event.collection_pk, row)]
+    for row in added:
         waiting.remove(connection, waiting.equal_to(connection, event.collection_pk, row))
-    for row in _rows(data.get("removed_rows")):
-        if not waiting.equal_to(connection, event.collection_pk, row):
-            waiting.add(connection, event.collection_pk, [row])
+    waiting.add(connection, event.collection_pk, removed)
+    if writer.author.job_id:
+        writer.record_waiting(removed, added)
     writer.release(history.close(connection, [event.pk], undone=True))
     return item_id, kept
 
@@ -131,22 +134,22 @@ def _undo_step(writer: Writer, event: Event, data: Mapping[str, Any]) -> tuple[s
         return _bring_back(writer, event, before, data)
     found = items.by_pk(writer.connection, [event.item_pk or 0])
     if not found:
-        raise InvalidInputError("The picture has been removed since. Undo that first.")
+        raise ConflictError("The picture has been removed since. Undo that first.")
     (item,) = found
     current = states.load(writer.context, writer.connection, found)[item.pk]
-    reverted = _reverted(current, before or replace(after, statements=(), files=()), after)
-    if before is None and not (kept := _why_needed(reverted, current, after)):
-        writer.save(Step(item, current, None), "undo")
-        return item.id, None
     if before is None:
-        writer.save(Step(item, current, replace(current, statements=reverted.statements)), "undo")
-        return item.id, kept
+        return item.id, _take_away(writer, item, current, after)
+    if not (_same_content(before, after) or _same_content(current, after)):
+        # The event stays open, and goes on keeping the files that it replaced.
+        raise ConflictError("The picture has been replaced again since. Undo that first.")
+    reverted = _reverted(current, before, after)
     if reverted.id != current.id:
         reverted = replace(reverted, id=ids.reclaim(writer, item, reverted.id, event.job_id))
     restores = "computed" in data and _same_content(current, after)
 
     def restore(to: Item) -> None:
         snapshots.restore(writer.connection, data["computed"], to.pk)
+        items.change(writer.connection, writer.locked, to.pk)
 
     writer.save(Step(item, current, reverted, restore if restores else None), "undo")
     return reverted.id, _what_stays(reverted, before, after)
@@ -166,37 +169,54 @@ def _bring_back(
     return id, None if id == before.id else f"Another picture has taken the id {before.id!r}."
 
 
+def _take_away(writer: Writer, item: Item, current: State, added: State) -> str | None:
+    """Undo the adding of an item. Returns the reason if it has to stay."""
+    statements = revision.revert(current.statements, (), added.statements)
+    own_sources = {file.source for file in added.files}
+    if any(statement.layer in ("person", "upload") for statement in statements):
+        reason = "A person has edited it since, so it stays."
+    elif not _same_content(current, added) or {f.source for f in current.files} - own_sources:
+        reason = "It has been replaced or imported again since, so it stays."
+    else:
+        writer.save(Step(item, current, None), "undo")
+        return None
+    # With a fingerprint that no longer fits, the next import reads the file's keywords again.
+    files = [replace(file, fingerprint=f"{file.fingerprint} undone") for file in current.files]
+    writer.save(Step(item, current, replace(current, statements=statements, files=files)), "undo")
+    return reason
+
+
 def _reverted(current: State, before: State, after: State) -> State:
-    """Each part of `current` that is still as the event left it goes back to what it was."""
+    """Each part that the event changed, and that is still as the event left it, goes back."""
     files = {file.source: file for file in current.files}
     for source in {file.source for file in (*before.files, *after.files)}:
-        now, became, was = files.get(source), after.file_of(source), before.file_of(source)
-        if (now and (now.entry, now.sha256)) == (became and (became.entry, became.sha256)):
+        now, was, became = files.get(source), before.file_of(source), after.file_of(source)
+        if now and was and became and was.sha256 == became.sha256:
+            files[source] = SourceFile(**_taken_back(vars(now), vars(was), vars(became)))
+        elif (now and now.sha256) == (became and became.sha256):
             files.pop(source, None)
             files |= {source: was} if was else {}
-    is_unmoved = current.id == after.id
+    names = _taken_back(*({"id": s.id, "file_name": s.file_name} for s in (current, before, after)))
     return State(
-        before.id if is_unmoved else current.id,
-        before.content if _same_content(current, after) else current.content,
+        names["id"],
+        _taken_back(current.content, before.content, after.content)
+        if _same_content(before, after)
+        else before.content,
         revision.revert(current.statements, before.statements, after.statements),
         list(files.values()),
-        before.file_name if is_unmoved else current.file_name,
+        names["file_name"],
         [*before.tag_order, *current.tag_order],
-    )
+    ).with_reachable_original()
+
+
+def _taken_back(
+    current: Mapping[str, Any], before: Mapping[str, Any], after: Mapping[str, Any]
+) -> dict[str, Any]:
+    return {name: before[name] if now == after[name] else now for name, now in current.items()}
 
 
 def _same_content(first: State, second: State) -> bool:
     return all(first.content[name] == second.content[name] for name in ("sha256", "title", "text"))
-
-
-def _why_needed(reverted: State, current: State, added: State) -> str | None:
-    """Why an item must stay although its adding is undone."""
-    if any(statement.layer in ("person", "upload") for statement in reverted.statements):
-        return "A person has edited it since, so it stays."
-    own_sources = {file.source for file in added.files}
-    if not _same_content(current, added) or any(f.source not in own_sources for f in current.files):
-        return "It has been replaced or imported again since, so it stays."
-    return None
 
 
 def _what_stays(reverted: State, before: State, after: State) -> str | None:
@@ -205,8 +225,6 @@ def _what_stays(reverted: State, before: State, after: State) -> str | None:
         overtaken = revision.changed_since(reverted.statements, before.statements, after.statements)
         if overtaken:
             return f"A later change to {', '.join(overtaken[:5])} stays."
-    if not _same_content(reverted, before):
-        return "A later version of the picture stays."
     if reverted.id != before.id != after.id:
         return f"It cannot go back to the id {before.id!r}, because it or that id has moved on."
     return None

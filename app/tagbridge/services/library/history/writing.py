@@ -68,7 +68,7 @@ class Writer:
         undo = self._undo_data(step)
         item = step.item
         if step.after:
-            item = self._write(step, step.after, visible=bool(new or step.store_computed))
+            item = self._write(step, step.after, visible=bool(new))
         assert item is not None
         if new or step.store_computed or _is_worth_undoing(step):
             self._record(step, item, (old, new), undo, action)

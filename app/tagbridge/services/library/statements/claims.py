@@ -5,6 +5,8 @@
 | `tag:boat` | `{"tag": "Boats", "stance": "given", "paths": [["Vehicles", "Boats"]]}` |
 | `field:title` | `{"Title": "Dawn"}`, with the key as it was spelled. None deletes the field. |
 | `category` | `"ships"`. The empty text clears the category. |
+
+A tag claim of a bulk edit also names its `job`.
 """
 
 import json
@@ -18,6 +20,7 @@ Claims: TypeAlias = dict[str, Any]
 Stance: TypeAlias = Literal["given", "rejected", "removed"]
 
 TAG, FIELD, CATEGORY = "tag:", "field:", "category"
+_SHOWN_CHARS = 200
 
 
 def about_tag(key: str, tag: str, stance: Stance, paths: Sequence[Sequence[str]] = ()) -> Claims:
@@ -56,6 +59,11 @@ def agree(subject: str, first: Any, second: Any) -> bool:
     if subject.startswith(FIELD):
         return same(list(first.values()), list(second.values()))
     return bool(first == second)
+
+
+def abridged(value: Any) -> str:
+    text = repr(value)
+    return text if len(text) <= _SHOWN_CHARS else f"{text[:_SHOWN_CHARS]}..."
 
 
 def _text(value: Any) -> str:

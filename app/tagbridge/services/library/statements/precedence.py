@@ -6,13 +6,20 @@ otherwise. A rejection or removal that a file or an export carries was a person'
 person can overrule it.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
 from tagbridge.db.provenance.statements import Layer, Statement
 from tagbridge.db.tags import Decision
-from tagbridge.services.library.statements.claims import CATEGORY, FIELD, TAG, Stance
+from tagbridge.services.library.statements.claims import (
+    CATEGORY,
+    FIELD,
+    TAG,
+    Stance,
+    abridged,
+    agree,
+)
 
 _RANKS = {layer: rank for rank, layer in enumerate(get_args(Layer))}
 _STANCE_RANKS = {"given": 0, "removed": 1, "rejected": 2}
@@ -53,7 +60,7 @@ def describe(statements: Sequence[Statement]) -> Description:
         if subject.startswith(TAG):
             _settle_tag(description, subject, rivals)
         else:
-            _settle_value(description, subject, winner(subject, rivals))
+            _settle_value(description, subject, rivals)
     return description
 
 
@@ -63,6 +70,24 @@ def winner(subject: str, statements: Sequence[Statement]) -> Statement:
     if subject.startswith(TAG):
         return max(rivals, key=lambda s: (s.layer == "person", _STANCE_RANKS[_stance(s, subject)]))
     return max(reversed(rivals), key=lambda s: (rank(s), not s.lapsed))
+
+
+def overruled(statement: Statement, statements: Sequence[Statement]) -> Iterator[str]:
+    """A sentence for each claim of a catalogue or an upload that loses to a stronger one."""
+    others = [one for one in statements if one.key != statement.key]
+    for subject, claim in statement.claims.items():
+        if not any(subject in one.claims for one in others):
+            continue
+        best = winner(subject, statements)
+        if agree(subject, claim, best.claims[subject]):
+            continue
+        whose = f"The {statement.layer}'s"
+        if subject.startswith(TAG):
+            yield f"{whose} tag {claim['tag']!r} was {_stance(best, subject)} by a person."
+        elif rank(best) > rank(statement):
+            name, value = next(iter(claim.items())) if isinstance(claim, dict) else (subject, claim)
+            stronger = "a person's edit" if best.layer == "person" else best.source
+            yield f"{whose} {name!r}, {abridged(value)}, loses to {stronger}."
 
 
 def _settle_tag(description: Description, subject: str, rivals: Sequence[Statement]) -> None:
@@ -80,7 +105,8 @@ def _settle_tag(description: Description, subject: str, rivals: Sequence[Stateme
         description.paths += dict.fromkeys(map(tuple, paths))
 
 
-def _settle_value(description: Description, subject: str, statement: Statement) -> None:
+def _settle_value(description: Description, subject: str, rivals: Sequence[Statement]) -> None:
+    statement = winner(subject, rivals)
     claim = statement.claims[subject]
     if subject == CATEGORY:
         description.category = claim or None
@@ -88,7 +114,9 @@ def _settle_value(description: Description, subject: str, statement: Statement) 
     values = {key: value for key, value in claim.items() if value is not None}
     description.metadata |= values
     description.field_origins |= dict.fromkeys(values, statement.source)
-    if subject in _POSITION_FIELDS and rank(statement) < _RANKS["upload"]:
+    # A catalogue may be an export, and so repeat a position that the file once had.
+    from_file = any(rank(one) < _RANKS["upload"] for one in rivals)
+    if subject in _POSITION_FIELDS and from_file and statement.layer not in ("upload", "person"):
         description.private |= values.keys()
 
 

@@ -103,8 +103,7 @@ class Applier:
                 item, state, update = self._claim_id(writer, item, state, update)
             effect = self._effect(change, updates.step(connection, collection, item, state, update))
             if writer and effect.step:
-                if saved := writer.save(effect.step):
-                    updates.keep_sidecar(connection, saved, update)
+                writer.save(effect.step)
                 waiting.remove(connection, change.waited_pks)
                 self.moving.discard(change.pk or 0)
             yield effect
@@ -150,4 +149,8 @@ class Applier:
             return None
         if not gone and len(statements) == len(state.statements):
             return state
+        sha256, is_stored = state.content["sha256"], state.content["source_path"] is None
+        if gone and not is_stored and all(file.sha256 != sha256 for file in files):
+            # The others hold an older scan. Their next import must take it for a changed file.
+            files = [replace(file, sha256="", fingerprint="") for file in files]
         return replace(state, statements=statements, files=files)

@@ -20,15 +20,24 @@ class CopyFinder:
         self._database, self._collection_pk = context.database, collection.pk
         self._new_ids = {one.stored.pk: one.id for one in plan.matches if one.stored}
         self._new_ids |= plan.displaced
+        self._outdated = {
+            one.stored.pk for one in plan.matches if one.stored and not one.same_bytes
+        }
+        """Pictures whose stored content is about to be replaced."""
+        self._replaced: set[int] = set()
         self.forget_stored()
 
     def forget_stored(self) -> None:
         """Call it once the pictures shown so far are in the database."""
+        self._outdated -= self._replaced
         self._by_hash: dict[str, str] = {}
         self._shown: list[tuple[str, bytes]] = []
         self._by_key: defaultdict[int, list[int]] = defaultdict(list)
 
     def lines(self, match: Match, content: Content) -> list[Line]:
+        """Show it every file that was analysed, new or changed."""
+        if match.stored:
+            self._replaced.add(match.stored.pk)
         identical, alike = self._stored(content)
         if identical := identical or self._by_hash.get(content.sha256):
             return [Line(match.entry, "duplicate", f"It is the same file as {identical!r}.")]
@@ -43,11 +52,12 @@ class CopyFinder:
     def _stored(self, content: Content) -> tuple[str | None, str | None]:
         """The ids of the oldest identical file, or else of the oldest picture that is alike."""
         with self._database.read() as connection:
-            if same := items.with_content(connection, self._collection_pk, content.sha256):
+            same = items.with_content(connection, self._collection_pk, content.sha256)
+            if same := [item for item in same if item.pk not in self._outdated]:
                 oldest = min(same, key=lambda item: item.pk)
                 return self._new_ids.get(oldest.pk, oldest.id), None
-            pks = sorted(signatures.matching(connection, self._collection_pk, content.signature))
-            for item in items.by_pk(connection, pks[:1]):
+            pks = signatures.matching(connection, self._collection_pk, content.signature)
+            for item in items.by_pk(connection, sorted(set(pks) - self._outdated)[:1]):
                 return None, self._new_ids.get(item.pk, item.id)
         return None, None
 

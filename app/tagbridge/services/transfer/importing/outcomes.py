@@ -1,18 +1,16 @@
 """Counts what an import does, and puts it into the words of the report."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tagbridge.db.provenance.statements import Statement
 from tagbridge.services.library.history.states import State, difference
 from tagbridge.services.library.reports import Line
 from tagbridge.services.library.statements import claims, precedence
 from tagbridge.services.transfer.importing.applying import Change, Effect
 
 IMAGE_COUNTS = ("added", "updated", "unchanged", "moved", "missing", "removed", "duplicates")
-_VALUE_CHARS = 200
 
 
 @dataclass
@@ -37,7 +35,8 @@ class Outcomes:
             lines += self._of_withdrawal(effect.kept, effect.synced)
         for said in change.update.said:
             if said.statement.layer == "catalogue":
-                lines += _overruled(effect.kept, said.statement)
+                lost = precedence.overruled(said.statement, effect.kept.statements)
+                lines += [Line(effect.id, "overruled", detail) for detail in lost]
         return lines
 
     def _of_file(self, change: Change, before: State | None, after: State) -> Iterator[Line]:
@@ -84,7 +83,9 @@ class Outcomes:
         ]
         values = {"category": old.get("category"), **old.get("metadata", {})}
         lost += [
-            ("fields", f"field {k!r}: {_short(v)}") for k, v in values.items() if v is not None
+            ("fields", f"field {k!r}: {claims.abridged(v)}")
+            for k, v in values.items()
+            if v is not None
         ]
         for kind, what in lost:
             self.lapsed[kind] += 1
@@ -101,26 +102,3 @@ def _what_changed(new: dict[str, Any], change: Change) -> str:
     if match and not match.takes_over:
         return "It is a new scan of the picture that had this id, and replaces it."
     return "The file has changed, and replaces the stored picture."
-
-
-def _overruled(state: State, statement: Statement) -> Iterable[Line]:
-    """A catalogue's values that lose to what a person decided."""
-    for subject, claim in statement.claims.items():
-        if not any(subject in one.claims for one in state.statements if one.key != statement.key):
-            continue
-        winner = precedence.winner(subject, state.statements)
-        decided = winner.claims[subject]
-        is_persons = winner.layer == "person" or subject.startswith(claims.TAG)
-        if claims.agree(subject, claim, decided) or not is_persons:
-            continue
-        if subject.startswith(claims.TAG):
-            detail = f"The catalogue's tag {claim['tag']!r} was {decided['stance']} by a person."
-        else:
-            name, value = next(iter(claim.items())) if isinstance(claim, dict) else (subject, claim)
-            detail = f"The catalogue's {name!r}, {_short(value)}, loses to a person's edit."
-        yield Line(state.id, "overruled", detail)
-
-
-def _short(value: Any) -> str:
-    text = repr(value)
-    return text if len(text) <= _VALUE_CHARS else f"{text[:_VALUE_CHARS]}..."

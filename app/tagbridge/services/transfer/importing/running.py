@@ -23,7 +23,7 @@ from tagbridge.services.transfer.importing.applying import Applier, Change
 from tagbridge.services.transfer.importing.copies import CopyFinder
 from tagbridge.services.transfer.importing.leftovers import Leftovers
 from tagbridge.services.transfer.importing.outcomes import IMAGE_COUNTS, Outcomes
-from tagbridge.services.transfer.importing.planning import lapsing
+from tagbridge.services.transfer.importing.planning import heirs, lapsing
 from tagbridge.services.transfer.importing.planning.comparing import Comparer
 from tagbridge.services.transfer.importing.planning.joining import Joiner, Target, target_of
 from tagbridge.services.transfer.importing.planning.matching import Plan, Planner
@@ -70,6 +70,7 @@ class _Import:
         self.joined = Joiner(context, collection, source, self.files, options).join()
         with context.database.read() as connection:
             self.lapses = lapsing.find(connection, collection.pk, source, self.joined)
+            self.heirs = heirs.find(context, connection, collection.pk, self.files)
         if options.sync:
             lapsing.check_sync(source, self.files, self.joined, self.lapses)
         thesaurus = context.models.thesaurus(collection)
@@ -100,7 +101,7 @@ class _Import:
         self._apply_all(self._gone(one) for one in gone if one.pk in displaced)
         self._apply_files()
         self._apply_all(self._gone(one) for one in gone if one.pk not in displaced)
-        others = dict.fromkeys([*self.joined.rows, *self.lapses.pictures])
+        others = dict.fromkeys([*self.joined.rows, *self.lapses.pictures, *self.heirs])
         self._apply_all(Change(pk, Update("")) for pk in others if isinstance(pk, int))
         waiting_count, documents = self._apply_leftovers()
         if not self.options.dry_run:
@@ -152,8 +153,8 @@ class _Import:
     def _of_file(self, read: Read, update: Update, copies: CopyFinder) -> Change:
         match = read.match
         lines = read.lines
-        if update.content and match.stored is None:
-            lines += copies.lines(match, update.content)
+        if update.content and (copied := copies.lines(match, update.content)) and not match.stored:
+            lines += copied
         return Change(match.stored.pk if match.stored else None, update, match, lines=lines)
 
     def _gone(self, picture: StoredPicture) -> Change:
@@ -192,8 +193,14 @@ class _Import:
         self.progress.rows_partly_read(rows.add_to(update, change.rows, self.gatherer))
         if change.waited_pks:
             self._add_waiting_rows(change)
-        silent = self.lapses.pictures.pop(target, []) if isinstance(target, int) else []
-        update.said += [Said(Statement(name, layer, {})) for name, layer in silent]
+        if isinstance(target, str):
+            return
+        for name, layer in self.lapses.pictures.pop(target, ()):
+            update.said.append(Said(Statement(name, layer, {})))
+        for inherited in self.heirs.pop(target, ()):
+            update.said.append(Said(inherited.statement, complete=False))
+            detail = f"People's edits are copied to the identical file {inherited.heir_id!r}."
+            change.lines.append(Line(inherited.from_id, "inherited", detail))
 
     def _add_waiting_rows(self, change: Change) -> None:
         """A catalogue's row of today takes the place of its row that waited."""

@@ -28,6 +28,7 @@ class Comparer:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._hashes: dict[str, str | None] = {}
+        self.unreadable_sizes: set[int] = set()
 
     def hash(self, file: File) -> str | None:
         """None if it cannot be read. That is reported when its turn to be stored comes."""
@@ -39,6 +40,7 @@ class Comparer:
                 self._hashes[file.id] = digest.hexdigest()
             except FILE_FAULTS:
                 self._hashes[file.id] = None
+                self.unreadable_sizes.add(file.size)
         return self._hashes[file.id]
 
     def has_bytes(self, file: File, stored: SourceFile) -> bool:

@@ -74,7 +74,7 @@ class Joiner:
                 ]
                 self._place(found, table.folder)
         if sidecars := list(self._lone_sidecars()):
-            self._place(sidecars, None)
+            self._place_sidecars(sidecars)
         return self._joined
 
     @cached_property
@@ -166,6 +166,16 @@ class Joiner:
             record = Record(file.id[: -len(".xmp")], tags, said.rejected, metadata=said.metadata)
             yield Row(self._source.name, record, content)
 
+    def _place_sidecars(self, sidecars: Sequence[Row]) -> None:
+        """Among a folder's pictures, a lone sidecar is a leftover. It fits no mere namesake."""
+        listing = self._source.listing
+        if not (listing and listing.pictures and listing.pictures[0].file.location):
+            self._place(sidecars, None)
+            return
+        for names in (self._current, self._former):
+            sidecars = self._give(sidecars, names, same_folder=True)
+        self._joined.unmatched += sidecars
+
     def _place(self, unplaced: Sequence[Row], folder: str | None) -> None:
         """A catalogue beside pictures in a zip reaches others only by naming their folder."""
         if folder and (nearby := self._by_folder[folder]):
@@ -180,13 +190,21 @@ class Joiner:
         self._joined.unmatched += unplaced
 
     def _give(
-        self, offered: Sequence[Row], names: _Names, is_free: Callable[[Target], bool] = bool
+        self,
+        offered: Sequence[Row],
+        names: _Names,
+        is_free: Callable[[Target], bool] = bool,
+        *,
+        same_folder: bool = False,
     ) -> list[Row]:
         """Give rows to their pictures, and return the rows that have none."""
         pairs = rows.pair((row.record.id for row in offered), names.index)
         left = []
         for row in offered:
             found = [name for name in pairs.get(row.record.id, ()) if is_free(names.targets[name])]
+            if same_folder:
+                folders = Name.parse(row.record.id).folders
+                found = [name for name in found if Name.parse(name).folders == folders]
             targets = list(dict.fromkeys(names.targets[name] for name in found))
             if len(targets) > 1 and (problem := rows.ambiguity(row.record.id, found)):
                 self._joined.errors.append((row.record.id, problem))

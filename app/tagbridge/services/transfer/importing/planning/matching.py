@@ -7,6 +7,8 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
 
 from tagbridge.db import items
 from tagbridge.db.collections import Collection
@@ -20,6 +22,9 @@ from tagbridge.services.transfer.importing.opening import garbage_collection_pau
 from tagbridge.services.transfer.importing.planning.comparing import Comparer
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import fingerprint
+
+_Row: TypeAlias = tuple[int, str, str, bytes | None, bool]
+"""What `source_files.fingerprints` gives."""
 
 _NO_PICTURE = 0
 _NO_ROW = _NO_PICTURE, "", "", None, False
@@ -77,6 +82,8 @@ class Planner:
         self._plan = Plan()
         self._claimed: set[int] = set()
         """The pictures that a file has been matched with."""
+        self._shared: set[int] = set()
+        """Pictures that another source still holds, while a stranger has their place in this one."""
 
     def plan(self) -> Plan:
         plan = self._plan
@@ -87,6 +94,8 @@ class Planner:
             self._recognise(match, holders.get(match.entry, []))
         overwritten = self._follow_moves(absent)
         self._choose_ids(holders, overwritten)
+        # A file that cannot be read may be one of the absent pictures under a new name.
+        absent = [one for one in absent if one.file.size not in self._compare.unreadable_sizes]
         plan.gone = [one for one in (*absent, *overwritten) if one.pk not in self._claimed]
         plan.found = plan.unchanged + sum(match.takes_over for match in plan.matches)
         return plan
@@ -99,9 +108,7 @@ class Planner:
             failed = self._plan.failed = items.failed(connection, self._collection_pk)
         if not rows and (renamed := self._renamed_source()):
             former, rows = renamed
-        # Of two pictures with one entry, the one that is not missing wins.
-        by_entry = {row[1]: row for row in rows if not row[4]}
-        shadowed = [row for row in rows if row[4] and by_entry.setdefault(row[1], row) is not row]
+        by_entry, shadowed = self._by_entry(rows)
         pending: list[tuple[Picture, int]] = []
         for picture in self._listing.pictures:
             file = picture.file
@@ -122,9 +129,24 @@ class Planner:
             self._plan.matches.append(match)
         return [stored[pk] for pk in absent if pk in stored]
 
+    def _by_entry(self, rows: Sequence[_Row]) -> tuple[dict[str, _Row], list[_Row]]:
+        """Each entry's picture, and the pictures that lose their entry to another.
+
+        Two share one after a move onto a gone picture's name, or while a job is interrupted.
+        """
+        by_entry = {row[1]: row for row in rows}
+        if len(by_entry) == len(rows):
+            return by_entry, []
+        versions = {picture.file.id: picture.file.version for picture in self._listing.pictures}
+        ranked = sorted(
+            rows, key=lambda r: (r[2].partition(" ")[0] == versions.get(r[1]), not r[4])
+        )
+        by_entry = {row[1]: row for row in ranked}
+        return by_entry, [row for row in rows if by_entry[row[1]] is not row]
+
     def _renamed_source(
         self,
-    ) -> tuple[str, Sequence[tuple[int, str, str, bytes | None, bool]]] | None:
+    ) -> tuple[str, Sequence[_Row]] | None:
         """A folder that no longer exists, and most of whose files are in this one."""
         files = {(one.file.id, _size_and_time(one.file.version)) for one in self._listing.pictures}
         with self._database.read() as connection:
@@ -173,8 +195,9 @@ class Planner:
         unknown = [match for match in self._plan.matches if not match.same_bytes]
         changed = {match.stored.pk: match for match in unknown if match.stored}
         overwritten = {pk: match.stored for pk, match in changed.items() if match.stored}
+        own = {one.pk for one in absent}
         for match, stored in self._compare.pairs(unknown, [*absent, *self._strays(unknown)]):
-            self._move(stored, match)
+            self._move(stored, match, takes_over=stored.pk in own or _is_abandoned(stored.file))
         unknown = [match for match in unknown if not match.same_bytes]
         pairs = self._compare.pairs(unknown, list(overwritten.values()))
         arrivals = {id(match) for match, _ in pairs}
@@ -183,18 +206,32 @@ class Planner:
             old_place = changed[stored.pk]
             is_open = not old_place.same_bytes and id(old_place) not in arrivals
             if not (is_open and self._compare.resembles(old_place.picture.file, stored.pk)):
-                self._move(stored, match)
+                self._move(stored, match, takes_over=True)
+        self._shared = self._held_elsewhere(changed)
         for pk, match in changed.items():
-            if not match.same_bytes and pk in self._claimed:
+            if not match.same_bytes and (pk in self._claimed or pk in self._shared):
                 match.stored, match.id, match.takes_over = None, match.entry, False
             elif not match.same_bytes:
                 self._claimed.add(pk)
         return list(overwritten.values())
 
-    def _move(self, stored: StoredPicture, match: Match) -> None:
+    def _held_elsewhere(self, changed: dict[int, Match]) -> set[int]:
+        """Of the pictures whose file has changed, those that the new file must not replace."""
+        with self._database.read() as connection:
+            files = source_files.of_items(connection, list(changed.keys() - self._claimed))
+        return {
+            pk
+            for pk, held in files.items()
+            if sum(not file.missing or file.source == self._source for file in held) > 1
+            and (
+                changed[pk].same_bytes or not self._compare.resembles(changed[pk].picture.file, pk)
+            )
+        }
+
+    def _move(self, stored: StoredPicture, match: Match, *, takes_over: bool) -> None:
         if stored.pk not in self._claimed:
             self._claimed.add(stored.pk)
-            match.stored, match.same_bytes, match.takes_over = stored, True, True
+            match.stored, match.same_bytes, match.takes_over = stored, True, takes_over
             match.id = match.entry
 
     def _strays(self, unknown: Iterable[Match]) -> list[StoredPicture]:
@@ -218,7 +255,7 @@ class Planner:
         """Settle each case of a file whose name is the id of a picture that it is not."""
         matches = self._plan.matches
         leaving = {match.stored.pk for match in matches if match.stored and match.moves}
-        homeless = {one.pk for one in overwritten} - self._claimed
+        homeless = {one.pk for one in overwritten} - self._claimed - self._shared
         taken = {match.entry for match in matches}
         for match in matches:
             holder = holders.get(match.id, [])
@@ -248,7 +285,14 @@ class Planner:
 
 
 def _is_abandoned(file: SourceFile) -> bool:
-    return file.source == UNKNOWN or _has_vanished(file)
+    """Whether its source has lost it for sure. An absent or empty folder may be unmounted."""
+    if file.source == UNKNOWN or not (file.location and _has_vanished(file)):
+        return file.source == UNKNOWN
+    root = Path(os.fsdecode(file.location)).parents[file.entry.count("/")]
+    try:
+        return any(root.iterdir())
+    except OSError:
+        return False
 
 
 def _has_vanished(file: SourceFile) -> bool:
