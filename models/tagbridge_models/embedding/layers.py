@@ -52,9 +52,10 @@ class Float32:
 
 
 class Int8:
-    """8-bit weights times 8-bit activations."""
+    """8-bit weights times 8-bit activations. `convolve` changes their speed, not their result."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, convolve: bool = False) -> None:
+        self._convolve = convolve
         self._rotation = functools.cache(_mixing_rotation)
 
     def rotate(self, rows: Floats) -> Floats:
@@ -64,11 +65,11 @@ class Int8:
         """The rotation has made every channel standard normal, so one fixed step suits all."""
         step = _NORMAL_RANGE / _SIGNED_ZERO
         levels = _to_bytes(x, _SIGNED_ZERO, step)
-        return [_integer_linear(levels, (w * step, bias), _SIGNED_ZERO) for w, bias in affines]
+        return [self._linear(levels, (w * step, bias), _SIGNED_ZERO) for w, bias in affines]
 
     def after_attention(self, x: Node, affine: Affine) -> Node:
         peak = ops.reduce_max(ops.absolute(x), [2], True)
-        return _per_token_linear(x, affine, _SIGNED_ZERO, peak, 1e-6)
+        return self._per_token_linear(x, affine, _SIGNED_ZERO, peak, 1e-6)
 
     def after_gelu(self, x: Node, affine: Affine) -> Node:
         """Most values are zero and must stay so, and few steps are needed below zero."""
@@ -79,7 +80,32 @@ class Int8:
         x = ops.multiply(x, constant(sizes))
         floor = _GELU_MINIMUM * (255 - _GELU_ZERO) / _GELU_ZERO
         peak = ops.reduce_max(x, [2], True)
-        return _per_token_linear(x, (weight / sizes, bias), _GELU_ZERO, peak, floor)
+        return self._per_token_linear(x, (weight / sizes, bias), _GELU_ZERO, peak, floor)
+
+    def _per_token_linear(
+        self, x: Node, affine: Affine, zero: int, peak: Node, floor: float
+    ) -> Node:
+        """Each token gets its own step, such that its `peak` (at least `floor`) becomes 255."""
+        weight, bias = affine
+        peak = ops.maximum(peak, constant(floor))
+        step = 1 / (255 - zero)
+        levels = _to_bytes(ops.multiply(x, ops.power(peak, constant(-1))), zero, step)
+        product = self._linear(levels, (weight * step, np.zeros_like(bias)), zero)
+        return ops.add(ops.multiply(product, peak), constant(bias))
+
+    def _linear(self, levels: Node, affine: Affine, zero: int) -> Node:
+        """`affine` of `levels - zero`, in a pattern that OpenVINO turns into an integer product."""
+        weight, bias = affine
+        integers, scales = round_weights(weight)
+        offset = bias - zero * integers.sum(axis=1) * scales[:, 0]
+        if not self._convolve:
+            product = ops.matmul(levels, _scaled(integers, scales), False, True)
+            return ops.add(product, constant(offset))
+        kernel = _scaled(integers[:, :, None, None], scales[:, :, None, None])
+        row = ops.transpose(ops.unsqueeze(levels, [1]), [0, 3, 1, 2])
+        product = ops.convolution(row, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
+        product = ops.add(product, constant(offset[None, :, None, None]))
+        return ops.squeeze(ops.transpose(product, [0, 2, 3, 1]), [1])
 
 
 def constant(array: Floats | float) -> Node:
@@ -91,29 +117,14 @@ def linear(x: Node, affine: Affine) -> Node:
     return ops.add(ops.matmul(x, constant(weight), False, True), constant(bias))
 
 
-def _per_token_linear(x: Node, affine: Affine, zero: int, peak: Node, floor: float) -> Node:
-    """Each token gets its own step, such that its `peak` (at least `floor`) becomes 255."""
-    weight, bias = affine
-    peak = ops.maximum(peak, constant(floor))
-    step = 1 / (255 - zero)
-    levels = _to_bytes(ops.multiply(x, ops.power(peak, constant(-1))), zero, step)
-    product = _integer_linear(levels, (weight * step, np.zeros_like(bias)), zero)
-    return ops.add(ops.multiply(product, peak), constant(bias))
-
-
 def _to_bytes(x: Node, zero: int, step: float) -> Node:
     """`zero + x / step`, rounded and clipped to 0..255."""
     limits = (-zero * step, (255 - zero) * step, 0, 255)
     return ops.fake_quantize(x, *map(constant, limits), 256)
 
 
-def _integer_linear(levels: Node, affine: Affine, zero: int) -> Node:
-    """`affine` of `levels - zero`, in the pattern that OpenVINO turns into an integer product."""
-    weight, bias = affine
-    integers, scales = round_weights(weight)
-    rounded = ops.multiply(ops.convert(ops.constant(integers), np.float32), constant(scales))
-    offset = bias - zero * integers.sum(axis=1) * scales[:, 0]
-    return ops.add(ops.matmul(levels, rounded, False, True), constant(offset))
+def _scaled(integers: NDArray[np.int8], scales: Floats) -> Node:
+    return ops.multiply(ops.convert(ops.constant(integers), np.float32), constant(scales))
 
 
 def round_weights(weight: Floats) -> tuple[NDArray[np.int8], Floats]:

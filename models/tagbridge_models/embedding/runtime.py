@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from tagbridge_models.arrays import Floats
-from tagbridge_models.embedding._openvino import ov
+from tagbridge_models.embedding._openvino import ops, ov
 from tagbridge_models.embedding.graph_file import GraphFile, save_graph
 from tagbridge_models.embedding.layers import Float32, Int8, Layers
 
 MIN_COSINE = 0.995
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)
@@ -82,12 +82,23 @@ def _fastest_accurate(core: ov.Core, recipe: Recipe) -> ov.Model:
     if core.get_property("CPU", "DEVICE_ARCHITECTURE") == "intel64":
         samples = recipe.samples()
         expected = _outputs(core, recipe.graph(Float32()), samples)
-        graph = recipe.graph(Int8())
+        graph = recipe.graph(Int8(convolve=_repacks_weights(core)))
         cosine = np.mean(np.sum(_outputs(core, graph, samples) * expected, axis=1))
         if cosine >= MIN_COSINE:
             return graph
         logger.warning("%s stays in float32: in 8 bits its cosine is %.4f.", recipe.name, cosine)
     return recipe.graph(Float32())
+
+
+def _repacks_weights(core: ov.Core) -> bool:
+    """Without VNNI, OpenVINO's 8-bit matrix product packs its weights anew at every call.
+
+    Its 1 x 1 convolution packs them once, and is then twice as fast.
+    """
+    x, ones = ops.parameter([1, 64, 768], np.float32), np.ones((768, 768), np.float32)
+    probe = ov.Model(Int8().after_norm(x, (ones, ones[0])), [x])
+    steps = core.compile_model(probe, "CPU").get_runtime_model().get_ops()
+    return any(step.get_rt_info()["primitiveType"].astype(str) == "jit_gemm_I8" for step in steps)
 
 
 def _outputs(core: ov.Core, graph: ov.Model, samples: Sequence[Floats]) -> Floats:
