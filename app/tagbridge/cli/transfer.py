@@ -89,7 +89,8 @@ def print_report(lines: Sequence["Line"], file: Path | None = None) -> None:
 
 def _print_summary(result: Mapping[str, Any], failed: int) -> None:
     def counts(numbers: Mapping[str, int], always: Sequence[str] = ()) -> str:
-        return ", ".join(f"{n:,} {name}" for name, n in numbers.items() if n or name in always)
+        shown = ((name, n) for name, n in numbers.items() if n or name in always)
+        return ", ".join(f"{n:,} {name.removesuffix('s' * (n == 1))}" for name, n in shown)
 
     images = counts(result["images"], ("added", "updated", "unchanged"))
     print(f"Images: {images}. Errors: {failed:,}.")
@@ -99,6 +100,8 @@ def _print_summary(result: Mapping[str, Any], failed: int) -> None:
             print(output.safe(f"{read['name']}: ids from {read['id_column']!r}, {tags}."))
     if any(result["rows"].values()):
         print(f"Rows: {counts(result['rows'], ('matched', 'waiting'))} for their image.")
+    if changed := counts({"images": result["described"]}):
+        print(f"Changed by their rows: {changed}.")
     if withdrawn := counts(result["withdrawn"]):
         print(f"Withdrawn: {withdrawn}.")
     if lapsed := counts(result["no_longer_stated"]):

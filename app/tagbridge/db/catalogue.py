@@ -54,6 +54,18 @@ def names(connection: Connection, collection_pk: int, source: str = "") -> Names
     return Names(*(dict(connection.execute(query).all()) for query in queries))
 
 
+def namesakes(connection: Connection, collection_pk: int) -> dict[str, dict[int, str]]:
+    """By a file's path, the keys and ids of the pictures that could not have it as their id."""
+    item, file = t.items.c, t.source_files.c
+    query = select(file.entry, item.pk, item.id).where(
+        file.collection_pk == collection_pk, file.item_pk == item.pk, file.entry != item.id
+    )
+    found: dict[str, dict[int, str]] = {}
+    for entry, pk, id in connection.execute(query.where(~file.missing).order_by(item.pk)):
+        found.setdefault(entry, {})[pk] = id
+    return found
+
+
 def origins(connection: Connection, item_pks: Sequence[int]) -> dict[int, Origin]:
     c = t.origins.c
     query = select(c.item_pk, c.said, c.sidecar_suffix, c.sidecar)

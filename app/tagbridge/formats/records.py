@@ -26,6 +26,9 @@ class Record:
     rejected: tuple[str, ...] = ()
     category: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    unread_fields: tuple[str, ...] = field(default=(), compare=False)
+    """The keys whose cell holds an error. Unlike an empty cell, it does not take a value back."""
+    unread_tags: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

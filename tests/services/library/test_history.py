@@ -6,7 +6,7 @@ from zipfile import ZipFile
 
 from sqlalchemy import update
 
-from archives import xmp, zipped
+from archives import jpeg, xmp, zipped
 from service import C, finished, picture, upload
 from tagbridge.db import tables
 from tagbridge.db.types import now
@@ -206,3 +206,30 @@ def test_an_upload_names_its_values_that_lose(living):
         "The upload's tag 'dog' was removed by a person.",
         "The upload's 'category', 'x', loses to a person's edit.",
     ]
+
+
+def test_two_renames_can_be_undone_in_the_wrong_order(living):
+    living.write({"a.jpg": jpeg(1, "Paris", paths=["Places|France|Paris"])})
+    living.run()
+    first = edit(living, search={}, rename_tag={"from": "Paris", "to": "Lutetia"})
+    second = edit(living, search={}, rename_tag={"from": "Lutetia", "to": "Parigi"})
+    living.patch("a.jpg", add_tags=["other"])
+    assert living.client.get(f"{C}/search?q=France&ranker=words").json()["total"] == 1
+    assert living.report(living.undo(first)) == [
+        ("a.jpg", "kept", "A later change to the tag 'lutetia' stays.")
+    ]
+    living.undo(second)
+    living.undo(first)
+    assert living.tags("a.jpg") == ["Paris", "other"]
+
+
+def test_undoing_a_sync_after_the_file_has_returned_makes_no_copy(living):
+    living.write({"a.jpg": picture(1), "b.jpg": picture(2)})
+    living.run()
+    living.patch("a.jpg", add_tags=["mine"])
+    (living.folder / "a.jpg").unlink()
+    sync = living.run(sync=True)
+    living.write({"a.jpg": picture(1)})
+    living.run()
+    living.undo(sync)
+    assert {id: living.tags(id) for id in living.images()} == {"a.jpg": ["mine"], "b.jpg": []}

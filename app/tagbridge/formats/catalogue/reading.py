@@ -11,6 +11,7 @@ from tagbridge.formats.catalogue.rows import Layout, RecordBuilder
 from tagbridge.formats.names import NameIndex, split_suffix
 from tagbridge.formats.records import DocumentRecord, Record
 from tagbridge.formats.tables import Problem, Sheet, Table, heading, read_sheets, to_table
+from tagbridge.formats.tables.table import SAMPLE_ROWS
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Catalogue:
     """Whether Tagbridge wrote the file. Its ids are then exact, not names or stems to match."""
     other_id_columns: tuple[str, ...] = ()
     """Metadata keys that could also name the pictures, when no picture confirmed `id_column`."""
+    unread_ids: tuple[str, ...] = ()
+    """What the rows of hidden sheets name. To hide a row is not to take it back."""
 
 
 def read_catalogue(
@@ -110,7 +113,7 @@ def _merge_sheets(
     for sheet in sheets:
         kind = found.get(sheet.name)
         if isinstance(kind, Layout) and (kind is main or _continues(kind, main)):
-            builder.add(kind, sheet.problems, f"sheet {sheet.name}, " if several else "")
+            builder.add(kind, sheet, f"sheet {sheet.name}, " if several else "")
         elif sheet.rows:
             builder.problems.append((f"sheet {sheet.name}", _why_unread(kind)))
     tags = dict.fromkeys(main.table.typed_header[index] for index in main.tags)
@@ -121,7 +124,20 @@ def _merge_sheets(
         rows_without_id=tuple(builder.rows_without_id),
         problems=builder.problems,
         other_id_columns=tuple(main.table.header[index] for index in main.key.others),
+        unread_ids=tuple(
+            id for sheet in sheets if sheet.name not in found for id in _ids_in(sheet, main)
+        ),
     )
+
+
+def _ids_in(sheet: Sheet, main: Layout) -> list[str]:
+    """The cells below the heading of the main sheet's id column, if this sheet has it too."""
+    name = heading(main.table.header[main.key.index])
+    for position, row in enumerate(sheet.rows[:SAMPLE_ROWS]):
+        if name in (headings := list(map(heading, row.cells))):
+            cells = (below.cells[headings.index(name)] for below in sheet.rows[position + 1 :])
+            return list(filter(None, cells))
+    return []
 
 
 def _continues(other: Layout, main: Layout) -> bool:

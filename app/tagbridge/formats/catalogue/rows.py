@@ -1,14 +1,13 @@
 """Turns a catalogue's rows into one record for each picture."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from tagbridge.formats.catalogue import tag_columns
 from tagbridge.formats.catalogue.id_column import IdColumn
 from tagbridge.formats.catalogue.uris import tag_uris
 from tagbridge.formats.records import Record, TagRecord
-from tagbridge.formats.tables import Problem, Row, Table, heading
+from tagbridge.formats.tables import Problem, Row, Sheet, Table, heading
 from tagbridge.formats.tables.lists import split_column
 from tagbridge.formats.text import distinct, fold
 
@@ -31,6 +30,8 @@ class Layout:
 class _Picture:
     tags: list[str] = field(default_factory=list)
     values: dict[str, list[str]] = field(default_factory=dict)
+    unread_fields: tuple[str, ...] = ()
+    unread_tags: bool = False
 
 
 class RecordBuilder:
@@ -45,18 +46,21 @@ class RecordBuilder:
         self._list_keys: set[str] = set()
         self._uris: dict[str, str] = {}
 
-    def add(self, layout: Layout, earlier_problems: Iterable[Problem], prefix: str) -> None:
+    def add(self, layout: Layout, sheet: Sheet, prefix: str) -> None:
         """`prefix` starts the item of each problem, to say which sheet it is on."""
-        problems = [*earlier_problems, *layout.table.problems]
-        table = _without_formula_errors(layout.table, problems)
+        problems, unread = [*sheet.problems, *layout.table.problems], set(sheet.unread)
+        table = _without_formula_errors(layout.table, problems, unread)
         key = layout.key.index
         columns = self._metadata_columns(table, {key, *layout.tags})
         for row in table.rows:
             if row.cells[key] not in _NO_ID:
-                values = self._pictures[row.cells[key]].values
+                picture = self._pictures[row.cells[key]]
                 for index, name in columns:
                     if row.cells[index]:
-                        values.setdefault(name, []).append(row.cells[index])
+                        picture.values.setdefault(name, []).append(row.cells[index])
+                    elif unread and (row.number, index) in unread:
+                        picture.unread_fields += (name,)
+                picture.unread_tags |= any((row.number, index) in unread for index in layout.tags)
             else:
                 self.rows_without_id.append(row.number)
                 cause = f"It names no picture in the column '{table.header[key]}'."
@@ -80,6 +84,8 @@ class RecordBuilder:
                 tags=tuple(TagRecord(t, uri=self._uris.get(fold(t))) for t in distinct(found.tags)),
                 category="|".join(dict.fromkeys(found.values.get(category, ()))) or None,
                 metadata={key: self._value(key, cells) for key, cells in found.values.items()},
+                unread_fields=tuple(key for key in found.unread_fields if key not in found.values),
+                unread_tags=found.unread_tags,
             )
             for reference, found in self._pictures.items()
         )
@@ -101,17 +107,19 @@ class RecordBuilder:
         return values if key in self._list_keys and len(values) > 1 else "|".join(values)
 
 
-def _without_formula_errors(table: Table, problems: list[Problem]) -> Table:
+def _without_formula_errors(
+    table: Table, problems: list[Problem], unread: set[tuple[int, int]]
+) -> Table:
     """A failed look-up leaves `#N/A`, which is no tag and no title."""
 
     def cleared(row: Row) -> Row:
         if _FORMULA_ERRORS.isdisjoint(row.cells):
             return row
-        problems.extend(
-            (f"row {row.number}, column {name}", f"It holds the spreadsheet error {cell}.")
-            for name, cell in zip(table.header, row.cells, strict=True)
-            if cell in _FORMULA_ERRORS
-        )
+        for index, cell in enumerate(row.cells):
+            if cell in _FORMULA_ERRORS:
+                place = f"row {row.number}, column {table.header[index]}"
+                problems.append((place, f"It holds the spreadsheet error {cell}."))
+                unread.add((row.number, index))
         return Row(row.number, tuple("" if cell in _FORMULA_ERRORS else cell for cell in row.cells))
 
     return replace(table, rows=tuple(map(cleared, table.rows)))

@@ -24,6 +24,7 @@ def write_jsonl(items: Iterable[Record | DocumentRecord]) -> Iterator[bytes]:
         line = {"kind": "image" if isinstance(item, Record) else "document", **asdict(item)}
         if isinstance(item, Record):
             line["rejected_tags"] = line.pop("rejected")
+            del line["unread_fields"], line["unread_tags"]
         yield f"{to_json(line)}\n".encode()
 
 

@@ -28,6 +28,7 @@ from tagbridge.formats.records import Record, TagRecord
 from tagbridge.formats.tables import Table, heading
 from tagbridge.formats.tables.lists import join_cell, split_cell
 from tagbridge.formats.tables.table import tidy_cell
+from tagbridge.formats.text import fold
 
 _FIRST_COLUMNS = ("id", "tags", "machine_tags", "rejected_tags", "category")
 _DETAILS = "tagbridge_details"
@@ -38,7 +39,7 @@ _FIELD_PREFIX = "metadata."
 
 class _Details(BaseModel):
     tags: list[TagRecord] = []
-    """Those that are more than a word from a person."""
+    """All that were exported, which shows those that a person has deleted from their cell."""
     exact: dict[str, Any] = {}
     """By heading, the values that differ from their cell's text."""
     without_column: dict[str, Any] = {}
@@ -74,7 +75,13 @@ def read_table(table: Table) -> Contents:
         if not cells["id"]:
             problems.append((f"row {row.number}", NO_ID))
             continue
-        record = _record(cells, f"Row {row.number}")
+        record, deleted = _record(cells, f"Row {row.number}")
+        if deleted:
+            cause = (
+                f"Deleting {', '.join(map(repr, deleted))} from a cell removes nothing. Move a "
+                "wrong tag to rejected_tags, or remove it with `tagbridge edit`."
+            )
+            problems.append((f"row {row.number}", cause))
         if records.setdefault(record.id, record) != record:
             problems.append((f"row {row.number}", "An earlier row has the same id."))
     return Contents(tuple(records.values()), problems=problems)
@@ -90,7 +97,6 @@ def _cells(record: Record, headings: Mapping[str, str]) -> dict[str, str]:
         "tags": [
             {name: value for name, value in asdict(tag).items() if value is not None}
             for tag in record.tags
-            if tag != TagRecord(tag.tag)
         ],
         "exact": {name: v for name, v in values.items() if not cells[name] or v != cells[name]},
         "without_column": {k: v for k, v in record.metadata.items() if k not in headings},
@@ -103,13 +109,21 @@ def _cells(record: Record, headings: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def _record(cells: dict[str, str], place: str) -> Record:
+def _record(cells: dict[str, str], place: str) -> tuple[Record, list[str]]:
+    """The row's record, and the exported tags that are in none of its cells."""
+    columns = {"human": "tags", "machine": "machine_tags"}
+    present = {fold(tag) for name in _FIRST_COLUMNS[1:4] for tag in _entries(cells.get(name, ""))}
     where = f"{place}, column {_DETAILS},"
     details = validate(_DETAILS_ADAPTER, parse_json(cells.pop(_DETAILS, "") or "{}", where), where)
     known: dict[tuple[str, str], TagRecord] = {(tag.source, tag.tag): tag for tag in details.tags}
+    deleted = [
+        tag.tag
+        for tag in details.tags
+        if columns[tag.source] in cells and fold(tidy_cell(tag.tag)) not in present
+    ]
     tags = [
         known.get((source, tag), {"tag": tag, "source": source})
-        for source, column in (("human", "tags"), ("machine", "machine_tags"))
+        for source, column in columns.items()
         for tag in _entries(cells.pop(column, ""))
     ]
     rejected = _entries(cells.pop("rejected_tags", ""))
@@ -124,7 +138,7 @@ def _record(cells: dict[str, str], place: str) -> Record:
     own: dict[str, Any] = {name: values.pop(name) for name in ("id", "category") if name in values}
     metadata = details.without_column | {_key_of(name): value for name, value in values.items()}
     item: dict[str, Any] = {**own, "tags": tags, "rejected": rejected, "metadata": metadata}
-    return validate(_RECORD_ADAPTER, item, place)
+    return validate(_RECORD_ADAPTER, item, place), deleted
 
 
 def _entries(cell: str) -> list[str]:

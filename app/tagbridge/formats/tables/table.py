@@ -39,6 +39,8 @@ class Sheet:
     rows: list[Row]
     hidden: bool = False
     problems: list[Problem] = field(default_factory=list)
+    unread: frozenset[tuple[int, int]] = frozenset()
+    """The row number and column index of each cell that is empty because it cannot be read."""
 
     def filled_cells(self) -> int:
         return sum(sum(map(bool, row.cells)) for row in self.rows)

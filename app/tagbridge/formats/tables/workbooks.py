@@ -42,17 +42,18 @@ def _read_sheet(data: bytes, sheet: Any) -> Sheet:
     for cells in _cells(sheet):
         table.append([cell_text(cell.value, cell.number_format) for cell in cells])
         formulas.update((cell.row, cell.column) for cell in cells if cell.data_type == "f")
-    problems = []
+    problems, unread = [], set()
     for cell in _results(data, sheet.title, formulas):
         table[cell.row - 1][cell.column - 1] = cell_text(cell.value, cell.number_format)
         if cell.value is None and cell.data_type == "n":  # An empty text has another type.
             cause = "Its formula has no saved result. Open the workbook and save it again."
             problems.append((f"cell {cell.coordinate}", cause))
+            unread.add((cell.row, cell.column - 1))
     rows = numbered_rows(table)
     # A sheet has no ragged rows, only empty cells that were not saved.
     width = max((len(row.cells) for row in rows), default=0)
     padded = [Row(row.number, row.cells + ("",) * (width - len(row.cells))) for row in rows]
-    return Sheet(sheet.title, padded, sheet.sheet_state != "visible", problems)
+    return Sheet(sheet.title, padded, sheet.sheet_state != "visible", problems, frozenset(unread))
 
 
 def _results(data: bytes, title: str, formulas: set[tuple[int, int]]) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """What a person says about an item: tags, rejections, a category and metadata."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -93,9 +93,13 @@ def to_claims(context: Context, state: State, edit: Edit) -> Claims:
     """Only a tag that the item has can be removed, and one that it has keeps its spelling."""
     decided = {decision.key: decision for decision in state.description.decisions}
     found: Claims = {}
+    own = next((one.claims for one in state.statements if one.layer == "person"), {})
 
-    def claim(tag: str, stance: Stance) -> None:
-        found.update(claims.about_tag(tag_key(context, tag), tag, stance))
+    def claim(tag: str, stance: Stance, paths: Sequence[Sequence[str]] = ()) -> None:
+        key = tag_key(context, tag)
+        earlier = (own | found).get(claims.TAG + key, {}).get("paths", ())
+        kept = dict.fromkeys(map(tuple, [*earlier, *paths])) if stance == "given" else ()
+        found.update(claims.about_tag(key, tag, stance, list(kept)))
 
     for tag in edit.remove_tags:
         if earlier := decided.pop(tag_key(context, tag), None):
@@ -103,8 +107,9 @@ def to_claims(context: Context, state: State, edit: Edit) -> Claims:
     if edit.rename_tag:
         old, new = edit.rename_tag
         if (earlier := decided.get(tag_key(context, old))) and not earlier.rejected:
+            paths = [p for p in state.description.paths if tag_key(context, p[-1]) == earlier.key]
             claim(earlier.tag, "removed")
-            claim(new, "given")
+            claim(new, "given", [(*path[:-1], new) for path in paths])
     for words, rejected in ((edit.add_tags, False), (edit.reject_tags, True)):
         spellings = {key: one.tag for key, one in decided.items() if one.rejected == rejected}
         for tag in words:

@@ -1,8 +1,11 @@
 """Catalogues that are corrected, and who wins when sources disagree."""
 
+import io
 import json
 
-from archives import jpeg, xmp, zipped
+import openpyxl
+
+from archives import Archive, jpeg, xmp, zipped
 from service import C, finished, picture, running, upload
 from tagbridge.formats.metadata import combine
 from tagbridge.formats.metadata.xmp import read_packet
@@ -237,3 +240,46 @@ def test_the_row_of_a_removed_picture_waits_for_its_return(living, tmp_path):
     living.write({"a.jpg": picture(1)})
     living.run()
     assert living.tags("a.jpg") == ["cat"]
+
+
+def test_a_catalogue_that_comes_alone_means_the_namesake_that_it_described(living, tmp_path):
+    other, catalogue = Archive(living.client, tmp_path / "other"), tmp_path / "other.csv"
+    living.write({"1.jpg": picture(1)})
+    living.run()
+    other.write({"1.jpg": picture(2)})
+    catalogue.write_text("file,tags,Title\n1.jpg,cat,Dawn\n")
+    other.run(catalogue=catalogue)
+    catalogue.write_text("file,tags,Title\n1.jpg,dog,Dusk\n")
+    job = other.run(catalogue, sync=True)
+    assert (living.tags("1.jpg"), living.tags("1~2.jpg")) == ([], ["dog"])
+    assert ("1~2.jpg", "corrected", "'Title' changes from 'Dawn' to 'Dusk'.") in living.report(job)
+    assert job["result"]["described"] == 1
+    assert "could mean '1.jpg' or '1~2.jpg'" in living.report(living.send("file,tags\n1,x\n"))[0][2]
+
+
+def test_a_sync_keeps_what_it_could_not_read(living):
+    def workbook(visible, hidden=()):
+        book, buffer = openpyxl.Workbook(), io.BytesIO()
+        book.create_sheet().sheet_state = "hidden"
+        for sheet, rows in zip(book, (visible, hidden), strict=True):
+            for row in [("file", "tags", "Title", "category"), *rows]:
+                sheet.append(row)
+        book.save(buffer)
+        return buffer.getvalue()
+
+    living.write({f"{name}.jpg": picture(seed) for seed, name in enumerate("abcd")})
+    living.run()
+    rows = [(f"{name}.jpg", "cat", "Dawn", "pets") for name in "abcd"]
+    living.send(workbook(rows), "c.xlsx")
+    before = living.state()
+    damaged = [("a.jpg", "#N/A", "#REF!", "#N/A"), ("b.jpg", "=X1", "=X2", "=X3"), ("d.jpg",)]
+    living.send(workbook(damaged, [rows[2]]), "c.xlsx", sync=True)
+    assert [id for id, image in living.state().items() if image != before[id]] == ["d.jpg"]
+
+
+def test_a_tag_deleted_from_an_exported_table_is_reported(living):
+    upload(living.client, picture(), "a", tags=["boat", "sea"])
+    table = living.client.get(f"{C}/export?format=table").text
+    assert living.report(living.send(table)) == []
+    ((_, outcome, detail),) = living.report(living.send(table.replace("boat|sea", "ship|sea")))
+    assert (outcome, detail[:15]) == ("left out", "Deleting 'boat'")

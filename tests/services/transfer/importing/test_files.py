@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -345,3 +346,19 @@ def test_a_dry_run_sees_the_copy_of_a_changed_file(living):
     living.write({"a.jpg": picture(2), "b.jpg": picture(2)})
     expected = counts(added=1, updated=1, duplicates=1)
     assert [living.run(dry_run=dry)["result"]["images"] for dry in (True, False)] == [expected] * 2
+
+
+@pytest.mark.slow
+def test_the_watcher_follows_a_folder_that_is_deleted_and_restored(living, monkeypatch):
+    monkeypatch.setattr(sources, "_SETTLE_SECONDS", 0)
+    living.run()
+    watcher = watching.Watcher(living.context, "default", living.folder)
+    watcher.start()
+    try:
+        for name in ("a.jpg", "b.jpg"):
+            living.write({name: picture(ord(name[0]))})
+            eventually(lambda name=name: name in living.images())
+            shutil.rmtree(living.folder)
+            time.sleep(0.5)
+    finally:
+        watcher.stop()

@@ -24,11 +24,12 @@ from tagbridge.services.library.history import listing, states
 from tagbridge.services.library.history.states import State
 from tagbridge.services.library.history.writing import Author, Step, Writer
 from tagbridge.services.library.reports import Line, Report
-from tagbridge.services.library.statements import revision
+from tagbridge.services.library.statements import claims, revision
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 
 _EVENTS_IN_A_TRANSACTION = 100
+_NO_EFFECT = "All is as it was before the event."
 
 
 def undo_event(context: Context, collection: Collection, event_id: str, actor: str) -> HistoryEvent:
@@ -42,7 +43,7 @@ def undo_event(context: Context, collection: Collection, event_id: str, actor: s
             raise ConflictError(f"The event {event.pk} cannot be undone. {reason}")
         _, kept = _undo(writer, event)
         if writer.last_event is None:
-            raise ConflictError(f"The event {event.pk} cannot be undone. {kept}")
+            raise ConflictError(f"The event {event.pk} cannot be undone. {kept or _NO_EFFECT}")
         follow_ups = writer.enqueue_tagging()
         (undoing,) = history.by_pk(connection, collection.pk, [writer.last_event])
     _finish(writer, follow_ups)
@@ -124,7 +125,9 @@ def _undo(writer: Writer, event: Event) -> tuple[str, str | None]:
     waiting.add(connection, event.collection_pk, removed)
     if writer.author.job_id:
         writer.record_waiting(removed, added)
-    writer.release(history.close(connection, [event.pk], undone=True))
+    # An edit that a later one overtook stays open, for when that one has been undone too.
+    if not (kept and data["before"] and "computed" not in data):
+        writer.release(history.close(connection, [event.pk], undone=True))
     return item_id, kept
 
 
@@ -164,6 +167,13 @@ def _bring_back(
         items.change(writer.connection, writer.locked, item.pk, created_at=created_at)
         history.reassign(writer.connection, -event.pk, item.pk)
 
+    again = items.find(writer.connection, writer.locked.pk, before.content["kind"], before.id)
+    if again and again.sha256 and again.sha256 == before.content["sha256"]:
+        # Its file has been imported again, so that picture gets back what was said of this one.
+        current = states.load(writer.context, writer.connection, [again])[again.pk]
+        statements = revision.revert(current.statements, before.statements, ())
+        writer.save(Step(again, current, replace(current, statements=statements)), "undo")
+        return again.id, None
     id = ids.reclaim(writer, None, before.id, event.job_id, before.content["kind"])
     writer.save(Step(None, None, replace(before, id=id), restore), "undo")
     return id, None if id == before.id else f"Another picture has taken the id {before.id!r}."
@@ -224,7 +234,7 @@ def _what_stays(reverted: State, before: State, after: State) -> str | None:
     if not revision.identical(before.statements, after.statements):
         overtaken = revision.changed_since(reverted.statements, before.statements, after.statements)
         if overtaken:
-            return f"A later change to {', '.join(overtaken[:5])} stays."
+            return f"A later change to {', '.join(map(claims.named, overtaken[:5]))} stays."
     if reverted.id != before.id != after.id:
         return f"It cannot go back to the id {before.id!r}, because it or that id has moved on."
     return None

@@ -40,6 +40,12 @@ def field_subject(key: str) -> str:
     return FIELD + unicodedata.normalize("NFC", key).casefold()
 
 
+def named(subject: str) -> str:
+    """As a message says it: `the tag 'boat'`."""
+    kind, _, name = subject.partition(":")
+    return f"the {kind} {name!r}" if name else f"the {kind}"
+
+
 def tag_claims(statement: Statement) -> Iterator[tuple[str, Mapping[str, Any]]]:
     """Each tag's key, and the claim about it."""
     for subject, claim in statement.claims.items():

@@ -65,6 +65,11 @@ class Gatherer:
         self._tags(found, (tag.tag for tag in record.tags if tag.source == "human"), "given")
         self._tags(found, record.rejected, "rejected")
         self._fields(found, record.metadata)
+        found.unread |= set(map(claims.field_subject, record.unread_fields))
+        if claims.field_subject(claims.CATEGORY) in found.unread:
+            found.unread.add(claims.CATEGORY)
+        if record.unread_tags:
+            found.unread.add(claims.TAG)
         if record.category:
             with found.reading(claims.CATEGORY, "The category"):
                 category = checks.check_tag(record.category, self.settings, "category")

@@ -23,11 +23,15 @@ def restate(
     """Replace what a source has said. What it leaves out lapses, but still holds.
 
     `unread` are subjects on which the source could not be understood. Its earlier claims on those
-    do not lapse.
+    do not lapse. `TAG` by itself stands for all tags.
     """
     table, lapsed_key = _table(statements), (new.source, new.layer, True)
     earlier = {**table.get(lapsed_key, {}), **table.get(new.key, {})}
-    claims = {subject: earlier[subject] for subject in unread if subject in earlier}
+    claims = {
+        subject: claim
+        for subject, claim in earlier.items()
+        if subject in unread or (TAG in unread and subject.startswith(TAG))
+    }
     claims = {**new.claims, **claims}
     table[lapsed_key] = {s: claim for s, claim in earlier.items() if s not in claims}
     return _stated(table, replace(new, claims=claims), new.claims)

@@ -46,7 +46,7 @@ class CopyFinder:
         for key in duplicates.index_keys(content.signature):
             self._by_key[key].append(len(self._shown))
         self._shown.append((match.id, content.signature))
-        detail = f"It is the same picture as {alike!r}, resized, recompressed or cropped."
+        detail = f"It is another file of the same picture as {alike!r}."
         return [Line(match.entry, "duplicate", detail)] if alike else []
 
     def _stored(self, content: Content) -> tuple[str | None, str | None]:

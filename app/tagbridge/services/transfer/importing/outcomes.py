@@ -19,6 +19,8 @@ class Outcomes:
     images: Counter[str] = field(default_factory=Counter)
     lapsed: Counter[str] = field(default_factory=Counter)
     """The tags and fields that a sync withdraws."""
+    described: int = 0
+    """The pictures that were changed by rows alone."""
 
     def describe(self, effect: Effect) -> list[Line]:
         """Call it once for each effect, because it also counts."""
@@ -29,6 +31,8 @@ class Outcomes:
         lines = list(change.lines)
         if change.match:
             lines += self._of_file(change, step.before, effect.kept)
+        elif change.rows and step.before:
+            lines += self._of_rows(step.before, effect.kept)
         if change.gone:
             lines += self._of_gone(step.before, effect.kept, effect.synced)
         if effect.synced and effect.synced is not effect.kept:
@@ -58,6 +62,14 @@ class Outcomes:
             yield Line(entry, "updated", _what_changed(new, change))
         else:
             self.images["unchanged"] += 1
+
+    def _of_rows(self, before: State, after: State) -> Iterator[Line]:
+        old, new = difference(before, after)
+        self.described += bool(new.keys() - {"id", "missing"})
+        for key, value in old.get("metadata", {}).items():
+            if None not in (value, now := new["metadata"][key]):
+                detail = f"{key!r} changes from {claims.abridged(value)} to {claims.abridged(now)}."
+                yield Line(after.id, "corrected", detail)
 
     def _of_gone(self, before: State | None, kept: State, synced: State | None) -> Iterator[Line]:
         if before and before.id != kept.id:

@@ -236,6 +236,7 @@ class _Import:
         return {
             "images": {name: self.outcomes.images[name] for name in IMAGE_COUNTS},
             "rows": {"matched": self.progress.matched_rows, "waiting": waiting_count},
+            "described": self.outcomes.described,
             "withdrawn": lapsed if self.options.sync else nothing,
             "no_longer_stated": nothing if self.options.sync else lapsed,
             "documents": documents,

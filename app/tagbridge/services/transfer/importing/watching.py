@@ -45,6 +45,8 @@ class Watcher:
         while not self._stopping.is_set():
             try:
                 self._watch()
+            except FileNotFoundError:
+                self._stopping.wait(1)
             except (OSError, RuntimeError) as error:
                 log.warning("Changes to the folder are not noticed at once. %s", error)
                 self._stopping.wait(pause)
@@ -52,7 +54,8 @@ class Watcher:
                 self._look()
 
     def _watch(self) -> None:
-        """Returns after a long time without a notice."""
+        """Returns after a long time without a notice, or when the folder itself has gone."""
+        device = self._folder.stat().st_dev
         notices = watchfiles.watch(
             self._folder,
             watch_filter=lambda _, path: not any(map(Path(path).is_relative_to, self._own)),
@@ -66,7 +69,12 @@ class Watcher:
             quiet_seconds = 0 if changes else quiet_seconds + 1
             if changes or turn == 0:
                 self._look()
-            if quiet_seconds >= _LOOK_SECONDS:
+            is_replaced = any(Path(path) == self._folder for _, path in changes)
+            if (
+                quiet_seconds >= _LOOK_SECONDS
+                or is_replaced
+                or self._folder.stat().st_dev != device
+            ):
                 notices.close()
 
     def _look(self) -> None:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
 from tagbridge.db import catalogue as catalogue_rows
 from tagbridge.db.collections import Collection
-from tagbridge.db.provenance import waiting
+from tagbridge.db.provenance import statements, waiting
 from tagbridge.db.provenance.waiting import WaitingRow
 from tagbridge.formats.catalogue import Catalogue, read_catalogue
 from tagbridge.formats.metadata import combine, xmp
@@ -38,7 +38,7 @@ class Joined:
     waiting_rows: dict[int, WaitingRow] = field(default_factory=dict)
     unmatched: list[Row] = field(default_factory=list)
     unsure: set[Target] = field(default_factory=set)
-    """Pictures that an ambiguous row may mean. What their catalogue said before does not lapse."""
+    """Pictures that an ambiguous or unread row may mean. What was said of them does not lapse."""
     errors: list[tuple[str, str]] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
 
@@ -72,7 +72,9 @@ class Joiner:
                 found = [
                     Row(table.source, one, None, catalogue.is_export) for one in catalogue.records
                 ]
-                self._place(found, table.folder)
+                self._place(self._between_namesakes(found, table), table.folder)
+                for names in rows.pair(catalogue.unread_ids, self._current.index).values():
+                    self._joined.unsure.update(self._current.targets[name] for name in names)
         if sidecars := list(self._lone_sidecars()):
             self._place_sidecars(sidecars)
         return self._joined
@@ -150,6 +152,36 @@ class Joiner:
             )
             joined.lines.append(Line(table.name, "unconfirmed", detail))
         return catalogue
+
+    def _between_namesakes(self, offered: list[Row], table: Table) -> list[Row]:
+        """Two folders may each have an `a.jpg`. A catalogue that comes alone means the one that
+        it described before, and is not guessed at otherwise.
+        """
+        if self._source.listing or not offered or offered[0].is_export:
+            return offered
+        with self._database.read() as connection:
+            if not (namesakes := catalogue_rows.namesakes(connection, self._collection_pk)):
+                return offered
+            described = statements.described_by(
+                connection, self._collection_pk, table.source, "catalogue", lapsed=False
+            )
+        pairs = rows.pair((row.record.id for row in offered), self._current.index)
+        named = {self._current.targets[name] for names in pairs.values() for name in names}
+        settled = []
+        for row in offered:
+            name = next((name for name in pairs.get(row.record.id, ()) if name in namesakes), "")
+            others = {pk: id for pk, id in namesakes.get(name, {}).items() if pk not in named}
+            if not others or self._current.targets[name] in described:
+                settled.append(row)
+            elif meant := [id for pk, id in others.items() if pk in described]:
+                settled.append(replace(row, record=replace(row.record, id=meant[0])))
+            else:
+                problem = (
+                    f"The catalogue's {row.record.id!r} could mean {name!r} or "
+                    f"{min(others.values())!r}. Import the catalogue together with its folder."
+                )
+                self._joined.errors.append((row.record.id, problem))
+        return settled
 
     def _lone_sidecars(self) -> Iterable[Row]:
         """Such as an XMP export. Each is a row for the picture that it is named after."""
