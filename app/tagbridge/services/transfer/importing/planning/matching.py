@@ -83,7 +83,7 @@ class Planner:
         self._claimed: set[int] = set()
         """The pictures that a file has been matched with."""
         self._shared: set[int] = set()
-        """Pictures that another source still holds, while a stranger has their place in this one."""
+        """Pictures that another source holds, while a stranger has their place in this one."""
 
     def plan(self) -> Plan:
         plan = self._plan
