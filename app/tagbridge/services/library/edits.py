@@ -97,7 +97,7 @@ def to_claims(context: Context, state: State, edit: Edit) -> Claims:
 
     def claim(tag: str, stance: Stance, paths: Sequence[Sequence[str]] = ()) -> None:
         key = tag_key(context, tag)
-        earlier = (own | found).get(claims.TAG + key, {}).get("paths", ())
+        earlier = {**own, **found}.get(claims.TAG + key, {}).get("paths", ())
         kept = dict.fromkeys(map(tuple, [*earlier, *paths])) if stance == "given" else ()
         found.update(claims.about_tag(key, tag, stance, list(kept)))
 
