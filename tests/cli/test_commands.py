@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -13,8 +14,11 @@ def test_help_imports_no_model_code():
     command = [sys.executable, "-X", "importtime", "-m", "tagbridge", "--help"]
     result = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "serve" in result.stdout
-    for heavy in ("tagbridge_models", "numpy", "sqlalchemy", "fastapi"):
+    for heavy in ("numpy", "sqlalchemy", "fastapi"):
         assert heavy not in result.stderr
+    # The taggers' names come from the registry.
+    imported = set(re.findall(r"tagbridge_models(\S*)", result.stderr))
+    assert imported == {"", ".taggers", ".taggers.registry"}
 
 
 def test_tag_reports_a_bad_file_and_goes_on(sqlite_settings, tmp_path):

@@ -13,9 +13,11 @@ from service import C, changed, cli, finished, picture, running, upload
 from tagbridge.db import features, tables
 from tagbridge.db.database import Database
 from tagbridge.errors import ConflictError, InvalidInputError, StorageUnavailableError
+from tagbridge.formats.archives import write_archive
 from tagbridge.services.library import collections, images
 from tagbridge.services.transfer import backups, importing
 from tagbridge.storage import open_storage
+from tagbridge_models.embedding import Cells
 
 RED, BLUE = (220, 30, 30), (30, 30, 220)
 SIDECAR = """<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
@@ -64,9 +66,8 @@ def saved(tmp_path_factory):
     """A backup of an installation with something in every table, and that installation."""
     root = tmp_path_factory.mktemp("full")
     (root / "pictures").mkdir()
-    for seed, name in enumerate(["kept.jpg", "edited.jpg", "lost.jpg"]):
+    for seed, name in enumerate(["before.jpg", "edited.jpg", "lost.jpg"]):
         (root / "pictures" / name).write_bytes(picture(100 + seed))
-    (root / "pictures" / "kept.xmp").write_text(SIDECAR)
     (root / "pictures" / "broken.jpg").write_bytes(picture()[:300])
     with installation("sqlite", root / "data") as settings, running(settings) as client:
         for seed in range(12):
@@ -74,16 +75,27 @@ def saved(tmp_path_factory):
             said = {"tags": word, "category": word, "metadata": '{"place": "Århus"}'}
             upload(client, picture(seed, colour=colour), f"{word}/{seed}", **said)
         import_folder(client, root / "pictures")
+        (root / "pictures" / "before.jpg").rename(root / "pictures" / "kept.jpg")
+        (root / "pictures" / "kept.xmp").write_text(SIDECAR)
+        import_folder(client, root / "pictures")
+        zipped = b"".join(
+            write_archive([("copy.jpg", picture(100)), ("copy.xmp", SIDECAR.encode())])
+        )
+        finished(client, client.post(f"{C}/imports", files={"file": ("a.zip", zipped)}).json())
         waiting = ("rows.csv", b"id,tags\nred/0,warm\nlater.jpg,sky\n")
         finished(client, client.post(f"{C}/imports", files={"file": waiting}).json())
         client.put(f"{C}/documents/note", json={"title": "Tigers", "text": "They hunt."})
         finished(client, client.put(f"{C}/vocabulary", json={"blocked": ["sun"]}).json())
         finished(client, client.post(f"{C}/train", json={"tagger": "sc-ct"}).json())
-        vector = np.random.default_rng(0).normal(size=8).astype(np.float32)
+        client.get(f"{C}/review?purpose=audit").raise_for_status()
+        vectors = np.random.default_rng(0).normal(size=(4, 64)).astype(np.float32)
+        embedding = features.Embedding(
+            "made-up", vectors[0], vectors[0, :8], Cells.compress(vectors)
+        )
         with client.app.state.context.database.write() as connection:
-            features.set_embedding(connection, 1, 1, features.Embedding("made-up", vector, vector))
+            features.set_embedding(connection, 1, 1, embedding)
         report = json.loads(cli(settings, "backup", root / "backup", "--json").stdout)
-    assert (report["images"], report["originals_in_place"], report["missing"]) == (15, 3, [])
+    assert (report["images"], report["originals_in_place"], report["missing"]) == (16, 3, [])
     assert [name for name, found in rows(settings).items() if not found] == []
     (root / "pictures" / "edited.jpg").write_bytes(picture(200))
     (root / "pictures" / "lost.jpg").unlink()
@@ -111,7 +123,7 @@ def test_a_restored_installation_equals_the_original(saved, settings):
 
 def test_a_cluster_is_backed_up_into_a_folder(saved, shared, tmp_path):
     backup, original = saved
-    assert "images: 15" in cli(shared, "restore", backup).stdout
+    assert "images: 16" in cli(shared, "restore", backup).stdout
     backups.backup(shared, tmp_path / "again", quietly)
     again = new_folder(shared, tmp_path / "again")
     assert (rows(again), files(again)) == (rows(original), files(original))
@@ -152,9 +164,10 @@ def test_a_backup_is_one_moment_of_an_installation_in_use(settings, tmp_path):
         copied = backups.backup(settings, tmp_path / "backup", replace_image)
         writers[-1].join()
         assert client.get(f"{C}/originals/changing").content == picture(3)
-    assert (copied.missing, copied.files) == ([], 3)
+    # Each of three versions has three files. The earlier two are kept for an undo.
+    assert (copied.missing, copied.files) == ([], 9)
     copy = new_folder(settings, tmp_path / "backup")
-    assert len(files(copy)) == 3
+    assert len(files(copy)) == 9
     with running(copy) as client:
         assert client.get(f"{C}/originals/changing").content == picture(2)
 

@@ -81,6 +81,7 @@ def test_a_zip_with_pictures_sidecars_a_catalogue_and_clutter(client, settings):
         "withdrawn": {"tags": 0, "fields": 0},
         "no_longer_stated": {"tags": 0, "fields": 0},
         "rows": {"matched": 1, "waiting": 1},
+        "described": 0,
         "documents": 0,
         "catalogues": [{"name": "objects.csv", "id_column": "Ref", "tags_column": "Keywords"}],
         "ignored_files": 1,

@@ -71,11 +71,13 @@ def test_hidden_tags_are_learned_found_and_exported(sqlite_settings, monkeypatch
 
         export = client.get(f"{C}/export?format=jsonl").content
         client.put(COPY, json={})
+        # The tags' URIs travel with the vocabulary.
+        client.put(f"{COPY}/vocabulary", json=client.get(f"{C}/vocabulary").json())
         imported(client, COPY, pictures)
         imported(client, COPY, export)
         again = client.get(f"{COPY}/export?format=jsonl").content
 
     # An image that was exported without machine tags keeps those of its new collection.
     assert facts(again, ignoring="siglip@") == facts(export, ignoring="siglip@")
-    assert b'"learned@' in again
+    assert b'"learned@' in again and b"vocab.getty.edu" in again
     assert len(embedded) == len(files)
