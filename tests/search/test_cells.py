@@ -10,7 +10,8 @@ from databases import DATABASES, installation
 from service import C, running, upload
 from support import dataset
 from tagbridge.db import tables
-from tagbridge.search.scoring import embedding_match
+from tagbridge.search.index.nearest import Neighbours
+from tagbridge.search.scoring import embedding_match, features
 
 PHOTOS = {
     "kitchen": "000000000790.jpg",
@@ -81,6 +82,13 @@ def test_only_a_match_by_look_has_a_box(client):
     assert 0 < len(boxed) < 3 and all("look" in result["matched_by"] for result in boxed)
 
 
+def test_a_box_belongs_to_a_thing_that_matched(client):
+    assert search(client, q="kitchen")["kitchen"]["box"] is None
+    alone = search(client, q="dog")["kitchen"]["box"]
+    for q in ("dog, kitchen", "criminal, dog", "dog, volcano"):
+        assert search(client, q=q)["kitchen"]["box"] == alone, q
+
+
 def test_a_cut_out_finds_its_picture_and_its_place(client):
     region = (0.6, 0.4, 0.92, 0.72)
     found = search(client, cut_out("room", region))
@@ -121,6 +129,12 @@ def test_a_bad_region_is_refused_with_a_right_one(client, parameters, cause):
     assert reply.status_code == 422 and cause in detail and "region=0.5,0,1,0.5" in detail
 
 
+@pytest.mark.parametrize("region", [[], 0, False, 0.5, {"left": 0}])
+def test_a_region_of_another_json_type_is_refused_too(client, region):
+    reply = client.post(f"{C}/search", json={"like": "dog", "region": region})
+    assert reply.status_code == 422 and "region=0.5,0,1,0.5" in reply.json()["detail"]
+
+
 def test_a_photo_of_horses_finds_paintings_of_horses(client):
     found = list(search(client, photo(HORSE_PHOTO), ranker="visual"))
     assert found[0] == "fair" and "room" not in found
@@ -138,6 +152,41 @@ def test_only_a_shortlist_is_scored_by_cells(client, monkeypatch):
     monkeypatch.setattr(embedding_match, "read_cells", counting)
     short = search(client, q="clock", ranker="visual", cutoff="off")
     assert (read, len(short), list(short)[:2]) == ([4], len(every), list(every)[:2])
+
+
+def test_a_filter_orders_by_cells_and_adds_no_result(client, monkeypatch):
+    query = {"q": "dog", "ranker": "visual"}
+    client.patch(f"{C}/images/kitchen", json={"metadata": {"box": 1}}).raise_for_status()
+    exact = search(client, **query)["kitchen"]["score"]
+    monkeypatch.setattr(embedding_match, "SHORTLIST", 1)
+    assert list(search(client, **query)) == ["dog"]
+    assert search(client, **query, filter="box=1") == {}
+    estimated = search(client, **query, cutoff="off")["kitchen"]["score"]
+    refined = search(client, **query, cutoff="off", filter="box=1")["kitchen"]["score"]
+    assert abs(refined - exact) < abs(estimated - exact)
+
+
+def test_an_examples_bar_does_not_depend_on_how_many_neighbours_were_found(client, monkeypatch):
+    query = {"like": "kitchen", "ranker": "visual", "cutoff": "off"}
+    vectors = client.app.state.context.indexes.vectors
+    nearest, example_and_whole, seen = vectors.nearest, features.example_and_whole, []
+
+    def only_the_closest(connection, index, vector, allowed, k):
+        found = nearest(connection, index, vector, allowed, k)
+        kept = found.similarities.argsort()[-k:]
+        return Neighbours(found.rows[kept], found.similarities[kept])
+
+    def watched(*arguments):
+        seen.append(example_and_whole(*arguments))
+        return seen[-1]
+
+    monkeypatch.setattr(features, "example_and_whole", watched)
+    search(client, **query)
+    monkeypatch.setattr(vectors, "nearest", only_the_closest)
+    monkeypatch.setattr(embedding_match, "DEPTH", 3)
+    search(client, **query)
+    every, few = seen
+    assert len(few["whole"]) < len(every["whole"]) and few["usual"] == pytest.approx(every["usual"])
 
 
 def test_pictures_without_cells_are_ranked_among_the_others(client):

@@ -79,7 +79,9 @@ class SearchRequest(BaseModel):
     @classmethod
     def _region_as_text(cls, value: object) -> object:
         """A JSON body may give a reply's `box` as it came."""
-        return ",".join(map(str, value)) if isinstance(value, list) else value or None
+        if value is None or value == "":
+            return None
+        return ",".join(map(str, value)) if isinstance(value, list) and value else str(value)
 
 
 class Match(Reply):

@@ -75,6 +75,8 @@ class Ranking:
     by_text: Mask | None = None
     by_look: Mask | None = None
     warnings: Sequence[str] = ()
+    phrases_by_look: Sequence[Mask] = ()
+    """What each of the query's `embedded_phrases` adds to `by_look`."""
 
     def where(self, keep: Mask) -> "Ranking":
         distances = None if self.distances is None else self.distances[keep]

@@ -84,4 +84,4 @@ def ranking(
         for warning in part.embedding.warnings(with_cutoff=cutoff)
     ]
     total = sum(scores[1:], scores[0])
-    return Ranking(rows, total, by_text=by_text, by_look=by_look, warnings=warnings)
+    return Ranking(rows, total, None, by_text, by_look, warnings, [p.by_look for p in phrases])

@@ -30,6 +30,8 @@ SHORTLIST, SHORTLIST_IF_LARGE, LARGE = 500, 200, 50_000
 _DOCUMENT_RANK = 100
 """A document matches an example if it fits it as well as the example's 100th best default word."""
 _TRUSTED_SAMPLE = 10
+_SPREAD = 1_000
+"""About how many items stand for a collection that is too large to compare whole."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +86,7 @@ class EmbeddingMatcher:
 
         scoring = self.constants.by_text
         whole = features.text_and_whole(cosines, baselines, embedded)
-        scores, best = self._rescored(
+        scores, refined, best = self._rescored(
             scoring, near.rows, count, whole, lambda cells: features.text_and_cells(cells, embedded)
         )
         found = cutoff.of_pictures(
@@ -92,7 +94,9 @@ class EmbeddingMatcher:
         )
         bar = min(scoring.bar(found), scores[best].max())
         present = bool(self.constants.presence(found) >= 0)
-        return self._scores(near.rows[:count], scores[:count] - bar, present=present)
+        return self._scores(
+            near.rows[:count], scores[:count] - bar, refined[:count] - bar, present=present
+        )
 
     def of_examples(self) -> EmbeddingScores:
         example, scoring = self.example, self.constants.by_example
@@ -110,12 +114,14 @@ class EmbeddingMatcher:
         def by_cells(cells: CellStack) -> Features:
             return features.example_and_cells(cells, example, self.constants.usual_detail)
 
-        whole = features.example_and_whole(cosines)
+        spread = self._spread(example.vector / length, near).similarities * length
+        whole = features.example_and_whole(cosines, spread)
         if example.cells:
-            scores, _ = self._rescored(scoring, near.rows, count, whole, by_cells)
+            scores, refined, _ = self._rescored(scoring, near.rows, count, whole, by_cells)
         else:
-            scores = scoring.estimate(whole)
-        return self._scores(near.rows[:count], scores[:count] - scoring.bar(whole))
+            scores = refined = scoring.estimate(whole)
+        bar = scoring.bar(whole)
+        return self._scores(near.rows[:count], scores[:count] - bar, refined[:count] - bar)
 
     def _rescored(
         self,
@@ -124,28 +130,30 @@ class EmbeddingMatcher:
         count: int,
         whole: Features,
         by_cells: Callable[[CellStack], Features],
-    ) -> tuple[Floats, Rows]:
-        """The score of each row, and the places of the collection's best rows.
+    ) -> tuple[Floats, Floats, Rows]:
+        """Two scores of each row, and the places of the collection's best rows.
 
-        Those are scored by their cells, and so are the best of the first `count` rows, which are
-        the candidates. The rest keep their estimates, as do pictures that have no cells.
+        Those are scored by their cells. The rest keep their estimates, as do pictures that have no
+        cells. These first scores decide what matches, so a filter only ever removes results. The
+        second give the order. They also use the cells of the best of the first `count` rows, which
+        are the candidates.
         """
         scores = scoring.estimate(whole)
         size = SHORTLIST if self.candidates.population < LARGE else SHORTLIST_IF_LARGE
         best = _highest(scores, size)
         shortlist = best if count == len(rows) else np.union1d(best, _highest(scores[:count], size))
         having, cells = read_cells(self.connection, self.candidates.index, rows[shortlist])
-        if cells is not None:
-            places = shortlist[having]
-            chosen = {
-                name: v[places] if isinstance(v, np.ndarray) else v for name, v in whole.items()
-            }
-            exact = scoring.score({**chosen, **by_cells(cells)})
-            # For any one query, the estimates are all too high or all too low by about the same.
-            errors = (exact - scores[places])[np.isin(places, best)]
-            scores += errors.sum() / (len(errors) + _TRUSTED_SAMPLE)
-            scores[places] = exact
-        return scores, best
+        if cells is None:
+            return scores, scores, best
+        places = shortlist[having]
+        chosen = {name: v[places] if isinstance(v, np.ndarray) else v for name, v in whole.items()}
+        exact, is_best = scoring.score({**chosen, **by_cells(cells)}), np.isin(places, best)
+        # For any one query, the estimates are all too high or all too low by about the same.
+        errors = (exact - scores[places])[is_best]
+        scores += errors.sum() / (len(errors) + _TRUSTED_SAMPLE)
+        refined = scores.copy()
+        scores[places[is_best]], refined[places] = exact[is_best], exact
+        return scores, refined, best
 
     def _neighbours(self, vector: Floats, depth: int) -> tuple[Neighbours, int]:
         """The nearest candidates followed by the nearest other items, and the former's number.
@@ -160,6 +168,15 @@ class EmbeddingMatcher:
         similarities = np.concatenate([found.similarities, others.similarities])
         return Neighbours(rows, similarities), len(found.rows)
 
+    def _spread(self, vector: Floats, near: Neighbours) -> Neighbours:
+        """Items from all over the collection. In a small one, `near` holds them all."""
+        embedded = self.candidates.index.flagged(self.candidates.kind | EMBEDDED)
+        if (count := int(np.count_nonzero(embedded))) <= DEPTH:
+            return near
+        sample, step = np.zeros_like(embedded), max(count // _SPREAD, 1)
+        sample[::step] = embedded[::step]
+        return self._nearest(vector, sample, count) if sample.any() else near
+
     def _nearest(self, vector: Floats, allowed: Mask, depth: int) -> Neighbours:
         count = int(np.count_nonzero(allowed))
         if not count:
@@ -167,10 +184,13 @@ class EmbeddingMatcher:
         index = self.candidates.index
         return self.vectors.nearest(self.connection, index, vector, allowed, min(depth, count))
 
-    def _scores(self, rows: Rows, log_odds: Floats, *, present: bool = True) -> EmbeddingScores:
+    def _scores(
+        self, rows: Rows, log_odds: Floats, refined: Floats | None = None, *, present: bool = True
+    ) -> EmbeddingScores:
         index, allowed = self.candidates.index, self.candidates.allowed
-        every = np.full(len(allowed), log_odds.min(initial=0) - 1, np.float32)
-        every[rows] = log_odds
+        refined = log_odds if refined is None else refined
+        every = np.full(len(allowed), refined.min(initial=0) - 1, np.float32)
+        every[rows] = refined
         return EmbeddingScores(
             every,
             index.mask(rows[(log_odds >= 0) & present]),

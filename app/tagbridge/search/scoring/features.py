@@ -35,13 +35,13 @@ def text_and_cells(cells: CellStack, text: TextVector) -> Features:
     return {"best_cell": best, "best_cell_by_length": best * text.length}
 
 
-def example_and_whole(cosines: Floats) -> Features:
-    """`usual` is the cosine that a fifth of the pictures reach.
+def example_and_whole(cosines: Floats, spread: Floats) -> Features:
+    """`usual` is the cosine that a fifth of the pictures reach, for which `spread` stands.
 
     It is high where they resemble each other, as the scans of one archive do, and low where the
     example is of another kind.
     """
-    return {"whole": cosines, "usual": float(np.quantile(cosines, 1 - _USUAL_SHARE))}
+    return {"whole": cosines, "usual": float(np.quantile(spread, 1 - _USUAL_SHARE))}
 
 
 def example_and_cells(cells: CellStack, example: ExampleVector, usual_detail: float) -> Features:

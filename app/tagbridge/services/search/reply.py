@@ -76,11 +76,15 @@ def _results(presenter: Presenter, outcome: Outcome) -> list[ImageResult | Docum
 
 
 def _boxes(outcome: Outcome, page: Rows) -> list[Box | None]:
-    embeddings, by_look = outcome.matchers.embeddings, outcome.ranking.by_look
-    rows, found = outcome.ranking.rows[page], {}
-    texts = [phrase.text for phrase in outcome.query.words.embedded_phrases]
-    if by_look is not None and (embeddings.texts or embeddings.example):
-        found = boxes.locate(embeddings, texts, rows[by_look[rows]])
+    matchers, ranking = outcome.matchers, outcome.ranking
+    rows, found = ranking.rows[page], {}
+    if ranking.phrases_by_look:
+        texts = [phrase.text for phrase in outcome.query.words.embedded_phrases]
+        by_text = dict(zip(texts, ranking.phrases_by_look, strict=True))
+        thesaurus = matchers.tags.expansion.thesaurus
+        found = boxes.of_phrases(matchers.embeddings, thesaurus, by_text, rows)
+    elif ranking.by_look is not None:
+        found = boxes.of_example(matchers.embeddings, rows[ranking.by_look[rows]])
     return [found.get(row) for row in rows.tolist()]
 
 

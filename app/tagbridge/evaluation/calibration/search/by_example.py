@@ -125,8 +125,9 @@ def _ask(
     example: Analysed, pool: Pictures, right: Mask, zero_shot: ZeroShot, usual_detail: float
 ) -> _Asked:
     merged = example_vectors.merge([example.embedding], zero_shot)
+    cosines = pool.vectors @ merged.vector
     found = {
-        **features.example_and_whole(pool.vectors @ merged.vector),
+        **features.example_and_whole(cosines, cosines),
         **features.example_and_cells(pool.cells, merged, usual_detail),
     }
     return _Asked(example, pool, Judged(found, right))
