@@ -187,7 +187,7 @@ def test_the_command(sqlite_settings, tmp_path):
 def test_all_matches_are_given_whatever_the_limit(shelf):
     shelf.put_many({f"{n:02}": {"human": ["tiger" if n % 3 else "bear"]} for n in range(45)})
     request = answer.SearchRequest(q="tiger", limit=2, offset=5)
-    pks = answer.matching_pks(shelf.context, shelf.collection, request)
+    pks, _ = answer.matching_pks(shelf.context, shelf.collection, request)
     with shelf.context.database.read() as connection:
         assert changes.ids(connection, pks) == [f"{n:02}" for n in range(45) if n % 3]
 

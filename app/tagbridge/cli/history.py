@@ -113,6 +113,8 @@ def edit(
     if as_json:
         output.print_json(job.model_dump(mode="json"))
     else:
+        for warning in (job.result or {}).get("warnings", ()):
+            typer.echo(output.safe(f"Warning: {warning}"), err=True)
         print("Changed {changed:,} of {selected:,} images.".format_map(job.result or {}))
         print(f"Job: {job.id}")
     if job.failed:

@@ -28,6 +28,7 @@ def enqueue(
     actor: str,
     pks: Sequence[int] = (),
     ids: Sequence[str] = (),
+    warnings: Sequence[str] = (),
 ) -> str:
     """The pictures are fixed now, because the edit may change what a search finds."""
     with context.database.write() as connection:
@@ -38,6 +39,7 @@ def enqueue(
             "actor": actor,
             "pks": list(dict.fromkeys([*pks, *(item.pk for item in named.values() if item)])),
             "unknown": [id for id, item in named.items() if item is None],
+            "warnings": list(warnings),
         }
         return jobs.enqueue(context, connection, locked, "edit", payload)
 
@@ -68,4 +70,5 @@ def run_edit(context: Context, run: Run) -> Mapping[str, Any]:
         for id, cause in errors:
             run.fail(id, cause)
         run.advance(len(chunk) - len(errors))
-    return {"selected": len(pks), "changed": changed}
+    result, warnings = {"selected": len(pks), "changed": changed}, payload.get("warnings")
+    return {**result, **({"warnings": warnings} if warnings else {})}

@@ -31,7 +31,13 @@ def ranked_ids(
         return changes.ids(outcome.connection, outcome.pks(outcome.page()))
 
 
-def matching_pks(context: Context, collection: Collection, request: SearchRequest) -> list[int]:
-    """The row keys of all matches, oldest first. `sort`, `limit` and `offset` play no part."""
+def matching_pks(
+    context: Context, collection: Collection, request: SearchRequest, *, paged: bool = False
+) -> tuple[list[int], list[str]]:
+    """The row keys of all matches, oldest first, and the search's warnings.
+
+    Only with `paged` do `sort`, `limit` and `offset` choose among the matches.
+    """
     with executed(context, collection, request, None) as outcome:
-        return outcome.pks(np.argsort(outcome.ranking.rows))
+        places = outcome.page() if paged else np.argsort(outcome.ranking.rows)
+        return outcome.pks(places), outcome.warnings

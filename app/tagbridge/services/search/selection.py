@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from tagbridge.db import items
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.edits import BulkEdit, Selection
@@ -27,9 +26,10 @@ def enqueue_edit(context: Context, collection: Collection, request: BulkEdit, ac
     if request.search is None:
         return bulk.enqueue(context, collection, edit, actor, ids=request.ids or ())
     _check(request.search, only_renames=edit == Edit(rename_tag=edit.rename_tag))
-    return bulk.enqueue(
-        context, collection, edit, actor, _found(context, collection, request.search)
-    )
+    # All matches are edited, unless the search asks for one page.
+    paged = bool({"limit", "offset"} & request.search.model_fields_set)
+    pks, warnings = answer.matching_pks(context, collection, request.search, paged=paged)
+    return bulk.enqueue(context, collection, edit, actor, pks, warnings=warnings)
 
 
 def _check(search: Selection, *, only_renames: bool) -> None:
@@ -43,13 +43,3 @@ def _check(search: Selection, *, only_renames: bool) -> None:
         raise InvalidInputError(
             'The search selects nothing. To edit every image, send {"scope": "images"}.'
         )
-
-
-def _found(context: Context, collection: Collection, search: Selection) -> list[int]:
-    """All matches, unless the search asks for one page."""
-    if not {"limit", "offset"} & search.model_fields_set:
-        return answer.matching_pks(context, collection, search)
-    ids = answer.ranked_ids(context, collection, search)
-    with context.database.read() as connection:
-        found = [items.find(connection, collection.pk, "image", id) for id in ids]
-    return [item.pk for item in found if item]
