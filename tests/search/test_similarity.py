@@ -1,5 +1,7 @@
 """`visual` and `hybrid`, with the real embedding model and real photos."""
 
+import hashlib
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from shelves import Shelf
 from support import dataset
 from tagbridge.evaluation.labels import read_labels
 from tagbridge.search.query.parsing import parse
+from tagbridge.storage.base import image_key
 from tagbridge_models.lexicon import Lexicon
 
 RANKERS = ["visual", "hybrid"]
@@ -186,13 +189,18 @@ def test_truncation_and_depth_are_reported(shelf, monkeypatch):
     assert reply.total == 12 and "Only the 3 closest" in reply.warnings[0]
 
 
-def test_another_models_vector_is_never_compared(client, shelf):
+def test_another_models_vector_is_never_compared(client, shelf, photos):
+    upload(client, photos["tiger3"], "old")
     shelf.put("old", machine=["tiger"], vector=np.ones(768, np.float32), model="other")
     try:
         reply = shelf.search("tiger")
         assert [r.matched_by for r in reply.results if r.id == "old"] == [["tags"]]
         assert "1 of the items have not been embedded" in reply.warnings[0]
         assert "old" not in shelf.ids(like=["tiger0"], ranker="visual")
+        assert shelf.ids(like=["old"], ranker="visual")[0].startswith("tiger")
+        sha256 = hashlib.sha256(photos["tiger3"]).hexdigest()
+        for rendition in ("original", "preview"):
+            shelf.context.storage.delete(image_key(shelf.collection.pk, sha256, rendition))
         assert client.get(f"{C}/search?like=old").status_code == 409
     finally:
         shelf.delete("old")

@@ -51,6 +51,13 @@ def cells(connection: Connection, item_pks: Sequence[int], model: str) -> dict[i
     }
 
 
+def model_of(connection: Connection, item_pk: int) -> str | None:
+    """The model that made the item's vector, if it has one."""
+    c = t.embeddings.c
+    model: str | None = connection.scalar(select(c.model).where(c.item_pk == item_pk))
+    return model
+
+
 def embedded(connection: Connection, collection_pk: int, model: str) -> set[int]:
     c = t.embeddings.c
     query = select(c.item_pk).where(c.collection_pk == collection_pk, c.model == model)

@@ -75,7 +75,7 @@ class Background:
 
     def _load_earlier_models(self) -> None:
         try:
-            model_change.load_earlier_models(self._context)
+            model_change.load_earlier_models(self._context, None)
         except TagbridgeError as error:
             log.warning("Cannot tell whether the embedding model has changed. %s", error)
 

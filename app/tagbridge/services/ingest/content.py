@@ -18,6 +18,7 @@ from tagbridge.db.tags import MachineTag
 from tagbridge.formats.images import Decoded, encode_preview, encode_thumbnail
 from tagbridge.services.library import files
 from tagbridge.services.library.history.writing import Author, Writer
+from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis
@@ -55,7 +56,7 @@ def analyse(
     """An original given as a path stays where it is. Threads may call this at once."""
     with files.opened(source) as stream:
         memory = analysis.inspect(context, stream)
-        loaded = context.models.tagger(collection, timeout=timeout) if tag else None
+        loaded = model_change.usable_tagger(context, collection, timeout=timeout) if tag else None
         sha256, size = files.content_hash(stream), stream.seek(0, io.SEEK_END)
         with analysis.decoded(context, stream, memory) as image:
             embedding, machine_tags = _tagged(context, loaded, image, sha256)

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from tagbridge_models.taggers.registry import (
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30
+_LOADING = "The embedding model is loading. Try again shortly."
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class EmbedderSource:
         self._settings = settings
         self._on_download = on_download
         self._cache: Cache[Embedder] = Cache(1)
+        self._earlier_loaded: Cache[bool] = Cache(1)
         self._retry_at = 0.0
 
     def get(self, timeout: float | None) -> Embedder:
@@ -58,19 +60,32 @@ class EmbedderSource:
     def loaded(self) -> Embedder | None:
         return self._cache.peek(None)
 
-    def load_earlier(self, identities: Collection[str]) -> None:
-        """Load those of these models that are not the current one. None of them is downloaded."""
-        record = None
+    def known_identity(self) -> str | None:
+        """The current model's identity, if it is loaded or has a record. Loads nothing."""
+        if embedder := self.loaded():
+            return embedder.identity
         with suppress(ModelUnavailableError):
-            record = named_record(self._settings.embedding_model)
-        # A record tells the identity at once, so search need not wait for the new model's download.
-        current = record.identity if record else None
-        if identities and current is None:
-            with suppress(TaggerUnavailableError):
-                current = self.get(None).identity
-        for identity in set(identities) - {current}:
-            if current and (embedder := self._open_earlier(identity)):
-                self.earlier = {**self.earlier, identity: embedder}
+            if record := named_record(self._settings.embedding_model):
+                return record.identity
+        return None
+
+    def load_earlier(self, used: Callable[[], Set[str]], timeout: float | None) -> None:
+        """Load the `used` models other than the current one, once. None of them is downloaded."""
+        if self._earlier_loaded.peek(None):
+            return
+        if identities := used():
+            # With a record, search need not wait for the new model's download.
+            identities -= {self.known_identity() or self.get(timeout).identity}
+
+        def load() -> bool:
+            opened = filter(None, map(self._open_earlier, identities))
+            self.earlier = {embedder.identity: embedder for embedder in opened}
+            return True
+
+        try:
+            self._earlier_loaded.get(None, load, timeout)
+        except TimeoutError:
+            raise TaggerUnavailableError(_LOADING) from None
 
     def _open_earlier(self, identity: str) -> Embedder | None:
         shipped = shipped_record(identity)
@@ -113,7 +128,7 @@ class EmbedderSource:
         )
 
     def _open(self) -> Embedder:
-        self.state = LoadState("loading", "The embedding model is loading. Try again shortly.")
+        self.state = LoadState("loading", _LOADING)
         try:
             embedder = self._open_source(self._settings.embedding_model, self._downloaded)
         except ModelUnavailableError as error:

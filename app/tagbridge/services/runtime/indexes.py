@@ -12,7 +12,7 @@ from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.model_change import earlier_embedder
+from tagbridge.services.runtime.model_change import loaded_earlier_embedder
 from tagbridge_models.embedding import Embedder, cells
 from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.vision import regions
@@ -27,7 +27,7 @@ def current(
     """
     if TAGGERS[collection.tagger].uses_embedding:
         # Load the vectors now if the model is ready, or the next search would rebuild the index.
-        embedder = embedder or earlier_embedder(context, collection.pk)
+        embedder = embedder or loaded_earlier_embedder(context, collection.pk)
         embedder = embedder or context.models.embedder.loaded()
     space = EmbeddingSpace(embedder.identity, embedder.dimension) if embedder else None
     return context.indexes.current(collection.pk, context.models.admission(collection), space)

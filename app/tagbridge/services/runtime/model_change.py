@@ -1,14 +1,39 @@
-"""Which model searches a collection after TAGBRIDGE_EMBEDDING_MODEL has changed."""
+"""Which models search and tag a collection after TAGBRIDGE_EMBEDDING_MODEL has changed."""
+
+from dataclasses import replace
+from functools import partial
 
 from tagbridge.db import collections, features
+from tagbridge.db.collections import Collection
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.models import REQUEST_PATIENCE, LoadedTagger
+from tagbridge.services.runtime.tagger_files import OtherEmbeddingError
 from tagbridge_models.embedding import Embedder
-from tagbridge_models.taggers.registry import TAGGERS
+from tagbridge_models.taggers.base import Progress, ignore_progress
+from tagbridge_models.taggers.registry import DEFAULT_TAGGER, TAGGERS
 
 
-def load_earlier_models(context: Context) -> None:
-    """Load the other models that made stored vectors, if their files are still there."""
-    context.models.embedder.load_earlier(_used_models(context))
+def usable_tagger(
+    context: Context,
+    collection: Collection,
+    *,
+    timeout: float | None = REQUEST_PATIENCE,
+    progress: Progress = ignore_progress,
+) -> LoadedTagger:
+    """The collection's tagger, or the zero-shot one while that waits to be trained again.
+
+    The retagging that follows the training replaces the zero-shot tags.
+    """
+    try:
+        return context.models.tagger(collection, timeout=timeout, progress=progress)
+    except OtherEmbeddingError:
+        untrained = replace(collection, tagger=DEFAULT_TAGGER, model_version=None)
+        return context.models.tagger(untrained, timeout=timeout, progress=progress)
+
+
+def load_earlier_models(context: Context, timeout: float | None) -> None:
+    """Load the other models that collections are searched with, if their files are still there."""
+    context.models.embedder.load_earlier(partial(_used_models, context), timeout)
 
 
 def drop_unused_models(context: Context) -> None:
@@ -23,6 +48,12 @@ def earlier_embedder(context: Context, collection_pk: int) -> Embedder | None:
 
     Never call it inside a transaction.
     """
+    load_earlier_models(context, REQUEST_PATIENCE)
+    return loaded_earlier_embedder(context, collection_pk)
+
+
+def loaded_earlier_embedder(context: Context, collection_pk: int) -> Embedder | None:
+    """Like `earlier_embedder`, but loads no model."""
     earlier = context.models.embedder.earlier
     if not earlier:
         return None
@@ -39,4 +70,4 @@ def _used_models(context: Context) -> set[str]:
         every = [
             each for each in collections.every(connection) if TAGGERS[each.tagger].uses_embedding
         ]
-        return {model for each in every for model in features.models(connection, each.pk)}
+        return {model for each in every if (model := features.commonest_model(connection, each.pk))}

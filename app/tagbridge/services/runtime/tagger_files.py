@@ -16,6 +16,10 @@ from tagbridge_models.taggers.base import Tagger
 from tagbridge_models.taggers.registry import TAGGERS
 
 
+class OtherEmbeddingError(TaggerUnavailableError):
+    """A trained model cannot read the vectors of the current embedding model."""
+
+
 class TaggerFiles:
     def __init__(
         self,
@@ -62,7 +66,7 @@ class TaggerFiles:
         )
         tagger, trained_on = loaded
         if embedder and trained_on != embedder.identity:
-            raise TaggerUnavailableError(
+            raise OtherEmbeddingError(
                 f"The version {version} of {name} was trained with another embedding model. "
                 "Wait for the collection's jobs to end, or train it again."
             )

@@ -8,17 +8,20 @@ from sqlalchemy import Connection
 from tagbridge.db import features, items, tags
 from tagbridge.db.bulk.features import read_regions
 from tagbridge.db.collections import Collection
+from tagbridge.db.features import Embedding
 from tagbridge.db.tags import MachineTag
-from tagbridge.errors import ConflictError
+from tagbridge.errors import ConflictError, TagbridgeError
+from tagbridge.jobs.run import PASSING_TROUBLE
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.query.model import Example
 from tagbridge.search.query.region import Region
 from tagbridge.services.library import checks, files
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.runtime.model_change import earlier_embedder
+from tagbridge.services.runtime.model_change import earlier_embedder, usable_tagger
 from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge.services.tagging import analysis
 from tagbridge_models.arrays import Pixels
+from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers.base import Picture
 from tagbridge_models.vision import regions
 
@@ -58,7 +61,8 @@ def _analyser(
     _, chosen = choose_ranker(context, collection, ranker)
     # While the collection changes model, its tagger reads other vectors than its search does.
     earlier = earlier_embedder(context, collection.pk) if chosen.uses_embeddings else None
-    loaded = None if given or chosen.uses_regions or earlier else context.models.tagger(collection)
+    needs_tags = not (given or chosen.uses_regions or earlier)
+    loaded = usable_tagger(context, collection) if needs_tags else None
     embedder = loaded.embedder if loaded else None
     if chosen.uses_embeddings:
         embedder = earlier or context.models.embedder.get(timeout=60)
@@ -73,22 +77,38 @@ def _analyser(
     return analyse
 
 
+def embedding_of(
+    context: Context, collection: Collection, embedder: Embedder, id: str
+) -> Embedding:
+    """A stored image's embedding. If it has none by this model, one is made and not stored."""
+    with context.database.read() as connection:
+        item = items.get(connection, collection, "image", id)
+        found = features.embeddings(connection, [item.pk], embedder.identity).get(item.pk)
+    try:
+        return found or analysis.embed_item(context, embedder, item)
+    except PASSING_TROUBLE:
+        raise
+    except TagbridgeError as error:
+        raise ConflictError(
+            f"The image {id!r} has no vector of the model that this search uses, and cannot be "
+            f"embedded now. {error} Or use ranker=words."
+        ) from error
+
+
 def stored(
-    connection: Connection, collection: Collection, admission: Admission, id: str, model: str | None
+    connection: Connection,
+    collection: Collection,
+    admission: Admission,
+    id: str,
+    embedding: Embedding | None,
 ) -> tuple[int, Example]:
-    """An image's key, and the image as an example. With `model`, it must have that embedding."""
+    """An image's key, and the image as an example."""
     item = items.get(connection, collection, "image", id)
     decisions = tags.decisions(connection, [item.pk]).get(item.pk, [])
     human = [decision.tag for decision in decisions if not decision.rejected]
     decided = {decision.key for decision in decisions}
     proposed = admission.admitted(connection, tags.machine(connection, [item.pk])).get(item.pk, [])
     proposed = [tag for tag in proposed if tag.key not in decided]
-    embedding = features.embeddings(connection, [item.pk], model).get(item.pk) if model else None
-    if model and embedding is None:
-        raise ConflictError(
-            f"The image {id!r} has not been embedded by the current model yet. "
-            "Wait for the collection's jobs to end, or use ranker=words."
-        )
     found, flat = read_regions(connection, np.array([item.pk]))
     described = flat.reshape(regions.SHAPE) if len(found) else None
     return item.pk, Example(

@@ -99,12 +99,16 @@ def executed(
         query_texts.embed(context, embedder, expansion, words.embedded_texts) if embedder else {}
     )
     restrictions = Restrictions.of(context, collection, embedder, words)
+    liked = {
+        id: examples.embedding_of(context, collection, embedder, id)
+        for id in request.like
+        if embedder and not request.region
+    }
 
     with context.database.read() as connection:
         index = confident(connection, index, request.min_confidence)
-        model = embedder.identity if embedder and not request.region else None
         stored = dict(
-            examples.stored(connection, collection, restrictions.admission, id, model)
+            examples.stored(connection, collection, restrictions.admission, id, liked.get(id))
             for id in request.like
         )
         given = [*(() if request.region else stored.values()), *([example] if example else [])]
@@ -200,6 +204,6 @@ def _warnings(
     candidates = embeddings.candidates
     if missing := np.count_nonzero(candidates.allowed & ~candidates.index.flagged(EMBEDDED)):
         yield (
-            f"{missing:,} of the items have not been embedded by the current model, "
+            f"{missing:,} of the items have not been embedded by the model that this search uses, "
             "so only their tags and text can match."
         )

@@ -18,10 +18,9 @@ from tagbridge_models.terms import Term
 
 def embedder(context: Context, collection: Collection) -> Embedder:
     """The model whose vectors the collection is searched with."""
-    if earlier := earlier_embedder(context, collection.pk):
-        return earlier
     try:
-        return context.models.embedder.get(REQUEST_PATIENCE)
+        earlier = earlier_embedder(context, collection.pk)
+        return earlier or context.models.embedder.get(REQUEST_PATIENCE)
     except TaggerUnavailableError as error:
         raise TaggerUnavailableError(f"{error} So does search with ranker=words or irm.") from error
 

@@ -8,6 +8,7 @@ from tagbridge.formats.images import encode_thumbnail
 from tagbridge.schemas.annotation import Annotation, Category, ExplainedTag
 from tagbridge.services.library import files
 from tagbridge.services.library.presenter import tag_view
+from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
 from tagbridge.settings import TaggerName
@@ -30,7 +31,10 @@ def annotate(
     segmentation = None
     with files.opened(source) as stream:
         memory = analysis.inspect(context, stream)
-        loaded = context.models.tagger(collection, tagger)
+        if collection and not tagger:
+            loaded = model_change.usable_tagger(context, collection)
+        else:
+            loaded = context.models.tagger(collection, tagger)
         with analysis.decoded(context, stream, memory) as image:
             picture = Picture(image.pixels)
             if loaded.embedder:
@@ -61,7 +65,7 @@ def annotate(
         for entry in found.categories[:_CATEGORIES]
     ]
     return Annotation(
-        tagger=tagger or (collection.tagger if collection else context.settings.tagger),
+        tagger=loaded.tagger.info.name,
         tags=[tag for tag in tags if tag.confidence >= min_confidence],
         categories=categories or None,
         segmentation=segmentation,

@@ -15,6 +15,7 @@ from tagbridge.db.items import Item
 from tagbridge.db.tags import MachineTag
 from tagbridge.errors import TagbridgeError
 from tagbridge.jobs.run import PASSING_TROUBLE, Run
+from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis
@@ -65,7 +66,7 @@ def add_cells(context: Context, run: Run) -> Mapping[str, Any]:
             with context.database.read() as connection:
                 collection = collections.get(connection, run.job.collection_pk)
                 batch, given = items.by_pk(connection, chunk), tags.machine(connection, chunk)
-            loaded = context.models.tagger(collection, timeout=None)
+            loaded = model_change.usable_tagger(context, collection, timeout=None)
             found = list(pool.map(partial(_compute, context, embedder, loaded, given), batch))
             updated += _store(context, collection.pk, embedder, found)
             failed = [each for each in found if each.error]

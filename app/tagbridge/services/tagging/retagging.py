@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +22,7 @@ from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis, staging, vocabulary_loading
+from tagbridge_models.embedding import Embedder
 from tagbridge_models.taggers.base import Picture
 
 _READ_BATCH = 200
@@ -50,11 +51,16 @@ def retag(context: Context, run: Run) -> Mapping[str, Any]:
     vocabulary_loading.finish(context, run)
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
-        stale = items.stale(connection, collection)
     # Prepared even for an empty collection, so that the first upload need not wait.
     loaded = context.models.tagger(collection, timeout=None, progress=run.progress)
     if loaded.embedder:
         staging.stage(context, run, loaded.embedder)
+        with context.database.write() as connection:
+            # Whatever started this job, it must use every staged vector before it clears them.
+            collections.lock(connection, collection.pk)
+            features.outdate_other_models(connection, collection.pk, loaded.embedder.identity)
+    with context.database.read() as connection:
+        stale = items.stale(connection, collections.get(connection, collection.pk))
     result = _update(context, run, stale)
     staging.clear(context, collection.pk)
     model_change.drop_unused_models(context)
@@ -95,13 +101,16 @@ def _update_reserved(
 def _update_batch(
     context: Context, run: Run, pool: ThreadPoolExecutor, collection: Collection, stale: list[Item]
 ) -> int:
-    loaded = context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
+    loaded = model_change.usable_tagger(
+        context, collection, timeout=None, progress=lambda *_: run.check()
+    )
     known: dict[int, Embedding] = {}
     if loaded.embedder:
         with context.database.read() as connection:
             pks = [item.pk for item in stale]
             known = features.embeddings(connection, pks, loaded.embedder.identity)
-    step = len(stale) if len(known) == len(stale) else _SLOW_BATCH
+    is_quick = all(_is_whole(item, known.get(item.pk)) for item in stale)
+    step = len(stale) if is_quick else _SLOW_BATCH
     written = 0
     for part in chunks(stale, step):
         outcomes = list(pool.map(partial(_compute, context, loaded, known), part))
@@ -121,8 +130,9 @@ def _compute(
 ) -> _Outcome:
     try:
         embedding, new = known.get(item.pk), None
-        if loaded.embedder and embedding is None:
-            embedding = new = analysis.embed_item(context, loaded.embedder, item)
+        if loaded.embedder and not _is_whole(item, embedding):
+            new = _completed(context, loaded.embedder, item, embedding)
+            embedding = new or embedding
         if item.kind == "document":
             return _Outcome(item, None, new)
         with context.capacity.work():
@@ -135,6 +145,24 @@ def _compute(
         raise
     except TagbridgeError as error:
         return _Outcome(item, error=str(error))
+
+
+def _is_whole(item: Item, embedding: Embedding | None) -> bool:
+    return embedding is not None and (item.kind == "document" or embedding.cells is not None)
+
+
+def _completed(
+    context: Context, embedder: Embedder, item: Item, stored: Embedding | None
+) -> Embedding | None:
+    """The item's embedding with its cells, or None if the stored vector alone has to do."""
+    if stored is None:
+        return analysis.embed_item(context, embedder, item)
+    try:
+        return replace(stored, cells=analysis.embed_item(context, embedder, item).cells)
+    except PASSING_TROUBLE:
+        raise
+    except TagbridgeError:
+        return None
 
 
 def _store(

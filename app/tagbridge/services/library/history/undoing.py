@@ -151,7 +151,7 @@ def _undo_step(writer: Writer, event: Event, data: Mapping[str, Any]) -> tuple[s
     restores = "computed" in data and _same_content(current, after)
 
     def restore(to: Item) -> None:
-        snapshots.restore(writer.connection, data["computed"], to.pk)
+        writer.restore_computed(to, data["computed"])
         items.change(writer.connection, writer.locked, to.pk)
 
     writer.save(Step(item, current, reverted, restore if restores else None), "undo")
@@ -162,7 +162,7 @@ def _bring_back(
     writer: Writer, event: Event, before: State, data: Mapping[str, Any]
 ) -> tuple[str, str | None]:
     def restore(item: Item) -> None:
-        snapshots.restore(writer.connection, data["computed"], item.pk)
+        writer.restore_computed(item, data["computed"])
         created_at = datetime.fromisoformat(data["created_at"])
         items.change(writer.connection, writer.locked, item.pk, created_at=created_at)
         history.reassign(writer.connection, -event.pk, item.pk)

@@ -1,12 +1,12 @@
 """Stores the step from one state of an item to the next, and records it in the history."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection
 
-from tagbridge.db import catalogue, garbage, items, jobs, tags, text
+from tagbridge.db import catalogue, features, garbage, items, jobs, tags, text
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history, snapshots, source_files, statements
@@ -16,6 +16,7 @@ from tagbridge.services.library.history.states import State, difference
 from tagbridge.services.library.statements import claims, revision
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import Settings
+from tagbridge_models.taggers.registry import TAGGERS
 
 _NOTHING = State("")
 
@@ -86,6 +87,19 @@ class Writer:
         self._add_event(item_pk=item.pk, item_id=item.id, action="delete", listed=True, before={})
         history.reassign(self.connection, item.pk, None)
 
+    def restore_computed(self, item: Item, snapshot: Mapping[str, Any]) -> None:
+        """Put back an item's tags and features. Jobs renew those that are out of date by now."""
+        snapshots.restore(self.connection, snapshot, item.pk)
+        if not TAGGERS[self.locked.tagger].uses_embedding:
+            return
+        # If the current model is not known here, the retagging job finds out what to replace.
+        current = self.context.models.embedder.known_identity()
+        if model := features.model_of(self.connection, item.pk):
+            if model != current:
+                self._jobs.add("retag")
+            if item.kind == "image" and not features.cells(self.connection, [item.pk], model):
+                self._jobs.add("cells")
+
     def record_waiting(self, added: Sequence[WaitingRow], removed: Sequence[WaitingRow]) -> None:
         """Note a change to the waiting rows, so that undoing the job reverses it."""
         if added or removed:
@@ -93,7 +107,7 @@ class Writer:
             self._add_event(item_id="", action="wait", listed=False, undo=undo)
 
     def enqueue_tagging(self) -> list[str]:
-        """Jobs for saved items that wait for their tags, or carry those of an earlier tagger."""
+        """Jobs for saved items whose tags or features are missing or out of date."""
         return [jobs.enqueue(self.connection, self.locked.pk, kind) for kind in sorted(self._jobs)]
 
     def release(self, hashes: set[str]) -> None:

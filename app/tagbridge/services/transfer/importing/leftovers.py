@@ -19,6 +19,7 @@ from tagbridge.services.library import checks
 from tagbridge.services.library.history.writing import Author
 from tagbridge.services.library.reports import Line, Report
 from tagbridge.services.library.statements.gathering import Gatherer
+from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.transfer.importing.opening import FILE_FAULTS
 from tagbridge.services.transfer.importing.planning.lapsing import Part
@@ -112,8 +113,8 @@ class Leftovers:
             new = NewDocument(title=document.title, text=document.text, tags=human)
             state = documents.checked(context, collection, document.id, new, source)
             if not self.options.dry_run:
-                context.models.tagger(
-                    collection, timeout=None, progress=lambda *_: self.progress.check()
+                model_change.usable_tagger(
+                    context, collection, timeout=None, progress=lambda *_: self.progress.check()
                 )
                 documents.store(context, collection, state, self.author)
         except FILE_FAULTS as error:

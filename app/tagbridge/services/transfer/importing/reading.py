@@ -23,6 +23,7 @@ from tagbridge.services.ingest.updates import Said, Update
 from tagbridge.services.library import checks, files
 from tagbridge.services.library.reports import Line
 from tagbridge.services.library.statements.gathering import Gatherer
+from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.transfer.importing.opening import FILE_FAULTS
 from tagbridge.services.transfer.importing.planning.comparing import Comparer
@@ -101,8 +102,8 @@ class Reader:
             with self.context.database.read() as connection:
                 collection = collections.get(connection, self.run.job.collection_pk)
             if not self.options.dry_run and any(map(self._needs_analysis, batch)):
-                self.context.models.tagger(
-                    collection, timeout=None, progress=lambda *_: self.run.check()
+                model_change.usable_tagger(
+                    self.context, collection, timeout=None, progress=lambda *_: self.run.check()
                 )
             futures = [pool.submit(self._read, collection, match) for match in batch]
             yield [future.result() for future in earlier]
