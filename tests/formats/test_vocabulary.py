@@ -66,7 +66,9 @@ def test_skos_is_read_in_each_syntax(syntax, start):
         uri="http://example.org/crane",
         labels={"de": ("Kranich", "Grauer Kranich"), "en": ("crane",), "fr": ("grue",)},
     )
-    assert (found.warnings, found.blocked, found.strict) == ([], None, None)
+    assert (found.blocked, found.strict) == (None, None)
+    (warning,) = found.warnings
+    assert warning.endswith("only one of their definitions: 'crane'.")
 
 
 def test_the_tags_follow_the_language_asked_for():
@@ -82,6 +84,18 @@ def test_the_tags_follow_the_language_asked_for():
 def test_without_english_the_commonest_language_gives_the_tags():
     found = skos(':a skos:prefLabel "kissa"@fi, "Katze"@de . :b skos:prefLabel "koira"@fi .')
     assert list(by_tag(found)) == ["kissa", "koira"]
+
+
+def test_a_definition_in_another_language_is_kept():
+    found = skos(':a skos:prefLabel "cat"@en ; skos:definition "ein Haustier"@de .')
+    assert (found.terms[0].description, found.warnings) == ("ein Haustier", [])
+
+
+def test_a_hidden_label_is_never_the_one_that_is_shown():
+    (cat,) = skos(
+        ':a skos:prefLabel "cat"@en, "chat"@fr ; skos:hiddenLabel "Kaze"@de, "cha"@fr .'
+    ).terms
+    assert (cat.label("de"), cat.synonyms, cat.labels["fr"]) == (None, ("Kaze",), ("chat", "cha"))
 
 
 def test_concepts_with_one_label_are_told_apart():
@@ -130,7 +144,7 @@ TERMS = st.builds(
     tag=WORDS,
     synset=st.sampled_from([None, "cat.n.01"]),
     synonyms=st.sampled_from([(), ("one", "two")]),
-    parents=st.sampled_from([(), ("x",), ("x", "y")]),
+    parents=st.sampled_from([(), ("x",), ("x", "y"), ("y", "z", "x")]),
     description=st.none() | WORDS,
     uri=st.sampled_from([None, "urn:x:1", "http://example.org/a b", "12>3"]),
     labels=st.sampled_from([{}, {"de": ("Zeder", "Baum")}, {"en": ("tree",), "fr": ("arbre",)}]),

@@ -19,13 +19,15 @@ XL = Namespace("http://www.w3.org/2008/05/skos-xl#")
 ISO = Namespace("http://purl.org/iso25964/skos-thes#")
 
 _PREFERRED = (SKOS.prefLabel, XL.prefLabel)
-_ALTERNATIVE = (SKOS.altLabel, XL.altLabel, SKOS.hiddenLabel, XL.hiddenLabel)
+_ALTERNATIVE = (SKOS.altLabel, XL.altLabel)
+_HIDDEN = (SKOS.hiddenLabel, XL.hiddenLabel)
 _BROADER = (SKOS.broader, ISO.broaderGeneric, ISO.broaderPartitive, ISO.broaderInstantial)
 _NARROWER = (SKOS.narrower, ISO.narrowerGeneric, ISO.narrowerPartitive, ISO.narrowerInstantial)
 _READ = (
-    *(*_PREFERRED, *_ALTERNATIVE, *_BROADER, *_NARROWER),
+    *(*_PREFERRED, *_ALTERNATIVE, *_HIDDEN, *_BROADER, *_NARROWER),
     *(RDF.type, RDFS.label, XL.literalForm, SKOS.definition, OWL.deprecated),
     *(OWN.tag, OWN.uri, OWN.synset, OWN.assign, OWN.onlyParent, OWN.strict, OWN.blocked),
+    OWN.parentOrder,
 )
 # These say nothing that the hierarchy does not.
 _IMPLIED = {SKOS.inScheme, SKOS.topConceptOf, SKOS.hasTopConcept}
@@ -58,6 +60,10 @@ def read_skos(
             for concept, labels in preferred.items()
             if not (best_language(order[0], labels) or "" in labels or graph.of(concept, OWN.tag))
         ),
+    )
+    found.warn(
+        "A term has one description, so these kept only one of their definitions",
+        (repr(t.tag) for c, t in terms.items() if len(set(graph.of(c, SKOS.definition))) > 1),
     )
     wordy = [c for c, term in terms.items() if len(term.description or "") > LONGEST_NOTE]
     terms |= {concept: replace(terms[concept], description=None) for concept in wordy}
@@ -150,11 +156,15 @@ def _term(
     names = {code: list(labels) for code, labels in preferred.items()}
     for code, labels in _texts(graph, concept, _ALTERNATIVE).items():
         names.setdefault(code, []).extend(labels)
+    for code, labels in _texts(graph, concept, _HIDDEN).items():
+        # A language's first label is the one that is shown, which a hidden one must never be.
+        names.setdefault(code if code in names else "", []).extend(labels)
     synonyms = distinct([*names.get(language, ()), *names.pop("", ())])
     if language:
         names[language] = [tag]
     definitions = _texts(graph, concept, [SKOS.definition])
-    described = best_language(language, definitions) or ""
+    closest = (best_language(wanted, definitions) for wanted in (language, "", *order))
+    described = next((code for code in closest if code is not None), min(definitions, default=""))
     has_uri = isinstance(concept, URIRef) and not str(concept).startswith((MADE_UP, rdf.BASE))
     if (assign := own(OWN.assign)) and assign not in get_args(Assign):
         raise InvalidInputError(f"The assign of {tag[:80]!r} is not auto, review or never.")
@@ -172,7 +182,7 @@ def _term(
 def _parents(
     graph: rdf.Statements, terms: Mapping[Node, Term], found: VocabularyFile
 ) -> defaultdict[Node, list[Node]]:
-    """Each concept's broader concepts in the order of their tags, whichever side states it."""
+    """Each concept's broader concepts in their exported order, or else in that of their tags."""
 
     def links(names: Iterable[URIRef]) -> Iterable[tuple[Node, Node]]:
         for name in names:
@@ -187,8 +197,10 @@ def _parents(
             parents[child].append(parent)
         elif child in terms:
             outside.add(_short(parent))
-    for above in parents.values():
-        above.sort(key=lambda parent: (terms[parent].tag.casefold(), str(parent)))
+    for child, above in parents.items():
+        exported = " ".join(map(str, graph.of(child, OWN.parentOrder))).split(" ")
+        place = {uri: number for number, uri in enumerate(exported)}
+        above.sort(key=lambda p: (place.get(str(p), len(place)), terms[p].tag.casefold(), str(p)))
     found.warn("These broader concepts are not among the file's terms", sorted(outside))
     return parents
 

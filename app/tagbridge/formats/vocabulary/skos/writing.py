@@ -54,6 +54,9 @@ def write_skos(
         for parent in term.parents:
             state(concept, SKOS.broader, concepts[key(parent)])
             state(concepts[key(parent)], SKOS.narrower, concept)
+        if len(term.parents) > 1:
+            # RDF keeps no order, and XMP hierarchies follow the first parent.
+            state(concept, OWN.parentOrder, " ".join(concepts[key(p)] for p in term.parents))
         if not term.parents:
             state(concept, SKOS.topConceptOf, SCHEME)
         state(concept, OWN.uri, None if term.uri == str(concept) else term.uri)
