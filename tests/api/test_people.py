@@ -7,7 +7,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from databases import installation
-from service import C, finished, running, upload
+from service import C, changed, finished, picture, running, upload
+from shelves import Shelf
 from support import dataset
 from tagbridge.db import collections, items, tags
 
@@ -143,3 +144,25 @@ def test_own_terms_are_judged_by_their_meaning_too(server):
     set_vocabulary(server, terms=[{"tag": "Indigenous people", "assign": "auto"}])
     assert len(server.post(url, content=content).json()["tags"]) == 1
     assert search(server, "Indigenous people", cutoff="off") == (search(server)[0], [])
+
+
+def test_stored_tags_are_judged_by_their_terms_vectors_without_the_model(sqlite_settings, tmp_path):
+    words = ["Männer", "Prostituierte", "Äffchen"]
+    with running(sqlite_settings, tagger="siglip") as client:
+        set_vocabulary(client, terms=[{"tag": word} for word in words])
+        Shelf(client.app.state.context).put("old", machine=words)
+        assert shown(client, "old") == {"Männer"}
+        in_force = client.get(f"{C}/vocabulary").json()
+    with running(changed(sqlite_settings, embedding_model=str(tmp_path / "none"))) as client:
+        assert shown(client, "old") == {"Männer"}
+        assert client.get(f"{C}/vocabulary").json() == in_force
+
+
+def test_stored_tags_are_judged_by_the_trained_models_vectors(sqlite_settings):
+    words = ["Männer", "Prostituierte", "Äffchen"]
+    with running(sqlite_settings, tagger="siglip") as client:
+        for seed in range(2):
+            upload(client, picture(seed), str(seed), tags=words)
+        finished(client, client.post(f"{C}/train", json={}).json())
+        Shelf(client.app.state.context).put("old", machine=words)
+        assert shown(client, "old") == {"Männer"}

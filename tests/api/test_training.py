@@ -1,10 +1,10 @@
 import pytest
 
-from service import C, finished, picture, running, upload
+from service import C, eventually, finished, picture, running, upload
 from tagbridge.db import collections
 from tagbridge.db.types import now
 from tagbridge.services.library import files, images
-from tagbridge.services.tagging import training
+from tagbridge.services.tagging import comparison, training, training_examples
 
 COLOURS = {"ember": (230, 40, 20), "moss": (20, 170, 40), "lagoon": (20, 60, 230)}
 
@@ -118,6 +118,67 @@ def test_training_goes_on_without_an_image_that_is_deleted_meanwhile(client, mon
     monkeypatch.setattr(files, "load_pixels", load_and_delete)
     train(client, tagger="sc-ct", activate=False)
     assert client.get(C).json()["versions"][0]["training_data"].startswith("32 images")
+
+
+def test_a_label_teaches_its_term_unless_terms_share_it(client):
+    labels = {"crane": "Kranich", "bench": "Bank", "savings bank": "Bank"}
+    terms = [{"tag": tag, "labels": {"de": [label]}} for tag, label in labels.items()]
+    client.put(f"{C}/vocabulary", json={"terms": terms})
+    upload(client, picture(), tags=["Kranich", "Bank"])
+    context = client.app.state.context
+    with context.database.read() as connection:
+        collection = collections.find(connection, "default")
+    (example,) = training_examples.read(context, collection, None).values()
+    assert example.tags == ("crane", "Bank")
+
+
+def test_if_better_judges_the_tagger_in_use_and_needs_decisions(sqlite_settings, monkeypatch):
+    with running(sqlite_settings) as client:
+        fill(client)
+        for id in (f"{word}{number}" for word in COLOURS for number in range(10)):
+            first = client.get(f"{C}/images/{id}").json()["tags"][1]["tag"]
+            client.patch(f"{C}/images/{id}", json={"add_tags": [first]})
+        before = train(client, tagger="bhmmm", activate=False)["result"]["compared"]["before"]
+        assert client.delete(f"{C}/machine-tags").is_success and before["recall"] > 0
+        again = train(client, tagger="bhmmm", activate=False)["result"]
+        assert again["compared"]["before"] == before
+
+        monkeypatch.setattr(comparison, "_in_use", lambda *_: {})
+        result = train(client, tagger="bhmmm", activate="if-better")["result"]
+        assert (result["compared"]["decisions"], result["activated"]) == (0, False)
+        assert "no held-out decision" in result["reason"]
+
+
+def test_the_learned_tagger_misses_no_edit_and_a_rollback_stays(sqlite_settings, monkeypatch):
+    def add(tag):
+        return client.patch(f"{C}/vocabulary", json={"add": [{"tag": tag}]}).json()
+
+    def words():
+        """Of the tagger, once all jobs have ended."""
+        jobs = lambda: client.get("/v1/jobs").json()["items"]  # noqa: E731
+        eventually(lambda: all(job["finished_at"] for job in jobs()), "the jobs")
+        reply = client.post("/v1/annotate?collection=default&limit=50", content=picture())
+        return {tag["tag"] for tag in reply.json()["tags"]} & {"boat", "giraffe", "tower"}
+
+    def edit_then_store(*arguments):
+        monkeypatch.undo()
+        add("giraffe")
+        comparison.store(*arguments)
+
+    with running(sqlite_settings, tagger="siglip") as client:
+        finished(client, add("boat"))
+        fill(client, each=1)
+        monkeypatch.setattr(comparison, "store", edit_then_store)
+        first = train(client)["result"]["version"]
+        assert words() == {"boat", "giraffe"}
+
+        client.put(C, json={"tagger": "siglip"})
+        add("tower")
+        client.put(C, json={"tagger": "learned"})
+        assert words() == {"boat", "giraffe", "tower"}
+
+        client.put(C, json={"model_version": first})
+        assert words() == {"boat"} and client.get(C).json()["model_version"] == first
 
 
 def test_if_better_keeps_the_model_in_use_when_the_new_one_is_worse(sqlite_settings):

@@ -240,6 +240,20 @@ def test_a_default_assign_is_shown_and_stays_a_default(server, own):
     assert [term["assign"] for term in terms(server, own).values()] == ["review", "review", "never"]
 
 
+def test_an_echoed_default_never_lifts_the_guard(server, own):
+    save(server, own, json={"terms": [{"tag": "cat"}]})
+    cat = terms(server, own)["cat"]
+    # Renamed, or new to the collection. Then the same for a term whose default has changed.
+    for method, field in [("PUT", "terms"), ("PUT", "terms"), ("PATCH", "add")]:
+        save(server, own, method, json={field: [{**cat, "tag": "criminal"}]})
+        criminal = terms(server, own)["criminal"]
+        assert (criminal["assign"], criminal["default_assign"]) == ("review", "review")
+    save(server, own, json={"terms": [{**criminal, "assign": "auto"}]})
+    save(server, own, json=server.get(f"{own}/vocabulary").json())
+    criminal = terms(server, own)["criminal"]
+    assert (criminal["assign"], criminal["default_assign"]) == ("auto", None)
+
+
 def test_a_table_keeps_strict_unless_told_otherwise(server, own):
     for params, expected in [({"strict": True}, True), ({}, True), ({"strict": False}, False)]:
         save(server, own, content="cat\ndog", params=params)

@@ -1,8 +1,18 @@
 """The admission rule on stored tags, without an embedding model."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from service import finished
+from tagbridge.search.index.admission import Admission, Verdict
+from tagbridge.search.index.thesaurus import Thesaurus
+from tagbridge.services.runtime.loaded_tagger import LoadedTagger
+from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.people import Kind, Wording
+from tagbridge_models.taggers.base import Annotation, Picture, ScoredTag
+from tagbridge_models.taggers.siglip import default_vocabulary
+from tagbridge_models.terms import Term
 
 
 def block(server, shelf, **vocabulary):
@@ -81,6 +91,117 @@ def test_assign_decides_whether_a_term_is_shown(server, shelf, term, in_force, i
     shelf.put("a", machine=[term["tag"]])
     assert server.get(f"{shelf.url}/vocabulary").json()["terms"][0]["assign"] == in_force
     assert bool(shown(server, shelf, "a")) == bool(shelf.ids(term["tag"])) == is_shown
+
+
+def rule(*terms, blocked=(), strict=False, embeds=True):
+    lexicon, common = Lexicon.load(), default_vocabulary()
+    thesaurus = Thesaurus(lexicon, terms, (), common, strict=strict)
+    return Admission(thesaurus, blocked, Wording(lexicon, common), list, embeds)
+
+
+def verdicts(admission, *words):
+    """The same for a stored tag and for a query."""
+    found = [admission.of_tag(word) for word in words]
+    assert found == [admission.of_query(word) for word in words]
+    return [verdict.name for verdict in found]
+
+
+def test_an_english_label_hides_no_other_name():
+    labels = {"en": ["Hunters"], "de": ["Jäger", "Sklave"], "sv": ["Slut"]}
+    fields = {"synonyms": ("savages",), "labels": labels}
+    words = "Hunters", "Slut", "savages", "Sklave"
+    assert verdicts(rule(Term("Hunters", **fields)), *words) == ["ADMITTED"] * 2 + ["SENSITIVE"] * 2
+    assert verdicts(rule(Term("Hunters", **fields, assign="auto")), *words) == ["ADMITTED"] * 4
+    assert rule().assign(Term("savages", labels={"en": ["Hunters"]})) == "review"
+
+
+def test_a_term_inherits_the_guards_verdict_and_no_assign():
+    admission = rule(
+        Term("Herders", parent="Ethnic groups"),
+        Term("Himba", parents=("Namibia", "Herders")),
+        Term("Nama", parent="Ethnic groups", assign="auto"),
+        Term("Oorlam", parent="Nama"),
+        Term("Kipunji", parent="Monkeys", assign="auto"),
+        Term("humans", parent="Monkeys"),
+        Term("potters", parent="humans"),
+        Term("Vessels", assign="never"),
+        Term("jugs", parent="Vessels"),
+    )
+    assert verdicts(admission, "Himba", "Kipunji") == ["SENSITIVE", "ON_PRIMATES"]
+    assert set(verdicts(admission, "Nama", "Oorlam", "humans", "potters", "jugs")) == {"ADMITTED"}
+    assert admission.of_query("a Himba dancing") is Verdict.SENSITIVE
+
+
+def test_a_hierarchy_may_be_deep_and_may_loop_through_a_synonym():
+    chain = [Term(f"lot {n}", parent=f"lot {n + 1}") for n in range(3000)]
+    top = Term("lot 3000", parents=("bottom", "Ethnic groups"))
+    admission = rule(Term("lot", synonyms=("bottom",), parent="lot 0"), *chain, top)
+    assert admission.of_tag("lot") is Verdict.SENSITIVE
+
+
+@pytest.mark.parametrize(("word", "kind"), [("Monkeys", Kind.ORDINARY), ("Äffchen", Kind.PRIMATE)])
+@pytest.mark.parametrize("embeds", [True, False])
+def test_no_assign_unguards_a_search_by_look_for_apes(word, kind, embeds):
+    admission = rule(Term(word, assign="auto"), embeds=embeds)
+    guard = SimpleNamespace(kind=lambda *_: kind)
+    assert admission.of_query(word, (guard, None)) is Verdict.ON_PRIMATES
+
+
+@pytest.mark.parametrize(
+    ("blocked", "gone", "kept"),
+    [
+        ("Pferd", ["horse", "cheval", "steed", "Equus caballus"], ["foal"]),
+        ("crane", ["crane (birds)", "crane (machines)"], ["horse"]),
+        ("crane (birds)", ["crane (birds)"], ["crane (machines)"]),
+        ("steed", ["steed"], ["horse"]),
+        ("hut", ["hut"], ["hat"]),
+        ("person", ["people", "persons"], ["man"]),
+        ("people", ["person"], ["man"]),
+    ],
+)
+def test_a_word_is_blocked_under_its_other_names(blocked, gone, kept):
+    admission = rule(
+        Term("horse", synonyms=("steed",), labels={"de": ["Pferd"], "fr": ["cheval"]}),
+        Term("crane (birds)"),
+        Term("hat", labels={"de": ["Hut"]}),
+        Term("hut"),
+        blocked=[blocked],
+    )
+    assert set(verdicts(admission, *gone)) == {"BLOCKED"}
+    assert set(verdicts(admission, *kept)) == {"ADMITTED"}
+
+
+def test_blocking_a_synonym_warns_that_its_term_stays(server, shelf):
+    block(server, shelf, terms=[{"tag": "horse", "synonyms": ["steed"]}])
+    reply = server.patch(f"{shelf.url}/vocabulary", json={"block": ["steeds", "gun"]}).json()
+    assert [warning.rpartition(": ")[2] for warning in reply["warnings"]] == ["'steed' of 'horse'."]
+
+
+def test_under_strict_only_terms_are_shown_and_asked_about(server, shelf):
+    block(server, shelf, terms=[{"tag": "dog", "synonyms": ["hound"]}], strict=True)
+    shelf.put("a", machine=["Dogs", "hound", "boat"])
+    assert shown(server, shelf, "a") == {"Dogs"} and shelf.ids("boat") == []
+
+    def asked():
+        replies = (server.get(f"{shelf.url}/review?purpose={p}") for p in ("teach", "audit"))
+        return [question["tag"]["tag"] for reply in replies for question in reply.json()["items"]]
+
+    assert asked() == ["Dogs", "Dogs"]
+    assert server.patch(f"{shelf.url}/images/a", json={"add_tags": ["Dogs"]}).is_success
+    assert asked() == []
+
+
+def test_under_strict_a_tagger_gives_terms_and_any_text_is_searched():
+    shared = [Term(tag, synonyms=("bank",)) for tag in ("bench", "shore")]
+    admission = rule(Term("dog", synonyms=("hound", "cur")), *shared, strict=True)
+    words = ["boat", "hound", "bank", "cur", "bench"]
+
+    def annotate(picture, limit, blocked):
+        return Annotation(tuple(ScoredTag(word, 0.5) for word in words if word not in blocked))
+
+    loaded = LoadedTagger(SimpleNamespace(terms=(), annotate=annotate), admission, None, None)
+    assert [tag.tag for tag in loaded.annotate(Picture()).tags] == ["dog", "bench"]
+    assert {admission.of_query(text) for text in ("boat", "a hound")} == {Verdict.ADMITTED}
 
 
 def test_a_documents_own_words_stay(server, shelf):

@@ -64,6 +64,8 @@ def train(
     output.print_table(["held-out figure", "value"], [(name, round(v, 3)) for name, v in figures])
     if compared := result.get("compared"):
         _print_comparison(compared, activated=result["activated"])
+    if reason := result.get("reason"):
+        print(reason)
 
 
 def _print_comparison(compared: Mapping[str, Any], *, activated: bool) -> None:

@@ -48,7 +48,7 @@ class AuditAnswer:
     right: bool | None
     """None while nobody has answered."""
     current: bool
-    """False if the image no longer has this tag from this model."""
+    """False if the image no longer has this tag from this model, or the rule has changed."""
 
 
 def sample_images(connection: Connection, collection_pk: int, count: int) -> list[int]:
@@ -71,30 +71,35 @@ def unanswered(
 
 
 def unrecorded(
-    connection: Connection, collection_pk: int, questions: Sequence[AuditQuestion]
+    connection: Connection, collection_pk: int, rule: str, questions: Sequence[AuditQuestion]
 ) -> list[AuditQuestion]:
-    query = select(_asked.item_pk, _asked.key).where(_asked.collection_pk == collection_pk)
-    recorded = {tuple(row) for row in connection.execute(query.where(_still_given()))}
-    return [question for question in questions if (question.item_pk, question.key) not in recorded]
+    """`rule` is the digest of the admission rule in force, here and below."""
+    query = select(_asked.item_pk, _asked.key, _asked.rank)
+    query = query.where(_asked.collection_pk == collection_pk, _still_given(rule))
+    recorded = {tuple(row) for row in connection.execute(query)}
+    return [q for q in questions if (q.item_pk, q.key, q.rank) not in recorded]
 
 
-def record(connection: Connection, locked: Collection, questions: Sequence[AuditQuestion]) -> None:
-    """A question takes the place of an earlier model's about the same image and word."""
+def record(
+    connection: Connection, locked: Collection, rule: str, questions: Sequence[AuditQuestion]
+) -> None:
+    """A question takes the place of an earlier one about the same image and word."""
+    shared = {"collection_pk": locked.pk, "rule": rule}
     for chunk in chunks(questions, 200):
         pairs = [(question.item_pk, question.key) for question in chunk]
         same = tuple_(_asked.item_pk, _asked.key).in_(pairs)
         connection.execute(delete(t.audit_questions).where(same))
         kept = select(t.items.c.pk).where(t.items.c.pk.in_([pk for pk, _ in pairs]))
         present = set(connection.scalars(kept))
-        if rows := [{**vars(q), "collection_pk": locked.pk} for q in chunk if q.item_pk in present]:
+        if rows := [vars(q) | shared for q in chunk if q.item_pk in present]:
             connection.execute(insert(t.audit_questions), rows)
 
 
-def answers(connection: Connection, collection_pk: int) -> list[AuditAnswer]:
+def answers(connection: Connection, collection_pk: int, rule: str) -> list[AuditAnswer]:
     """Every question that was asked, in the random order, with the decision in force."""
     decision = and_(_human.item_pk == _asked.item_pk, _human.key == _asked.key)
     query = (
-        select(_asked.confidence, _human.rejected, _still_given())
+        select(_asked.confidence, _human.rejected, _still_given(rule))
         .outerjoin_from(t.audit_questions, t.human_tags, decision)
         .where(_asked.collection_pk == collection_pk)
         .order_by(_asked.rank, _asked.item_pk)
@@ -134,8 +139,12 @@ def _unjudged(collection: Collection, *columns: ColumnElement[Any]) -> Select[An
     return query.where(*_images(collection.pk), ~judged)
 
 
-def _still_given() -> ColumnElement[bool]:
-    return exists().where(
+def _still_given(rule: str) -> ColumnElement[bool]:
+    """A new rule outdates every answer, also those about the tags that it leaves alone.
+
+    People block the words that the audit showed to be wrong. The other answers are no fair sample.
+    """
+    return (_asked.rule == rule) & exists().where(
         _machine.item_pk == _asked.item_pk,
         _machine.key == _asked.key,
         _machine.model == _asked.model,

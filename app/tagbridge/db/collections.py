@@ -39,6 +39,8 @@ class TrainedModel:
     params: dict[str, Any]
     quality: dict[str, Any]
     created_at: datetime
+    vocabulary_digest: str | None = None
+    """`Vocabulary.words_digest` at its training. None if the release kept no such record."""
 
 
 def find(connection: Connection, name: str) -> Collection | None:
@@ -128,6 +130,13 @@ def add_trained(connection: Connection, model: TrainedModel) -> None:
     same = models.c.collection_pk == model.collection_pk, models.c.version == model.version
     connection.execute(delete(models).where(*same))
     connection.execute(insert(models).values(**asdict(model)))
+
+
+def fill_in_digests(connection: Connection, pk: int, digest: str) -> None:
+    """Before an edit, models without a `vocabulary_digest` get that of the outgoing vocabulary."""
+    models = t.trained_models
+    lacking = models.c.collection_pk == pk, models.c.vocabulary_digest.is_(None)
+    connection.execute(update(models).where(*lacking).values(vocabulary_digest=digest))
 
 
 def _existing(row: Any) -> Collection:

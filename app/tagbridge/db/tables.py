@@ -80,6 +80,7 @@ trained_models = Table(
     Column("params", JSON, nullable=False),
     Column("quality", JSON, nullable=False),
     Column("created_at", Moment, nullable=False),
+    Column("vocabulary_digest", Text),
 )
 
 # Images and documents.
@@ -168,6 +169,7 @@ audit_questions = Table(
     Column("confidence", Double, nullable=False),
     Column("model", Text, nullable=False),
     Column("rank", BigInteger, nullable=False),
+    Column("rule", Text, nullable=False, server_default=""),
     Index(None, "collection_pk"),
 )
 

@@ -1,5 +1,6 @@
 """A collection's own terms, its blocked words, and the URIs of its tags."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -29,6 +30,11 @@ class Vocabulary:
     def tagger_terms(self) -> tuple[Term, ...]:
         """The terms for a tagger that is built from the vocabulary."""
         return self.terms if self.interim_terms is None else self.interim_terms
+
+    @property
+    def words_digest(self) -> str:
+        """Of what a training reads: the terms and `strict`."""
+        return hashlib.sha256(repr((self.terms, self.strict)).encode()).hexdigest()[:20]
 
 
 def get(connection: Connection, pk: int) -> Vocabulary:

@@ -71,6 +71,6 @@ class Quality(Reply):
     precision: Precision = Field(description="From `min_confidence` on, or else of all tags.")
     coverage: float = Field(description="The share of machine tags that pass the bar.")
     answers_needed: int | None = Field(description="Without a bar: about how many more to give.")
-    stale: bool = Field(description="Whether a retagging has outdated all the answers.")
+    stale: bool = Field(description="Whether new tags or a new vocabulary outdated all answers.")
     stale_answers: int = Field(description="Answers about earlier tags. They do not count.")
     detail: str = Field(description="The result, and what to do next, in words.")

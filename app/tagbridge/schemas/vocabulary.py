@@ -32,6 +32,11 @@ class VocabularyTerm(BaseModel):
         description="`auto`: may become a machine tag. `review`: is only offered in the review "
         "queue. `never`: only people give it.",
     )
+    default_assign: Assign | None = Field(
+        default=None,
+        description="In a reply, it repeats `assign` if that is only the default. A term that is "
+        "sent with the two equal is stored without an `assign` of its own.",
+    )
     synset: str | None = Field(
         default=None, description="A WordNet sense.", examples=["crane.n.05"]
     )

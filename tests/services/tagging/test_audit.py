@@ -9,7 +9,7 @@ from scipy.stats import kstest
 from typer.testing import CliRunner
 
 from databases import DATABASES, installation
-from service import environment, running
+from service import environment, finished, running
 from shelves import Shelf
 from tagbridge.cli import app
 from tagbridge.db import collections
@@ -87,6 +87,36 @@ def test_answers_give_a_bar_that_holds_and_a_retagging_makes_them_stale(server, 
     assert (stale["stale"], stale["stale_answers"], stale["min_confidence"]) == (True, 80, None)
     answer(server, shelf, asked(server, shelf, 2))
     assert (quality(server, shelf)["stale"], quality(server, shelf)["answers"]) == (False, 2)
+
+
+@pytest.mark.parametrize(
+    "change", [{"block": ["dog"]}, {"add": [{"tag": "dog", "assign": "never"}]}]
+)
+def test_dropping_the_words_that_were_wrong_makes_the_audit_stale(
+    server, shelf, monkeypatch, change
+):
+    questions = asked(server, shelf, 100)
+    for id, tag, _ in questions[:90]:
+        field = "reject_tags" if tag == "dog" else "add_tags"
+        server.patch(f"{shelf.url}/images/{id}", json={field: [tag]})
+    monkeypatch.setattr("tagbridge.db.items.stale", lambda *_: [])
+    finished(server, server.patch(f"{shelf.url}/vocabulary", json=change).json())
+    left = {
+        id: {w: image["machine"][w] for w in ("boat", "sky")} for id, image in shelf.images.items()
+    }
+    shelf.retag(left, "test@1")
+    found = quality(server, shelf)
+    assert (found["stale"], found["stale_answers"], found["min_confidence"]) == (True, 90, None)
+    answer(server, shelf, asked(server, shelf, 20))
+    assert [quality(server, shelf)[name] for name in ("answers", "skipped")] == [20, 0]
+
+
+def test_a_question_that_is_asked_again_takes_its_new_place(server, shelf):
+    asked(server, shelf, 1000)
+    turned = {id: dict(reversed(image["machine"].items())) for id, image in shelf.images.items()}
+    shelf.retag(turned, "test@1")
+    answer(server, shelf, asked(server, shelf, 1000)[:30])
+    assert [quality(server, shelf)[name] for name in ("answers", "skipped")] == [30, 0]
 
 
 def test_only_a_fair_sample_counts(server, shelf):

@@ -5,6 +5,7 @@ stored tags, so it also covers tags from an import or from an earlier release. S
 before it compares a text with pictures. docs/people.md describes the rule.
 """
 
+import hashlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -17,9 +18,12 @@ from tagbridge.db import features
 from tagbridge.db.bulk.keys import Keys
 from tagbridge.db.bulk.tags import TagRows
 from tagbridge.db.tags import MachineTag
+from tagbridge.search.index.blocking import Blocked
+from tagbridge.search.index.term_kinds import TermKinds
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge_models.arrays import Floats
 from tagbridge_models.people import Guard, Kind, Wording
+from tagbridge_models.people.lists import WORDS, sections
 from tagbridge_models.terms import Assign, Term
 
 
@@ -33,6 +37,8 @@ class Verdict(Enum):
     """Only offered for review, because the vocabulary says so."""
     NEVER = auto()
     BLOCKED = auto()
+    OUTSIDE = auto()
+    """Not a term of a strict vocabulary. This limits tags, and never a query."""
 
     @property
     def is_for_review(self) -> bool:
@@ -74,11 +80,22 @@ class Admission:
 
         return replace(self, embedded_kind=embedded_kind)
 
+    def with_kinds(self, kinds: Mapping[str, Kind]) -> "Admission":
+        """The same, for tags whose vectors have been judged already."""
+        return replace(self, embedded_kind=lambda tag: kinds.get(tag, Kind.ORDINARY))
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with every edit, and every new word list, that may change a verdict."""
+        terms = sorted(repr(replace(term, uri=None)) for term in self.thesaurus.own)
+        rule = terms, sorted(self.blocked), self.thesaurus.strict, sections(WORDS)
+        return hashlib.sha256(repr(rule).encode()).hexdigest()[:20]
+
     def assign(self, term: Term) -> Assign:
         """The value in force for a term of the vocabulary."""
         if term.assign:
             return term.assign
-        verdict = self._of_term(term, term.synset)
+        verdict = self._of_term(term, term.tag, term.synset)
         return (
             "review" if verdict.is_for_review else "never" if verdict is Verdict.NEVER else "auto"
         )
@@ -86,22 +103,38 @@ class Admission:
     def of_tag(self, tag: str, synset: str | None = None) -> Verdict:
         """`synset` is the sense that a tagger gave the tag."""
         if (verdict := self._verdicts.get((tag, synset))) is None:
-            verdict = self._verdicts[tag, synset] = self._of_word(tag, synset)
+            # A person's answer is stored under the term, so it would never settle a synonym.
+            stored, key = self.thesaurus.as_tag(tag), self.thesaurus.key
+            is_inside = stored == tag or (stored is not None and key(stored) == key(tag))
+            verdict = self._of_word(tag, synset) if is_inside else Verdict.OUTSIDE
+            self._verdicts[tag, synset] = verdict
         return verdict
 
+    def of_proposal(self, word: str, synset: str | None = None) -> Verdict:
+        """For a tagger's word, which is still to be respelt by `Thesaurus.as_tag`."""
+        if (tag := self.thesaurus.as_tag(word)) in (None, word):
+            return self.of_tag(word, synset)
+        return _strictest([self._of_word(word, synset), self.of_tag(tag or word, synset)])
+
     def of_query(self, text: str, embedded: tuple[Guard, Floats] | None = None) -> Verdict:
-        """Whether machines may say which pictures fit a text, which may be a whole sentence."""
-        own = self.thesaurus.own_term(text)
+        """Whether machines may say which pictures fit a text, which may be a whole sentence.
+
+        `embedded` means a search by look, in which pictures can be checked under any tagger.
+        """
+        if embedded and not self.embeds:
+            return self._embedding.of_query(text, embedded)
+        own = self.thesaurus.meant(text)
         verdicts = [self._of_word(text, None)]
-        if own is None:
+        if not own:
             parts = [*self.wording.words(text), *self.wording.lexicon.phrases(text)]
             verdicts += [self._of_word(part, None) for part in parts if self._has_own_rule(part)]
-        if embedded and not (own and own.assign):
+        if embedded:
             guard, vector = embedded
-            rest = self._without_auto_terms(text) if own is None else text
-            if rest == text:
-                verdicts.append(_BY_KIND[guard.kind(text, vector, self.wording)])
-        return max(verdicts, key=lambda verdict: verdict.value)
+            kind = guard.kind(text, vector, self.wording)
+            is_set = all(t.assign for t in own) if own else self._without_auto_terms(text) != text
+            if kind is Kind.PRIMATE or not is_set:
+                verdicts.append(_BY_KIND[kind])
+        return _strictest(verdicts)
 
     def agrees_with(self, earlier: "Admission | None") -> bool:
         """Whether every tag that `earlier` was asked about gets the same verdict here."""
@@ -162,35 +195,28 @@ class Admission:
         return verdict is Verdict.ADMITTED or (verdict is Verdict.ON_PRIMATES and pk in primates)
 
     def _of_word(self, word: str, synset: str | None) -> Verdict:
-        if self._is_blocked(word):
+        if word in self._blocked:
             return Verdict.BLOCKED
-        if own := self.thesaurus.own_term(word):
-            return self._of_term(own, own.synset or synset)
-        return self._of_term(Term(self._without_auto_terms(word)), synset)
+        if own := self.thesaurus.meant(word):
+            return _strictest([self._of_term(term, word, term.synset or synset) for term in own])
+        rest = self._without_auto_terms(word)
+        return self._of_term(Term(rest), rest, synset)
 
-    def _of_term(self, term: Term, synset: str | None) -> Verdict:
+    def _of_term(self, term: Term, word: str, synset: str | None) -> Verdict:
         if term.assign in ("review", "never"):
             return Verdict.REVIEW if term.assign == "review" else Verdict.NEVER
-        # The word lists read English, in which a name from another language may mean anything.
-        names = term.labels.get("en") or (term.tag, *term.synonyms)
-        kinds = {self.wording.kind(names[0], synset), *map(self.wording.kind, names[1:])}
-        embedded = self.embedded_kind(term.tag)
-        if embedded and (not term.labels.get("en") or self.wording.is_english(term.tag)):
-            kinds.add(embedded)
-        if term.assign == "auto":
+        kind = max(self._kinds.of(term, word, synset), default=Kind.ORDINARY)
+        if kind is Kind.PRIMATE and not self.embeds:
             # No setting lifts the check for primates, except where there is nothing to check with.
-            return _BY_KIND[
-                Kind.PRIMATE if Kind.PRIMATE in kinds and self.embeds else Kind.ORDINARY
-            ]
-        return (
-            Verdict.NEVER
-            if max(kinds) is Kind.PRIMATE and not self.embeds
-            else _BY_KIND[max(kinds)]
-        )
+            return Verdict.ADMITTED if term.assign == "auto" else Verdict.NEVER
+        return _BY_KIND[kind]
 
     def _has_own_rule(self, word: str) -> bool:
-        own = self.thesaurus.own_term(word)
-        return self._is_blocked(word) or (own is not None and own.assign in ("review", "never"))
+        """Whether the vocabulary says more about a word than the word lists do."""
+        return word in self._blocked or any(
+            term.assign in ("review", "never") or self._kinds.inherited(term)
+            for term in self.thesaurus.meant(word)
+        )
 
     def _without_auto_terms(self, text: str) -> str:
         """A text without the sensitive terms that the collection lets machines give."""
@@ -204,26 +230,18 @@ class Admission:
         ]
         return " ".join(word for word in words if word not in freed) if freed else text
 
-    def _is_blocked(self, word: str) -> bool:
-        thesaurus = self.thesaurus
-        if not self.blocked:
-            return False
-        if own := thesaurus.own_term(word):
-            # A collection that blocks a synonym of its own term still wants the term.
-            return not self._blocked_keys.isdisjoint(map(thesaurus.key, (word, own.tag)))
-        return (
-            thesaurus.key(word) in self._blocked_keys or self._sense(word) in self._blocked_senses
-        )
+    @cached_property
+    def _blocked(self) -> Blocked:
+        return Blocked(self.thesaurus, self.blocked)
 
     @cached_property
-    def _blocked_keys(self) -> frozenset[str]:
-        return frozenset(map(self.thesaurus.key, self.blocked))
+    def _kinds(self) -> TermKinds:
+        return TermKinds(self.thesaurus, self.wording, self.embedded_kind)
 
     @cached_property
-    def _blocked_senses(self) -> frozenset[str]:
-        return frozenset(filter(None, map(self._sense, self.blocked)))
+    def _embedding(self) -> "Admission":
+        return replace(self, embeds=True)
 
-    def _sense(self, word: str) -> str | None:
-        """The word's sense, unless it only borrows it, as "food truck" does that of "truck"."""
-        sense = self.thesaurus.sense(word)
-        return sense if sense in self.thesaurus.lexicon.senses(word) else None
+
+def _strictest(verdicts: Sequence[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: verdict.value)

@@ -37,8 +37,9 @@ class Thesaurus:
         self.vocabulary = taggers or own or common
         """The words that the collection's tagger gives."""
         self.is_default = not (taggers or own)
+        self.own = own
         self.strict = strict
-        """Whether people may only give the collection's own terms as tags."""
+        """Whether only the collection's own terms may be given as tags."""
         self.senses = SenseChooser(lexicon, common, default_subjects())
         """Chooses the senses of a picture's human tags."""
         self._own = _by_name(lexicon, own)
@@ -72,6 +73,19 @@ class Thesaurus:
         spelt = normalise(word)
         return [t for t in terms if spelt in map(normalise, (t.tag, *t.other_names))] or terms
 
+    def meant(self, word: str) -> Sequence[Term]:
+        """The own term whose tag the word is, or else all that have it as another name."""
+        terms = self.own_terms(word)
+        is_tag = len(terms) > 1 and self.key(terms[0].tag) == self.key(word)
+        return terms[:1] if is_tag else terms
+
+    def as_tag(self, word: str) -> str | None:
+        """The tag that a word is stored as. Under `strict` that is its one term's, or None."""
+        if not self.strict:
+            return word
+        terms = self.meant(word)
+        return terms[0].tag if len(terms) == 1 else None
+
     def name(self, word: str) -> str:
         """The key of the word's term, which all its synonyms and labels share."""
         term = self.term(word)
@@ -97,12 +111,9 @@ class Thesaurus:
         Under a strict vocabulary a synonym or label becomes its term, and any other tag raises
         InvalidInputError.
         """
-        if not self.strict:
-            return tag
-        terms = self.own_terms(tag)
-        if len(terms) == 1 or (terms and self.key(terms[0].tag) == self.key(tag)):
-            return terms[0].tag
-        if terms:
+        if (stored := self.as_tag(tag)) is not None:
+            return stored
+        if terms := self.own_terms(tag):
             raise InvalidInputError(
                 f"{tag!r} names several terms of the strict vocabulary. "
                 f"Choose one: {_quoted(term.tag for term in terms[:_SUGGESTIONS])}."

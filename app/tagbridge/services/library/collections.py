@@ -19,7 +19,7 @@ from tagbridge.schemas.collections import (
 from tagbridge.schemas.jobs import Job
 from tagbridge.services.library import checks, files
 from tagbridge.services.library.presenter import Links, Presenter
-from tagbridge.services.runtime import jobs
+from tagbridge.services.runtime import jobs, retraining
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import TaggerName
 from tagbridge_models.taggers.registry import (
@@ -73,7 +73,7 @@ def describe_all(context: Context) -> CollectionList:
 
 def put(context: Context, name: str, change: CollectionChange) -> tuple[CollectionInfo, bool]:
     """Returns the collection, and whether it is new."""
-    job_id = None
+    job_id = training_id = None
     with context.database.write() as connection:
         created = collections.create(connection, checks.check_name(name), context.settings.tagger)
         found = collections.find(connection, name)
@@ -84,11 +84,12 @@ def put(context: Context, name: str, change: CollectionChange) -> tuple[Collecti
                 connection, collection.pk, tagger=tagger, model_version=version
             )
             job_id = None if created else jobs.enqueue(context, connection, collection, "retag")
+            training_id = retraining.after_choice(connection, collection)
         elif change.model_fields_set and _retagging_failed(connection, collection):
             job_id = jobs.enqueue(context, connection, collection, "retag")
         info = _info(connection, collection)
-    if job_id:
-        info.job = jobs.submit(context, job_id)
+    for started in filter(None, (job_id, training_id)):
+        info.job = jobs.submit(context, started)
     return info, created
 
 

@@ -40,6 +40,10 @@ class Cache(Generic[T]):
             raise
         return mine.result()
 
+    def discard(self, key: Hashable) -> None:
+        with self._lock:
+            self._entries.pop(key, None)
+
     def peek(self, key: Hashable) -> T | None:
         with self._lock:
             entry = self._entries.get(key)

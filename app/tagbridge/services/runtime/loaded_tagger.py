@@ -1,7 +1,7 @@
 """A tagger together with the rule for which of its words it may give."""
 
-from collections.abc import Callable, Container
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Protocol, runtime_checkable
 
@@ -9,7 +9,7 @@ from tagbridge.search.index.admission import Admission, Verdict
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.people import Guard
-from tagbridge_models.taggers.base import Annotation, Picture, Tagger
+from tagbridge_models.taggers.base import Annotation, Picture, ScoredTag, Tagger
 
 
 @runtime_checkable
@@ -17,6 +17,13 @@ class _HasTextVectors(Protocol):
     @property
     def vectors(self) -> Floats:
         """One for each of the tagger's terms."""
+
+
+def text_vectors(tagger: Tagger) -> dict[str, Floats]:
+    """By tag. Empty for a tagger that embeds no text."""
+    if not isinstance(tagger, _HasTextVectors):
+        return {}
+    return dict(zip((term.tag for term in tagger.terms), tagger.vectors, strict=True))
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,7 @@ class Tags(Container[str]):
 
 @dataclass(frozen=True, eq=False)
 class LoadedTagger:
-    """Ready to run. Tags are spelt as in `tagger.terms`."""
+    """Ready to run. `verdict` and `withheld` take tags as `tagger.terms` spells them."""
 
     tagger: Tagger
     admission: Admission
@@ -42,9 +49,8 @@ class LoadedTagger:
     def of(
         cls, tagger: Tagger, admission: Admission, embedder: Embedder | None, guard: Guard | None
     ) -> "LoadedTagger":
-        if guard and isinstance(tagger, _HasTextVectors):
-            tags = (term.tag for term in tagger.terms)
-            admission = admission.with_vectors(guard, dict(zip(tags, tagger.vectors, strict=True)))
+        if guard and (vectors := text_vectors(tagger)):
+            admission = admission.with_vectors(guard, vectors)
         return cls(tagger, admission, embedder, guard)
 
     @property
@@ -53,10 +59,19 @@ class LoadedTagger:
 
     def annotate(self, picture: Picture, *, limit: int | None = None) -> Annotation:
         """The tagger's best tags among those that the admission rule lets it give."""
-        return self.tagger.annotate(picture, limit=limit, blocked=self.withheld(picture))
+        found = self.tagger.annotate(picture, limit=limit, blocked=self.withheld(picture))
+        return replace(found, tags=self.as_terms(found.tags))
+
+    def as_terms(self, tags: Iterable[ScoredTag]) -> tuple[ScoredTag, ...]:
+        """Under a strict vocabulary, a synonym or label becomes its term, as a person's does."""
+        found: dict[str, ScoredTag] = {}
+        for tag in tags:
+            name = self.admission.thesaurus.as_tag(tag.tag) or tag.tag
+            found.setdefault(name, replace(tag, tag=name))
+        return tuple(found.values())
 
     def verdict(self, tag: str) -> Verdict:
-        return self.admission.of_tag(tag, self._senses.get(tag))
+        return self.admission.of_proposal(tag, self._senses.get(tag))
 
     def withheld(self, picture: Picture) -> Container[str]:
         """The tags that this picture may not get."""

@@ -1,8 +1,11 @@
 """Finds, loads and keeps the tagger that a collection or a request asks for."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from tagbridge.db import collections
 from tagbridge.db import vocabulary as vocabularies
@@ -12,10 +15,12 @@ from tagbridge.db.vocabulary import Vocabulary
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.thesaurus import Thesaurus
+from tagbridge.services.runtime import term_vectors
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.embedder import EmbedderSource
 from tagbridge.services.runtime.guards import Guards
 from tagbridge.services.runtime.loaded_tagger import LoadedTagger as LoadedTagger
+from tagbridge.services.runtime.loaded_tagger import text_vectors
 from tagbridge.services.runtime.tagger_files import TaggerFiles, cached_model
 from tagbridge.services.runtime.term_vectors import TermVectors
 from tagbridge.settings import Settings, TaggerName
@@ -23,7 +28,7 @@ from tagbridge.storage.base import Storage
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.people import Guard
+from tagbridge_models.people import Guard, Kind
 from tagbridge_models.taggers import siglip
 from tagbridge_models.taggers.base import Progress, StorableTagger, Tagger, ignore_progress
 from tagbridge_models.taggers.registry import DEFAULT_TAGGER, TAGGERS
@@ -78,6 +83,9 @@ class Models:
                 model = self._own_words(collection, name, embedder, terms, progress)
             else:
                 model = self._default_words(name, embedder, progress)
+            if embedder and vocabulary.terms:
+                # New terms now have vectors, by which the rule must judge them too.
+                self._admissions.discard(self.thesaurus(collection))
             guard = self.guard(embedder) if embedder else None
             admission = replace(self.admission(collection), embeds=embedder is not None)
             return LoadedTagger.of(model, admission, embedder, guard)
@@ -117,9 +125,38 @@ class Models:
 
         def build() -> Admission:
             blocked = self._vocabulary(collection).blocked
-            return Admission(thesaurus, blocked, guards.wording, guards.at_hand, embeds)
+            rule = Admission(thesaurus, blocked, guards.wording, guards.at_hand, embeds)
+            return self.with_term_vectors(collection, rule) if collection else rule
 
         return self._admissions.get(thesaurus, build)
+
+    def with_term_vectors(self, collection: Collection, admission: Admission) -> Admission:
+        """The rule that also judges words by the vectors stored so far. It needs no embedder."""
+        kinds: dict[str, Kind] = {}
+        for guard in admission.guards() if admission.embeds else ():
+            model = guard.embedding_model
+            vectors = self._trained_vectors(collection, model)
+            if terms := admission.thesaurus.own:
+                known, _ = term_vectors.stored(self._storage, collection.pk, model)
+                texts = ((term.tag, term.description) for term in terms)
+                vectors |= {text[0]: known[text] for text in texts if text in known}
+            for tag, vector in vectors.items():
+                kind = guard.kind(tag, vector.astype(np.float32), admission.wording)
+                kinds[tag] = max(kind, kinds.get(tag, kind))
+        return admission.with_kinds(kinds)
+
+    def _trained_vectors(self, collection: Collection, embedding_model: str) -> dict[str, Floats]:
+        """Of the words of the collection's trained model, if that embedding model made them."""
+        if (version := collection.model_version) is None:
+            return {}
+        with self._database.read() as connection:
+            trained = collections.trained(connection, collection.pk)
+        if any((m.version, m.embedding_model) == (version, embedding_model) for m in trained):
+            with suppress(TaggerUnavailableError):
+                return text_vectors(
+                    self._files.trained(collection, collection.tagger, version, None)
+                )
+        return {}
 
     def guard(self, embedder: Embedder) -> Guard:
         return self._guards.of(embedder, self.zero_shot(embedder).field)

@@ -36,7 +36,7 @@ class TermVectors:
 
     def of(self, terms: Sequence[Term], progress: Progress) -> Floats:
         """One vector a term. New ones are stored in steps, so an interruption loses little."""
-        known, files = self._read()
+        known, files = stored(self._storage, self._collection_pk, self._embedder.identity)
         texts = [(term.tag, term.description) for term in terms]
         missing = [text for text in dict.fromkeys(texts) if text not in known]
         done = len(texts) - len(missing)
@@ -58,29 +58,6 @@ class TermVectors:
                 self._storage.delete(key)
         return np.array([known[text] for text in texts], np.float32)
 
-    def stored(self) -> dict[str, Floats]:
-        """By tag, the vectors that need no embedding."""
-        return {tag: vector.astype(np.float32) for (tag, _), vector in self._read()[0].items()}
-
-    def _read(self) -> tuple[dict[_Text, NDArray[Any]], list[str]]:
-        """All vectors of this embedding model, and the files that hold them."""
-        start = model_key(self._collection_pk, _NAME).removesuffix(".npz")
-        known: dict[_Text, NDArray[Any]] = {}
-        files = []
-        for key in sorted(self._storage.keys(start.removesuffix(_NAME))):
-            if not (key.startswith(start) and key.endswith(".npz")):
-                continue
-            try:
-                with self._storage.open(key) as stream:
-                    file = ModelFile.from_bytes(stream.read(), key)
-            except (FileNotFoundError, ModelUnavailableError):
-                continue  # Just merged by another process, or damaged. Its terms are embedded anew.
-            if file.manifest["embedding_model"] == self._embedder.identity:
-                texts = ((term["tag"], term["description"]) for term in file.manifest["terms"])
-                known.update(zip(texts, file.arrays["vectors"], strict=True))
-                files.append(key)
-        return known, files
-
     def _write(self, vectors: Mapping[_Text, NDArray[Any]]) -> str:
         manifest = {
             "embedding_model": self._embedder.identity,
@@ -91,3 +68,25 @@ class TermVectors:
         file = ModelFile(manifest, {"vectors": np.array(list(vectors.values()), np.float16)})
         self._storage.put(key, file.to_bytes())
         return key
+
+
+def stored(
+    storage: Storage, collection_pk: int, embedding_model: str
+) -> tuple[dict[_Text, NDArray[Any]], list[str]]:
+    """All vectors of an embedding model, which need not be loaded, and the files that hold them."""
+    start = model_key(collection_pk, _NAME).removesuffix(".npz")
+    known: dict[_Text, NDArray[Any]] = {}
+    files = []
+    for key in sorted(storage.keys(start.removesuffix(_NAME))):
+        if not (key.startswith(start) and key.endswith(".npz")):
+            continue
+        try:
+            with storage.open(key) as stream:
+                file = ModelFile.from_bytes(stream.read(), key)
+        except (FileNotFoundError, ModelUnavailableError):
+            continue  # Just merged by another process, or damaged. Its terms are embedded anew.
+        if file.manifest["embedding_model"] == embedding_model:
+            texts = ((term["tag"], term["description"]) for term in file.manifest["terms"])
+            known.update(zip(texts, file.arrays["vectors"], strict=True))
+            files.append(key)
+    return known, files

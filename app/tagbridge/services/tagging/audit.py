@@ -24,6 +24,7 @@ _DIGITS = 4
 def questions(context: Context, presenter: Presenter, limit: int) -> Review:
     """The first unanswered tags of the random order. They are recorded as asked."""
     collection, step = presenter.collection, limit + _SPARE
+    rule = presenter.admission.digest
     found: list[tuple[AuditQuestion, Question]] = []
     with context.database.read() as connection:
         for offset in count(0, step):
@@ -39,16 +40,19 @@ def questions(context: Context, presenter: Presenter, limit: int) -> Review:
             found += [(q, shown[q.item_pk, q.key]) for q in batch if (q.item_pk, q.key) in shown]
             if len(found) >= limit or len(batch) < step:
                 break
-        new = audits.unrecorded(connection, collection.pk, [asked for asked, _ in found[:limit]])
+        new = audits.unrecorded(
+            connection, collection.pk, rule, [asked for asked, _ in found[:limit]]
+        )
     if new:
         with context.database.write() as connection:
-            audits.record(connection, collections.lock(connection, collection.pk), new)
+            audits.record(connection, collections.lock(connection, collection.pk), rule, new)
     return Review(items=[question for _, question in found[:limit]])
 
 
 def quality(context: Context, collection: Collection, precision: float) -> Quality:
+    rule = context.models.admission(collection).digest
     with context.database.read() as connection:
-        asked = audits.answers(connection, collection.pk)
+        asked = audits.answers(connection, collection.pk, rule)
         retagging = audits.awaits_retagging(connection, collection)
     sample = _fair_sample([answer for answer in asked if answer.current and not retagging])
     answers = sum(answer.right is not None for answer in sample)
@@ -98,8 +102,8 @@ def _detail(quality: Quality, precision: float, *, retagging: bool) -> str:
         return "Some images are waiting to be retagged. Audit when that is done."
     if quality.stale:
         return (
-            f"The audit is stale: the machine tags have changed since its {quality.stale_answers} "
-            "answers. Audit the new tags."
+            f"The audit is stale: the machine tags or the vocabulary have changed since its "
+            f"{quality.stale_answers} answers. Audit the new tags."
         )
     goal = f"right at least {precision * 100:g}% of the time"
     if quality.min_confidence is not None:

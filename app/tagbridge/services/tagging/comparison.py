@@ -11,9 +11,12 @@ from functools import cache
 
 from tagbridge.db import items, tags
 from tagbridge.db.collections import Collection
+from tagbridge.errors import TagbridgeError, TaggerUnavailableError
+from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.schemas.teaching import Compared, Figures
 from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.tagging import training_examples
 from tagbridge.storage.base import model_key
 from tagbridge_models.files import ModelFile
 from tagbridge_models.taggers.base import Example
@@ -27,6 +30,17 @@ HeldOutTags = Mapping[str, Sequence[str] | None]
 class Comparison:
     figures: Compared
     no_worse: bool
+    """False if there was nothing to compare on."""
+
+    @property
+    def reason(self) -> str:
+        if not self.figures.decisions:
+            return (
+                "There is no held-out decision on which both models can be judged, so the new "
+                "one is not known to be as good. Add decisions, or activate it yourself."
+            )
+        verdict = "no worse" if self.no_worse else "worse"
+        return f"The new model is {verdict} than the one in use on the held-out decisions."
 
 
 def store(context: Context, collection: Collection, version: str, held_out: HeldOutTags) -> None:
@@ -35,21 +49,28 @@ def store(context: Context, collection: Collection, version: str, held_out: Held
 
 
 def compare(
-    context: Context, collection: Collection, examples: Mapping[int, Example], held_out: HeldOutTags
+    context: Context,
+    run: Run,
+    collection: Collection,
+    examples: Mapping[int, Example],
+    held_out: HeldOutTags,
 ) -> Comparison:
     """`examples` are by the key of their image, and `held_out` is from the new model's training."""
     new = {pk: found for pk, e in examples.items() if (found := held_out.get(e.id)) is not None}
     earlier = _stored(context, collection)
-    old = _in_use(context, collection, {pk: examples[pk] for pk in new}, earlier or {})
+    old = _in_use(context, run, collection, {pk: examples[pk] for pk in new}, earlier or {})
     admission = context.models.admission(collection)
 
     @cache
     def key(tag: str) -> str | None:
         """None for a word that no tagger may give, which says nothing of either model."""
-        return None if admission.of_tag(tag).is_for_people_only else tag_key(context, tag)
+        if admission.of_proposal(tag).is_for_people_only:
+            return None
+        terms = admission.thesaurus.meant(tag)
+        return tag_key(context, terms[0].tag if len(terms) == 1 else tag)
 
     def keys(words: Words[str]) -> tuple[str, ...]:
-        return tuple(filter(None, map(key, words)))
+        return tuple(dict.fromkeys(filter(None, map(key, words))))
 
     listed = set(keys({tag for example in examples.values() for tag in example.listed}))
     truth = [
@@ -72,22 +93,49 @@ def compare(
         before_is_held_out=earlier is not None,
     )
     # With rejections only, both F1 are 0 and the wrong tags decide.
-    return Comparison(figures, (after.f1, -wrong_after) >= (before.f1, -wrong_before))
+    no_worse = (after.f1, -wrong_after) >= (before.f1, -wrong_before)
+    return Comparison(figures, no_worse and figures.decisions > 0)
 
 
 def _in_use(
-    context: Context, collection: Collection, examples: Mapping[int, Example], earlier: HeldOutTags
+    context: Context,
+    run: Run,
+    collection: Collection,
+    examples: Mapping[int, Example],
+    earlier: HeldOutTags,
 ) -> dict[int, Sequence[str]]:
     """The tags from the tagger in use, for those examples on which it can be judged."""
+    seen = {pk: found for pk, e in examples.items() if (found := earlier.get(e.id)) is not None}
+    unseen = [pk for pk, example in examples.items() if example.id not in earlier]
+    return seen | (_tag(context, run, collection, unseen) if unseen else {})
+
+
+def _tag(
+    context: Context, run: Run, collection: Collection, pks: Sequence[int]
+) -> dict[int, Sequence[str]]:
+    """Stored tags may be deleted, imported or outdated. They only save work where they are not."""
+    try:
+        loaded = context.models.tagger(collection, timeout=None, progress=lambda *_: run.check())
+    except TaggerUnavailableError:
+        return {}
     with context.database.read() as connection:
-        stored = tags.machine(connection, list(examples))
-        tagged = [
-            item.pk for item in items.by_pk(connection, list(examples)) if item.status == "ready"
-        ]
-    found = {
-        pk: earlier.get(examples[pk].id, [tag.tag for tag in stored.get(pk, ())]) for pk in tagged
-    }
-    return {pk: proposed for pk, proposed in found.items() if proposed is not None}
+        stored, present = tags.machine(connection, pks), items.by_pk(connection, pks)
+    found: dict[int, Sequence[str]] = {}
+    for item in present:
+        given = stored.get(item.pk, ())
+        if item.generation == collection.generation and {t.model for t in given} == {loaded.label}:
+            found[item.pk] = [tag.tag for tag in given]
+            continue
+        run.check()
+        try:
+            picture = training_examples.picture(context, loaded.embedder, item.pk)
+        except PASSING_TROUBLE:
+            raise
+        except TagbridgeError:
+            continue  # Deleted or unreadable, so neither model is judged on it.
+        with context.capacity.work():
+            found[item.pk] = [tag.tag for tag in loaded.annotate(picture).tags]
+    return found
 
 
 def _stored(context: Context, collection: Collection) -> HeldOutTags | None:

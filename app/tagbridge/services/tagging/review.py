@@ -95,12 +95,12 @@ def _by_embeddings(context: Context, presenter: Presenter, limit: int) -> list[Q
     ]
 
 
-def _best_words(loaded: LoadedTagger, picture: Picture) -> list[ScoredTag]:
+def _best_words(loaded: LoadedTagger, picture: Picture) -> tuple[ScoredTag, ...]:
     """A word that may only be offered for review is included where it would have been a tag."""
     withheld = loaded.withheld(picture)
     unasked = Tags(lambda tag: tag in withheld and not loaded.verdict(tag).is_for_review)
     found = loaded.tagger.annotate(picture, limit=questions.CANDIDATES, blocked=unasked).tags
-    return [tag for tag in found if tag.confidence >= 0.5 or tag.tag not in withheld]
+    return loaded.as_terms(tag for tag in found if tag.confidence >= 0.5 or tag.tag not in withheld)
 
 
 def _by_tags(context: Context, presenter: Presenter, limit: int) -> list[Question]:

@@ -7,18 +7,17 @@ from functools import partial
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy import Connection
 from threadpoolctl import threadpool_limits
 
 from tagbridge.db import collections, vocabulary
-from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection, TrainedModel
 from tagbridge.db.types import now
 from tagbridge.errors import InvalidInputError, TrainingDataError
 from tagbridge.jobs.run import Run
 from tagbridge.schemas.teaching import TrainingRequest
-from tagbridge.services.runtime import jobs
+from tagbridge.services.runtime import jobs, retraining
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.retraining import enqueue_again as enqueue_again
 from tagbridge.services.tagging import comparison, retagging, staging, training_examples
 from tagbridge.storage.base import model_key
 from tagbridge_models.embedding import Embedder
@@ -34,6 +33,7 @@ class _Fitted:
     tagger: StorableTagger
     examples: Mapping[int, Example]
     held_out: comparison.HeldOutTags
+    vocabulary_digest: str
 
 
 def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:
@@ -66,14 +66,6 @@ def enqueue(context: Context, collection: Collection, request: TrainingRequest) 
         return jobs.enqueue(context, connection, locked, "train", request.model_dump())
 
 
-def enqueue_again(connection: Connection, collection: Collection) -> str:
-    """Train the active model anew, after its vocabulary or embedding model changed."""
-    trained = collections.trained(connection, collection.pk)
-    active = next(model for model in trained if model.version == collection.model_version)
-    payload = {"tagger": active.tagger, "params": active.params, "automatic": True}
-    return job_rows.enqueue(connection, collection.pk, "train", payload)
-
-
 def train(context: Context, run: Run) -> Mapping[str, Any]:
     """The job. The collection changes only once the new model is safely stored."""
     payload = dict(run.job.payload)
@@ -90,18 +82,26 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     with context.database.read() as connection:
         # Training may be long, and the tagger in use may have changed meanwhile.
         collection = collections.get(connection, collection.pk)
-    compared = comparison.compare(context, collection, fitted.examples, fitted.held_out)
+    compared = comparison.compare(context, run, collection, fitted.examples, fitted.held_out)
+    reason = None
     if request.activate == "if-better":
-        request.activate = compared.no_worse
+        request.activate, reason = compared.no_worse, compared.reason
     comparison.store(context, collection, fitted.tagger.info.version, fitted.held_out)
     model, activated = keep(
-        context, collection, request, fitted.tagger, embedder, automatic=automatic
+        context,
+        collection,
+        request,
+        fitted.tagger,
+        embedder,
+        automatic=automatic,
+        vocabulary_digest=fitted.vocabulary_digest,
     )
     retagged = retagging.retag(context, run)["updated"] if activated else 0
     return {
         "tagger": model.tagger,
         "version": model.version,
         "activated": activated,
+        "reason": reason,
         "retagged": retagged,
         "quality": model.quality,
         "compared": compared.figures.model_dump(),
@@ -116,6 +116,7 @@ def keep(
     embedder: Embedder | None,
     *,
     automatic: bool = False,
+    vocabulary_digest: str | None = None,
 ) -> tuple[TrainedModel, bool]:
     """Store a trained tagger as a version, and return it with whether the collection switched.
 
@@ -133,15 +134,20 @@ def keep(
         params=request.params,
         quality=dict(info.quality),
         created_at=now(),
+        vocabulary_digest=vocabulary_digest,
     )
+    again = None
     with context.database.write() as connection:
         locked = collections.lock(connection, collection.pk)
         collections.add_trained(connection, model)
         activate = request.activate is True and (not automatic or locked.tagger == model.tagger)
         if activate:
-            collections.outdate(
+            locked = collections.outdate(
                 connection, collection.pk, tagger=model.tagger, model_version=model.version
             )
+            again = retraining.follow_vocabulary(connection, locked)
+    if again:
+        context.runner.submit(again)
     return model, activate
 
 
@@ -160,10 +166,11 @@ def _fit(
     request: TrainingRequest,
     embedder: Embedder | None,
 ) -> _Fitted:
-    examples = training_examples.read(context, collection, embedder)
-    held_out: dict[str, Sequence[str] | None] = dict.fromkeys(e.id for e in examples.values())
+    # Read first, so that every later edit shows as a difference in the digest.
     with context.database.read() as connection:
         words = vocabulary.get(connection, collection.pk)
+    examples = training_examples.read(context, collection, embedder)
+    held_out: dict[str, Sequence[str] | None] = dict.fromkeys(e.id for e in examples.values())
     options: dict[str, Any] = {}
     if embedder:
         training_examples.embed_missing(context, run, embedder, list(examples))
@@ -185,4 +192,4 @@ def _fit(
             held_out=lambda example, tags: held_out.update({example.id: tags}),
             **options,
         )
-    return _Fitted(tagger, examples, held_out)
+    return _Fitted(tagger, examples, held_out, words.words_digest)

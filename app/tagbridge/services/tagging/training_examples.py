@@ -18,6 +18,7 @@ from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Picture
+from tagbridge_models.terms import Term
 
 _EMBED_BATCH = 8
 _SAMPLE = 500
@@ -30,7 +31,7 @@ class ExampleDeletedError(ConflictError):
 
 def read(context: Context, collection: Collection, embedder: Embedder | None) -> dict[int, Example]:
     """By the key of their image. They load embeddings if there is an `embedder`, else pixels."""
-    load = partial(_vector, context, embedder) if embedder else partial(_pixels, context)
+    load = partial(picture, context, embedder)
     with context.database.read() as connection:
         labelled = items.by_pk(
             connection, [pk for pk, _ in tags.labelled_images(connection, collection.pk)]
@@ -38,9 +39,7 @@ def read(context: Context, collection: Collection, embedder: Embedder | None) ->
         decisions = tags.decisions(connection, [item.pk for item in labelled])
         terms = vocabulary.get(connection, collection.pk).terms
     lexicon = context.models.lexicon
-    # A synonym in the vocabulary teaches its term.
-    term_of = {lexicon.key(synonym): term.tag for term in terms for synonym in term.synonyms}
-    term_of |= {lexicon.key(term.tag): term.tag for term in terms}
+    term_of = _terms_by_name(terms, lexicon)
 
     def example(item: items.Item) -> Example:
         found = [(term_of.get(d.key, d.tag), d) for d in decisions.get(item.pk, [])]
@@ -94,14 +93,21 @@ def _item(context: Context, pk: int) -> items.Item:
     return found[0]
 
 
-def _pixels(context: Context, pk: int) -> Picture:
-    return Picture(files.load_pixels(context, _item(context, pk)))
-
-
-def _vector(context: Context, embedder: Embedder, pk: int) -> Picture:
+def picture(context: Context, embedder: Embedder | None, pk: int) -> Picture:
+    """An image's embedding if there is an `embedder`, else its pixels."""
+    if embedder is None:
+        return Picture(files.load_pixels(context, _item(context, pk)))
     with context.database.read() as connection:
         stored = features.embeddings(connection, [pk], embedder.identity).get(pk)
     return (stored or analysis.embed_item(context, embedder, _item(context, pk))).picture()
+
+
+def _terms_by_name(terms: Sequence[Term], lexicon: Lexicon) -> dict[str, str]:
+    """A synonym or a label teaches its term, unless several terms share it."""
+    named = {(lexicon.key(name), term.tag) for term in terms for name in term.other_names}
+    uses = Counter(key for key, _ in named)
+    unique = {key: tag for key, tag in named if uses[key] == 1}
+    return unique | {lexicon.key(term.tag): term.tag for term in terms}
 
 
 def _with_one_spelling(examples: Sequence[Example], lexicon: Lexicon) -> list[Example]:

@@ -17,9 +17,10 @@ from tagbridge.schemas.vocabulary import (
     VocabularyChange,
     VocabularyJob,
 )
-from tagbridge.services.runtime import jobs
+from tagbridge.search.index.blocking import blocking_names
+from tagbridge.services.runtime import jobs, retraining
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import training, vocabulary_loading
+from tagbridge.services.tagging import vocabulary_loading
 from tagbridge.services.tagging.vocabulary_checks import (
     by_key,
     check_hierarchy,
@@ -28,7 +29,7 @@ from tagbridge.services.tagging.vocabulary_checks import (
     check_term,
     check_words,
 )
-from tagbridge.services.tagging.vocabulary_defaults import Defaults, term_admission
+from tagbridge.services.tagging.vocabulary_defaults import Defaults
 from tagbridge_models.taggers.registry import TAGGERS
 
 Versions = Container[str] | None
@@ -44,9 +45,11 @@ class Saved:
 def get(context: Context, collection: Collection) -> tuple[Vocabulary, str]:
     """The vocabulary and its version."""
     found = _read(context, collection)
-    defaults = Defaults(term_admission(context, collection), found)
+    defaults = Defaults(context.models.lexicon, found)
+    # Terms may have been embedded since the rule was made.
+    admission = context.models.with_term_vectors(collection, context.models.admission(collection))
     shown = Vocabulary(
-        terms=[defaults.shown(term) for term in found.terms],
+        terms=[defaults.shown(term, admission) for term in found.terms],
         blocked=list(found.blocked),
         strict=found.strict,
         uris=dict(found.uris),
@@ -60,7 +63,7 @@ def as_skos(context: Context, collection: Collection, language: str | None) -> t
     from tagbridge.formats.vocabulary.skos import write_skos  # rdflib is slow to import.
 
     found = _read(context, collection)
-    defaults = Defaults(term_admission(context, collection), found)
+    defaults = Defaults(context.models.lexicon, found)
     terms = [replace(term, uri=defaults.uri(term)) for term in found.terms]
     file = VocabularyFile(terms, list(found.blocked), found.strict)
     return write_skos(file, collection.name, context.models.lexicon.key, language), _version(found)
@@ -95,12 +98,11 @@ def put(
     blocked = None if given.blocked is None else check_words(context, given.blocked)
     strict = given.strict if strict is None else strict
     uris = _checked_uris(context, given.uris) if isinstance(given, Vocabulary) else None
-    admission = term_admission(context, collection)
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
         new = sent
         if isinstance(given, Vocabulary):
-            to_store = partial(Defaults(admission, old).to_store, keeps_omitted=False)
+            to_store = partial(Defaults(context.models.lexicon, old).to_store, keeps_omitted=False)
             new = list(map(to_store, given.terms, sent))
         terms = by_key(context, new)
         check_hierarchy(context, terms)
@@ -128,13 +130,13 @@ def patch(
     )
     if both := block.keys() & unblock.keys():
         raise InvalidInputError(f"{block[min(both)]!r} is in both `block` and `unblock`.")
-    admission, report = term_admission(context, collection), VocabularyFile()
+    report = VocabularyFile()
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
         report.warnings.clear()
         before = {key(term.tag): term for term in old.terms}
         terms = {name: term for name, term in before.items() if name not in remove}
-        defaults = Defaults(admission, replace(old, terms=tuple(terms.values())))
+        defaults = Defaults(context.models.lexicon, replace(old, terms=tuple(terms.values())))
         to_store = partial(defaults.to_store, keeps_omitted=True)
         terms |= by_key(context, map(to_store, change.add, sent))
         blocked = {key(word) for word in old.blocked}
@@ -168,6 +170,26 @@ def _outside(words: Mapping[str, str], known: Container[str]) -> list[str]:
     return [repr(word) for name, word in words.items() if name not in known]
 
 
+def _blocked_synonyms(
+    context: Context, old: stored.Vocabulary, new: stored.Vocabulary
+) -> list[str]:
+    """A warning about the terms that stay although one of their names is newly blocked."""
+    key, report = context.models.lexicon.key, VocabularyFile()
+    blocked = set(map(key, new.blocked))
+    if added := blocked - set(map(key, old.blocked)):
+        report.warn(
+            "These blocked words are only synonyms, so their terms are still given as tags",
+            (
+                f"{synonym!r} of {term.tag!r}"
+                for term in new.terms
+                for synonym in term.synonyms
+                if key(synonym) in added
+                and blocked.isdisjoint(map(key, (term.tag, *blocking_names(term))))
+            ),
+        )
+    return report.warnings
+
+
 def _save(
     context: Context,
     collection: Collection,
@@ -199,14 +221,18 @@ def _save(
         if locked.vocabulary_version != collection.vocabulary_version:
             old = stored.get(connection, collection.pk)
             new = edited(old)
+        warnings = [*warnings, *_blocked_synonyms(context, old, new)]
         new = replace(new, interim_terms=vocabulary_loading.interim_terms(locked, old, new))
         locked = stored.replace(connection, collection.pk, new)
         # Retag even if a training follows, so that blocked words go if that fails or is cancelled.
         payload = {"warnings": list(warnings)} if warnings else None
         job_id = jobs.enqueue(context, connection, locked, "retag", payload)
         has_new_words = (new.terms, new.strict) != (old.terms, old.strict)
+        trained = collections.trained(connection, collection.pk) if has_new_words else ()
+        if any(model.vocabulary_digest is None for model in trained):
+            collections.fill_in_digests(connection, collection.pk, old.words_digest)
         if TAGGERS[locked.tagger].follows_vocabulary and has_new_words:
-            job_id = training.enqueue_again(connection, locked)
+            job_id = retraining.enqueue_again(connection, locked)
     job = VocabularyJob(
         **dict(jobs.submit(context, job_id)), terms=len(new.terms), warnings=list(warnings)
     )

@@ -54,13 +54,16 @@ export async function vocabularyView({ collection, activity, vocabularyDrafts: d
       if (field === "labels") term.labels = readLabels(value);
       else term[field] = isList ? split(value, ";") : value.trim() || null;
       if (field === "parents") term.parent = term.parents[0] ?? null;
-      // The server shows "auto" for most words. Under a new name, it must decide afresh.
+      if (field === "assign") term.default_assign = null;
+      // What was allowed under one name is not allowed under another.
       if (field === "tag" && term.assign === "auto") resetAssign(term);
       touch();
     };
     const attributes = { "aria-label": COLUMNS[field], oninput };
     if (field === "assign") {
-      assignMenus.set(term, select(attributes, ASSIGN, term.assign ?? ""));
+      const inForce = term.default_assign;
+      const choices = inForce ? { ...ASSIGN, "": `Default: ${ASSIGN[inForce]}` } : ASSIGN;
+      assignMenus.set(term, select(attributes, choices, inForce ? "" : (term.assign ?? "")));
       return assignMenus.get(term);
     }
     const text = isList ? term[field].join("; ") : term[field];
