@@ -63,9 +63,8 @@ def test_search_beats_random_tags(sqlite_settings, folder, tmp_path):
     # One tag an image. By default sc-ct gives two of these three words, so that two colours get
     # the same pair. `words` ignores confidence, so it cannot tell those apart and scores 2/3.
     one_tag = {"epsilon": "0.7"}
-    report = run(
-        sqlite_settings, folder, "search", "sc-ct", one_tag, absent=tmp_path / "absent.txt"
-    )
+    absent = tmp_path / "absent.txt"
+    report = run(sqlite_settings, folder, "search", "sc-ct", one_tag, absent=absent, details=True)
     rows = by_name(report.tables["scenarios"])
     for scenario in ("scenario_2", "scenario_3"):
         assert min(rows[name][scenario] for name in ("words", "IRM")) > 0.9
@@ -75,6 +74,8 @@ def test_search_beats_random_tags(sqlite_settings, folder, tmp_path):
         for r in report.tables["cutoff"].rows
     ]
     assert found == [(36, 0.5, 1), (72, 0.5, 1)]
+    details = report.tables["details"].rows
+    assert [(row["images"], row["queries"]) for row in details] == [(36, 36), (72, 36)]
 
 
 @pytest.mark.parametrize(

@@ -67,15 +67,15 @@ def by_caption(experiment: Experiment, collection: LabelledCollection) -> Table:
     return Table("A caption finds its image, with default settings", rows)
 
 
-def by_detail(experiment: Experiment, collection: LabelledCollection) -> Table:
-    entries = datasets.sample(list(collection.entries.values()), _MOST_DETAILS)
+def by_detail(experiment: Experiment, collection: LabelledCollection, ids: Sequence[str]) -> Row:
+    """How often a cut-out of one of the images `ids` finds it in the whole collection."""
+    entries = datasets.sample([collection.entries[id] for id in ids], _MOST_DETAILS)
     found = experiment.each(
         "details",
         lambda entry: collection.find(collection.example_of(cut_out(entry)), limit=5),
         entries,
     )
-    row = _known_item([entry.id for entry in entries], found)
-    return Table("A cut-out of a tenth of an image finds it, with default settings", [row])
+    return {"images": len(collection.entries), **_known_item([e.id for e in entries], found)}
 
 
 def _known_item(wanted: Sequence[str], found: Sequence[list[str]]) -> Row:

@@ -45,16 +45,31 @@ def measure(experiment: Experiment) -> None:
     tables["words"] = retrieval.by_word(experiment, collection)
     if any(entry.captions for entry in split.test):
         tables["captions"] = retrieval.by_caption(experiment, collection)
-    if options.details:
-        tables["details"] = retrieval.by_detail(experiment, collection)
     if translations:
         tables["languages"] = retrieval.by_language(experiment, collection, translations)
-    if absent:
-        rows = [retrieval.empty_results(experiment, collection, absent)]
-        collection.add(experiment.entries)
-        if len(collection.entries) > int(rows[0]["images"]):
-            rows.append(retrieval.empty_results(experiment, collection, absent))
-        tables["cutoff"] = Table("With the default ranker and cutoff=auto", rows)
+    if absent or options.details:
+        _at_both_sizes(experiment, collection, absent or ())
+
+
+def _at_both_sizes(
+    experiment: Experiment, collection: LabelledCollection, absent: Sequence[str]
+) -> None:
+    """The measures that depend on a collection's size: among the test images, then among all."""
+    tested = list(collection.entries)
+    others = [entry for entry in experiment.entries if entry.id not in collection.entries]
+    details, empty = [], []
+    for added in ([], others) if others else ([],):
+        collection.add(added)
+        if experiment.options.details:
+            details.append(retrieval.by_detail(experiment, collection, tested))
+        if absent:
+            empty.append(retrieval.empty_results(experiment, collection, absent))
+    tables = experiment.report.tables
+    if details:
+        title = "A cut-out of a tenth of an image finds it, with default settings"
+        tables["details"] = Table(title, details)
+    if empty:
+        tables["cutoff"] = Table("With the default ranker and cutoff=auto", empty)
 
 
 class _Scenarios:
