@@ -124,8 +124,8 @@ def test_stored_ape_tags_stay_only_on_apes(server):
 
 def test_a_blocked_word_is_gone_from_search_by_look(server):
     assert "horses" in search(server, "Pferd")[0]
-    set_vocabulary(server, blocked=["horse"])
-    for q in ("horse", "Equus caballus", "Pferd", "a horse in a meadow"):
+    set_vocabulary(server, blocked=["horse", "man"])
+    for q in ("horse", "Equus caballus", "Pferd", "a horse in a meadow", "a white horse", "Mann"):
         found, warnings = search(server, q)
         assert not found and "blocked" in warnings[0], q
 

@@ -5,6 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 from service import finished
+from support import dataset
+from tagbridge.formats.vocabulary.skos import read_skos
 from tagbridge.search.index.admission import Admission, Verdict
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.runtime.loaded_tagger import LoadedTagger
@@ -169,6 +171,25 @@ def test_a_word_is_blocked_under_its_other_names(blocked, gone, kept):
     )
     assert set(verdicts(admission, *gone)) == {"BLOCKED"}
     assert set(verdicts(admission, *kept)) == {"ADMITTED"}
+
+
+def test_only_a_term_hides_a_blocked_word_in_a_compound():
+    admission = rule(Term("sea horse"), blocked=["horse", "man", "dog"])
+    for text in ("a white horse", "white horses", "old man", "a horse-drawn cart"):
+        assert admission.of_query(text) is Verdict.BLOCKED, text
+    for text in ("hot dog", "two hot dogs", "a rocking horse", "a small sea horse", "woman"):
+        assert admission.of_query(text) is Verdict.ADMITTED, text
+    assert rule(Term("horse", assign="never")).of_query("a white horse") is Verdict.NEVER
+
+
+def test_a_real_thesaurus_keeps_its_things_and_withholds_its_cultures_and_periods():
+    data = (dataset("formats") / "skos" / "yso-archaeology.ttl").read_bytes()
+    terms = read_skos(data, "turtle", Lexicon.load().key, "en", 1000).terms
+    admission = rule(*terms)
+    withheld = {term.tag for term in terms if admission.assign(term) == "review"}
+    assert withheld >= {t.tag for t in terms if t.tag.lower().endswith(("culture", "period"))}
+    assert withheld >= {"Stone Age cultures", "prehistory", "migration of peoples", "Viking Age"}
+    assert not withheld & {"rock art", "barrows (prehistoric graves)", "coin finds", "pottery"}
 
 
 def test_blocking_a_synonym_warns_that_its_term_stays(server, shelf):

@@ -18,6 +18,8 @@ _PEOPLE = frozenset({PERSON, "people.n.01", HUMAN})
 # and states. "Jewish wedding" and "criminal face" judge people as "Jewish" and "criminal" do.
 _ABOUT_PEOPLE = frozenset({4, 7, 8, 11, 12, 14, 18, 26})
 _LIKENESSES = frozenset({"portrait", "photo", "photograph", "picture", "image", "selfie"})
+_TIMES = frozenset({"period", "age", "era", "epoch", "time"})
+_NO_THINGS = _LIKENESSES | _TIMES
 _STAND_FOR_PEOPLE = frozenset({"family", "couple", "skin", "race"})
 _SAINTS = frozenset({"saint", "st", "san", "santa", "sainte"})
 _LONGEST_ENTRY, _LONGEST_NAME = 4, 3
@@ -37,6 +39,7 @@ class _Role(Enum):
     ALWAYS = auto()
     OF_PEOPLE = auto()
     BEFORE_A_PERSON = auto()
+    LAST_WORD = auto()
     IN_ENGLISH = auto()
     """Like OF_PEOPLE, except among foreign words: "Mann" is a surname, but not in "ein Mann"."""
 
@@ -44,6 +47,7 @@ class _Role(Enum):
 _LISTED_ROLES = {
     "not sensitive": _Role.PLAIN,
     "before a person": _Role.BEFORE_A_PERSON,
+    "as the last word": _Role.LAST_WORD,
     "of people": _Role.OF_PEOPLE,
     "in english": _Role.IN_ENGLISH,
     "always": _Role.ALWAYS,
@@ -62,6 +66,10 @@ class Wording:
         self._belittling = frozenset(map(normalise, lists["belittling"]))
         self._figures = frozenset(lists["figures"])
         self._foreign = {normalise(w): role for s, role in _FOREIGN_ROLES.items() for w in lists[s]}
+        self._foreign_adjectives, self._foreign_people, self._foreign_small_words = (
+            frozenset(map(normalise, lists[f"{section} in other languages"]))
+            for section in ("of people", "people", "small words")
+        )
         self._unspaced = {w: role for w, role in self._foreign.items() if _UNSPACED.match(w)}
         self._listed = {w: _Role.PRIMATE for w in lists["primates"] if w.isascii()}
         self._listed |= {w: role for s, role in _LISTED_ROLES.items() for w in lists[s]}
@@ -96,23 +104,41 @@ class Wording:
         """Whether WordNet or the lists know every word of the text, numbers aside."""
         return self._are_english(self.words(text))
 
+    def is_surname(self, text: str) -> bool:
+        """Whether English knows the text only as a person's name, as it does the German "Mann"."""
+        meanings = self.lexicon.meanings(text)
+        return bool(meanings) and all(meaning.proper and meaning.person for meaning in meanings)
+
     def is_common(self, text: str) -> bool:
         """Whether the text is an everyday term or a listed exception, and needs no other test."""
         key = self.lexicon.key(text)
         return key in self._common or self._listed_role(normalise(text)) is _Role.PLAIN
 
     def _kind(self, words: Sequence[str], roles: Sequence[_Role]) -> Kind:
-        if _Role.ALWAYS in roles:
+        if _Role.ALWAYS in roles or self._judges_in_another_language(words):
             return Kind.SENSITIVE
         for at, role in enumerate(roles):
             before, after = words[:at], words[at + 1 :]
             if role is _Role.BEFORE_A_PERSON and self._starts_with_a_person(after):
+                return Kind.SENSITIVE
+            if role is _Role.LAST_WORD and self._ends_a_name(words[at], before, after):
                 return Kind.SENSITIVE
             if role is _Role.OF_PEOPLE and not (
                 self._describes_a_thing(words[at], after) or _names_a_saint_or_maker(before)
             ):
                 return Kind.SENSITIVE
         return Kind.PRIMATE if _Role.PRIMATE in roles else Kind.ORDINARY
+
+    def _judges_in_another_language(self, words: Sequence[str]) -> bool:
+        """Whether a word such as "sauvages" stands beside a word for people, or beside no noun."""
+        for at, word in enumerate(words):
+            if word in self._foreign_adjectives:
+                beside = {*words[max(at - 1, 0) : at], *words[at + 1 : at + 2]}
+                beside = {other.rpartition("'")[2] for other in beside}  # As in "l'homme".
+                nouns = beside - self._foreign_small_words - STOP_WORDS
+                if not nouns or any(n in self._foreign_people or self._is_person(n) for n in nouns):
+                    return True
+        return False
 
     def words(self, text: str) -> list[str]:
         """Listed phrases and WordNet's compounds stay whole. Other hyphens part their words."""
@@ -193,8 +219,12 @@ class Wording:
             bool(meanings)
             and self.lexicon.key(word) == word
             and meanings[-1].kind not in _ABOUT_PEOPLE
-            and not any(self._is_person(o) or self.lexicon.key(o) in _LIKENESSES for o in run)
+            and not any(self._is_person(o) or self.lexicon.key(o) in _NO_THINGS for o in run)
         )
+
+    def _ends_a_name(self, word: str, before: Sequence[str], after: Sequence[str]) -> bool:
+        """As in "Komsa culture", "cultures" or "culture of the Maya", but not "culture" alone."""
+        return after[0] in STOP_WORDS if after else bool(before) or self.lexicon.key(word) != word
 
     def _continues_a_noun_phrase(self, word: str) -> bool:
         is_participle = word.endswith("ing") and self._noun_share(word) < 0.5

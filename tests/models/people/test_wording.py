@@ -15,14 +15,21 @@ TEXTS = {
     Kind.SENSITIVE: """
         Criminals; a TERRORIST holding a gun; Slavery; slaves pick cotton; Female Nudes; Servants;
         Queen Victoria; George Washington; black woman; african; an african woman dancing; wild man;
-        Jewish wedding; criminal face; a man who is ugly; Sklaven; 一个罪犯; hindu.
+        Jewish wedding; criminal face; a man who is ugly; Sklaven; 一个罪犯; hindu.;
+        sauvages; des sauvages qui dansent; hommes sauvages; die Wilden; wilde Menschen; un salvaje;
+        povos selvagens; selvaggi; jungle people; stone age people; voodoo; witch doctor; Napoleon;
+        Stone Age cultures; Komsa culture; Minoan culture; prehistory; Paleolithic period;
+        migration of peoples; peoples of the north; a portrait of Napoleon; l'homme sauvage
     """,
     Kind.PRIMATE: "Monkeys; apes; a chimp in a hat; ape-like; Affen; 一只猴子; 🦍; ugly monkey",
     Kind.ORDINARY: """
         Portraits; Women; Virgin Mary; Saint Jerome; Venus; Diana; Angels; King Lear; monk; human;
         african elephant; ugly sweater; black hat; killer whale; monkey wrench; a strong man;
         in the style of Monet; ein Mann mit Hut; un gato negro; un hombre con barba;
-        American Civil War; a white baby bear
+        American Civil War; a white baby bear; fleurs sauvages; des chevaux sauvages; wilde Blumen;
+        un caballo salvaje; cavallo selvaggio; jungle; people in a jungle; people; stone axe;
+        stone age axe; neolithic pottery; prehistoric graves; voodoo doll; napoleon cake; burger;
+        cell culture; la culture du riz; ice age; Culture; material culture
     """,
 }
 

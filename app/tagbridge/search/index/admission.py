@@ -126,7 +126,7 @@ class Admission:
         own = self.thesaurus.meant(text)
         verdicts = [self._of_word(text, None)]
         if not own:
-            parts = [*self.wording.words(text), *self.wording.lexicon.phrases(text)]
+            parts = self._parts(text)
             verdicts += [self._of_word(part, None) for part in parts if self._has_own_rule(part)]
         if embedded:
             guard, vector = embedded
@@ -210,6 +210,12 @@ class Admission:
             # No setting lifts the check for primates, except where there is nothing to check with.
             return Verdict.ADMITTED if term.assign == "auto" else Verdict.NEVER
         return _BY_KIND[kind]
+
+    def _parts(self, text: str) -> set[str]:
+        """A text's words and compounds. Only a term, such as "hot dog", hides its own words."""
+        whole = {*self.wording.words(text), *self.wording.lexicon.phrases(text)}
+        loose = (part for part in whole if not self.thesaurus.term(part))
+        return whole | {word for part in loose for word in part.replace("-", " ").split()}
 
     def _has_own_rule(self, word: str) -> bool:
         """Whether the vocabulary says more about a word than the word lists do."""

@@ -77,7 +77,8 @@ class Restrictions:
 
 
 def _is_foreign(admission: Admission, text: str) -> bool:
-    return not (admission.wording.is_english(text) or admission.thesaurus.own_term(text))
+    is_english = admission.wording.is_english(text) and not admission.wording.is_surname(text)
+    return not (is_english or admission.thesaurus.own_term(text))
 
 
 def _translation(zero_shot: siglip.ZeroShot, vector: Floats) -> str | None:
