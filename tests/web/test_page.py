@@ -7,6 +7,7 @@ import re
 import socket
 import subprocess
 import threading
+import time
 import zipfile
 
 import pytest
@@ -294,6 +295,38 @@ def test_reviewing_and_training(page, server, own):
     button(page, "Use sc-ct built in").click()
     expect(quality).to_be_hidden()
     assert server.get(path).json()["model_version"] is None
+
+
+@pytest.mark.parametrize("gap_ms", [150, 300])
+def test_a_double_click_answers_one_question(page, server, own, gap_ms):
+    name, path = own
+    stock(server, path)
+    visit(page, collection=name, view="review")
+    box = button(page, "Yes").bounding_box()
+    devtools = page.context.new_cdp_session(page)
+    place = {"x": box["x"] + 20, "y": box["y"] + box["height"] / 2, "button": "left"}
+    start = time.time()
+
+    def click(after_ms):
+        """With its own time stamp, so that a busy machine cannot stretch the gap."""
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "clickCount": 1, "timestamp": start + after_ms / 1000}
+            devtools.send("Input.dispatchMouseEvent", event | place)
+
+    click(0)
+    expect(page.get_by_text("1 answer so far")).to_be_visible()
+    click(gap_ms)
+    page.wait_for_timeout(700)
+    expect(page.get_by_text("1 answer so far")).to_be_visible()
+    button(page, "Yes").click()
+    expect(page.get_by_text("2 answers so far")).to_be_visible()
+
+
+def test_min_confidence_in_the_url_reaches_the_search(page):
+    with page.expect_request(re.compile(r"/v1/.*/search\?.*min_confidence=0.8")):
+        visit(page, min_confidence="0.8")
+    link(page, "Remove Machine tags from 0.8").click()
+    expect(page).not_to_have_url(re.compile("min_confidence"))
 
 
 def test_the_vocabulary_is_edited_and_loaded(page, server, own):

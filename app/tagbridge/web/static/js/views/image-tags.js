@@ -1,6 +1,6 @@
 // An image's tags, and the ways to confirm, reject, remove and add one.
 
-import { fill, h, oneAtATime, submitting } from "../dom.js";
+import { fill, h, oneAtATime, singleClicks, submitting } from "../dom.js";
 import { withCompletion } from "../parts/completion.js";
 import { iconButton } from "../parts/icons.js";
 import { announce } from "../parts/notices.js";
@@ -48,6 +48,7 @@ export class TagEditor {
       h("section", { "aria-label": "Machine tags" }, h("h2.label", "Machine tags"), this.#machine),
       this.#rejected,
     );
+    singleClicks(this.element);
     this.#render();
   }
 

@@ -1,6 +1,6 @@
 // The review queue: one suggestion at a time, answered with one key.
 
-import { fill, h, oneAtATime, shortcuts } from "../dom.js";
+import { fill, h, oneAtATime, shortcuts, singleClicks } from "../dom.js";
 import { byline, count, percent, title } from "../format.js";
 import { announce, message } from "../parts/notices.js";
 import { picture } from "../parts/picture.js";
@@ -82,6 +82,7 @@ export async function reviewView({ collection }) {
 
   const view = teachPage("review", "The most instructive suggestions come first.", card, finished);
   view.element.addEventListener("keydown", shortcuts(actions));
+  singleClicks(view.element);
   show();
   return view;
 }

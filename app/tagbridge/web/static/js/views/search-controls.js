@@ -72,6 +72,9 @@ export function conditions({ collection, params, pictures }) {
     params.getAll("like").map(storedExample),
     params.getAll("tag").map((tag) => removable("tag", tag, h("span", tag))),
     params.getAll("filter").map((rule) => removable("filter", rule, h("span", rule))),
+    params
+      .getAll("min_confidence")
+      .map((bar) => removable("min_confidence", bar, h("span", `Machine tags from ${bar}`))),
     params.get("cutoff") === "off" && removable("cutoff", "off", h("span", "Distant matches too")),
   );
 }

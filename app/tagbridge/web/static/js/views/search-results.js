@@ -12,7 +12,18 @@ import { nothingFound, welcome } from "./search-empty.js";
 const PAGE = 60;
 // Each page of a search by a dropped picture sends and reads that picture again.
 const PAGE_WITH_EXAMPLE = 240;
-const API_PARAMETERS = ["q", "like", "scope", "ranker", "bag", "tag", "filter", "cutoff", "sort"];
+const API_PARAMETERS = [
+  "q",
+  "like",
+  "scope",
+  "ranker",
+  "bag",
+  "min_confidence",
+  "tag",
+  "filter",
+  "cutoff",
+  "sort",
+];
 const RANKERS = { hybrid: "words and look", words: "words", visual: "look", irm: "regions" };
 
 export class Results {
