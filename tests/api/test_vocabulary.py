@@ -136,6 +136,14 @@ def test_a_singular_and_its_plural_can_be_two_concepts(server, own):
     assert found(server, own, "finds") == found(server, own, "antiquities") == ["things"]
 
 
+def test_a_replacement_says_what_it_removed(server, own):
+    save(server, own, json={"terms": [{"tag": "cat"}, {"tag": "dog"}], "blocked": ["gun"]})
+    assert save(server, own, files={"file": ("pets.txt", b"Cats\nfish")}).json()["warnings"] == [
+        "This removed 1 of the 2 earlier terms: 'dog'.",
+        "These words are no longer blocked: 'gun'.",
+    ]
+
+
 def test_a_refused_file_changes_nothing(server, own):
     version = save(server, own, json={"terms": [CRANE]}).headers["etag"]
     cycle = TURTLE + "<urn:x:omen> skos:broader <urn:x:crane> ."
@@ -148,10 +156,17 @@ def test_a_refused_file_changes_nothing(server, own):
         ("[]", 422, "object"),
         ("null", 422, "object"),
         ("", 422, "no words"),
+        ("Not Found", 422, "not look like a list"),
+        ('{"message": "Not Found"}', 422, "message"),
         ('{"strict": true}', 422, "needs terms"),
         ('{"terms": [{"tag": "a", "labels": {"in German": ["b"]}}]}', 422, "no language tag"),
     ]:
         assert cause in save(server, own, expect=status, content=content).json()["detail"]
+    for sent in (
+        {"files": {"file": ("birds.ttl", b"Moved away")}},
+        {"content": "Moved away", "headers": {"Content-Type": "text/turtle"}},
+    ):
+        assert "should be Turtle" in save(server, own, expect=415, **sent).json()["detail"]
     change = {"add": [{"tag": "omen", "parents": ["sign", "Cranes"]}], "block": ["gun"]}
     detail = save(server, own, "PATCH", 422, json=change).json()["detail"]
     assert "'omen'" in detail and "'crane'" in detail

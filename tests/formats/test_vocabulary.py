@@ -242,6 +242,28 @@ def test_odd_words_are_still_words(words):
     assert (kind_of(data), [term.tag for term in read_table(data).terms]) == ("table", words)
 
 
+@pytest.mark.parametrize(
+    "text", ["Not Found", "404 page not found\n", "Entry not found", "Forbidden", "502 Bad Gateway"]
+)
+def test_a_servers_error_is_no_list_of_words(text):
+    with pytest.raises(InvalidInputError, match="add a first line"):
+        read_table(text.encode())
+    assert len(read_table(f"tag\n{text}".encode()).terms) == len(read_table(b"Conflict").terms) == 1
+
+
+def test_turtle_that_is_cut_anywhere_gets_a_plain_message():
+    messages = set()
+    for end in range(1, len(BIRDS)):
+        try:
+            skos(BIRDS[:end])
+        except DamagedFileError as error:
+            messages.add(str(error))
+        except InvalidInputError:
+            continue
+    assert any("near line" in message for message in messages)
+    assert [m for m in messages if "b'" in m or "^" in m or "index" in m] == []
+
+
 def test_a_comment_in_a_list_is_named_and_left_out():
     found = read_table(b"# Exported: 2022\ncat\n#caturday\n")
     assert found.terms == [Term("cat"), Term("#caturday")]

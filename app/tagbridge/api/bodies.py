@@ -37,3 +37,14 @@ async def _file(request: Request) -> AsyncIterator[BinaryIO]:
 
 
 RawOrFormFile = Annotated[BinaryIO, Depends(_file)]
+
+
+async def _file_name(request: Request, _: RawOrFormFile) -> str:
+    if media_type(request) != "multipart/form-data":
+        return media_type(request)
+    # `_file` has read the form, and the request remembers it.
+    return cast(UploadFile, (await request.form())["file"]).filename or ""
+
+
+FileName = Annotated[str, Depends(_file_name)]
+"""The name of a form's file, or the media type of a raw body."""

@@ -12,6 +12,8 @@ from tagbridge.errors import InvalidInputError
 if TYPE_CHECKING:
     from tagbridge.schemas.vocabulary import Vocabulary
 
+_DEFAULT_WORDS = "The collection has no terms of its own, so the tagger uses its default words."
+
 
 def _words(purpose: str) -> Any:
     return typer.Option(metavar="WORD", help=f"{purpose}; repeatable.")
@@ -39,6 +41,8 @@ def vocabulary(
     as_json: output.AsJson = False,
 ) -> None:
     """Show, replace or edit the vocabulary. Example: tagbridge vocabulary thesaurus.ttl --strict"""
+    from pydantic import ValidationError
+
     from tagbridge.schemas.vocabulary import VocabularyChange, VocabularyTerm
     from tagbridge.services.library import collections
     from tagbridge.services.tagging import vocabulary as service
@@ -52,7 +56,14 @@ def vocabulary(
     with output.opened_context() as context:
         found = collections.get(context, collection)
         if file:
-            given = service.read(context, file.read_bytes(), lang)
+            try:
+                given = service.read(context, file.read_bytes(), lang, file.name)
+            except ValidationError as error:
+                first = error.errors()[0]
+                place = f" at {'.'.join(map(str, first['loc']))}" if first["loc"] else ""
+                raise InvalidInputError(
+                    f"{file.name} is not a vocabulary in JSON{place}: {first['msg']}."
+                ) from error
             job = service.put(context, found, given, strict=strict).job
         elif edits or strict is not None:
             change = VocabularyChange(
@@ -74,8 +85,10 @@ def vocabulary(
         ended = output.run_job(context, job.id, "Applying the vocabulary")
     if as_json:
         output.print_json({**job.model_dump(mode="json"), **ended.model_dump(mode="json")})
-    else:
+    elif job.terms:
         print(f"Saved. The vocabulary has {job.terms:,} term{'' if job.terms == 1 else 's'}.")
+    else:
+        print(f"Saved. {_DEFAULT_WORDS}")
 
 
 def _print(shown: "Vocabulary", as_json: bool) -> None:
@@ -89,7 +102,7 @@ def _print(shown: "Vocabulary", as_json: bool) -> None:
     if rows:
         output.print_table(["term", "synonyms", "broader terms", "assign"], rows)
     else:
-        print("The collection has no terms of its own, so the tagger uses its default words.")
+        print(_DEFAULT_WORDS)
     if shown.blocked:
         print(f"Blocked: {output.safe('; '.join(shown.blocked))}")
     if shown.strict:

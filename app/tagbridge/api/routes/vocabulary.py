@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import ValidationError
 
-from tagbridge.api.bodies import FILE_FORM, RawOrFormFile, media_type
+from tagbridge.api.bodies import FILE_FORM, FileName, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection
 from tagbridge.api.problems import invalid, problems
 from tagbridge.formats.text import decode_text
@@ -87,6 +87,7 @@ def put_vocabulary(
     request: Request,
     response: Response,
     file: RawOrFormFile,
+    file_name: FileName,
     versions: Versions,
     lang: Annotated[
         str | None,
@@ -103,7 +104,7 @@ def put_vocabulary(
         if media_type(request) == "application/json":
             given = Vocabulary.model_validate_json(decode_text(data))
         else:
-            given = vocabulary.read(context, data, lang)
+            given = vocabulary.read(context, data, lang, file_name)
     except ValidationError as error:
         raise invalid(error.errors()) from error
     saved = vocabulary.put(context, collection, given, strict=strict, versions=versions)

@@ -25,11 +25,20 @@ _OTHER_FILES = {
     b"%!": "PostScript",
     b"{\\rtf": "an RTF document",
     b"#!": "a script",
+    b"version https://git-lfs": "a Git LFS pointer",
     b"\x1f\x8b": "a gzip archive",
     b"BZh9": "a bzip2 archive",
     b"\xfd7zXZ": "an xz archive",
     b"7z\xbc\xaf": "a 7-Zip archive",
     b"SQLite format 3": "a database",
+}
+# What a file's suffix or media type promises. A list of words is none of these.
+_PROMISES = {
+    "Turtle": (".ttl", ".n3", "text/turtle"),
+    "N-Triples": (".nt", "application/n-triples"),
+    "RDF/XML": (".rdf", ".owl", ".xml", "application/rdf+xml"),
+    "SKOS": (".skos",),
+    "JSON": (".json", ".jsonld"),
 }
 _SAMPLE = 100_000
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19]")
@@ -48,8 +57,11 @@ _MARKUP = re.compile(
 )
 
 
-def kind_of(data: bytes) -> FileKind:
-    """Raises UnsupportedFormatError for a file that cannot be a vocabulary."""
+def kind_of(data: bytes, name: str = "") -> FileKind:
+    """Raises UnsupportedFormatError for a file that cannot be a vocabulary.
+
+    `name` is the file's name, or else its media type.
+    """
     if data.startswith(_WORKBOOKS):
         return "table"
     if recognise(data[:HEADER_BYTES]):
@@ -64,7 +76,16 @@ def kind_of(data: bytes) -> FileKind:
         return "turtle"
     if _JSON.match(text):
         return "json"
-    return "xml" if _MARKUP.match(text) else "table"
+    if _MARKUP.match(text):
+        return "xml"
+    for promised, endings in _PROMISES.items():
+        if name.lower().endswith(endings):
+            raise UnsupportedFormatError(
+                f"{name[-80:]!r} should be {promised}, but it starts with {text[:60].strip()!r}. "
+                "If it was downloaded, the download may have failed. If it is a list or a table, "
+                "send it as a .txt or .csv file."
+            )
+    return "table"
 
 
 def not_a_vocabulary(what: str) -> UnsupportedFormatError:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from http import HTTPStatus
 from typing import cast, get_args
 
 from tagbridge.errors import InvalidInputError
@@ -35,6 +36,14 @@ _YES = ("yes", "y", "true", "1", "x")
 _NO = ("", "no", "n", "false", "0")
 # A line of code or of settings, a sentence, or mere punctuation.
 _NO_WORD = re.compile(r".*[{};:]|.*( = |: |://).*|\w+=\S.*|(\S+\s+){9}.*|[-=*#_.`()\[\]\s]+")
+# What a failed download leaves. Without its number, a status such as "Conflict" is a word.
+_FAILURES = [status.phrase for status in HTTPStatus if status >= HTTPStatus.BAD_REQUEST]
+_SERVER_ERROR = re.compile(
+    rf"(error|http\S*)?\W*[45]\d\d\W+(page |file )?({'|'.join(_FAILURES)})\W*"
+    rf"|(\w+ )?({'|'.join(phrase for phrase in _FAILURES if ' ' in phrase)})\W*"
+    r"|(forbidden|unauthorized|access denied|error\W*[45]\d\d)\W*",
+    re.IGNORECASE,
+)
 
 
 def read_table(data: bytes) -> VocabularyFile:
@@ -81,6 +90,8 @@ def _read_list(rows: Sequence[Row]) -> list[Term]:
         )
     words = distinct(cell for row in rows for cell in row.cells)
     odd = [word for word in words if _NO_WORD.fullmatch(word[:300])]
+    if len(words) == 1 and _SERVER_ERROR.fullmatch(words[0][:300]):
+        odd = list(words)
     if len(odd) * 3 > len(words):
         raise InvalidInputError(
             f"This does not look like a list of words: it has lines such as {odd[0][:60]!r}. "

@@ -69,9 +69,14 @@ def as_skos(context: Context, collection: Collection, language: str | None) -> t
     return write_skos(file, collection.name, context.models.lexicon.key, language), _version(found)
 
 
-def read(context: Context, data: bytes, language: str | None) -> Vocabulary | VocabularyFile:
-    """A vocabulary in any format. Faulty JSON raises pydantic's ValidationError."""
-    kind = kind_of(data)
+def read(
+    context: Context, data: bytes, language: str | None, name: str = ""
+) -> Vocabulary | VocabularyFile:
+    """A vocabulary in any format. Faulty JSON raises pydantic's ValidationError.
+
+    `name` is the file's name, or else its media type.
+    """
+    kind = kind_of(data, name)
     if kind == "turtle" or kind == "xml":
         from tagbridge.formats.vocabulary.skos import read_skos
 
@@ -98,6 +103,7 @@ def put(
     blocked = None if given.blocked is None else check_words(context, given.blocked)
     strict = given.strict if strict is None else strict
     uris = _checked_uris(context, given.uris) if isinstance(given, Vocabulary) else None
+    key, report = context.models.lexicon.key, VocabularyFile()
 
     def edit(old: stored.Vocabulary) -> stored.Vocabulary:
         new = sent
@@ -106,6 +112,12 @@ def put(
             new = list(map(to_store, given.terms, sent))
         terms = by_key(context, new)
         check_hierarchy(context, terms)
+        report.warnings[:] = given.warnings if isinstance(given, VocabularyFile) else []
+        gone = [repr(term.tag) for term in old.terms if key(term.tag) not in terms]
+        report.warn(f"This removed {len(gone):,} of the {len(old.terms):,} earlier terms", gone)
+        if blocked is not None:
+            freed = _outside({key(word): word for word in old.blocked}, set(map(key, blocked)))
+            report.warn("These words are no longer blocked", freed)
         return stored.Vocabulary(
             tuple(terms.values()),
             old.blocked if blocked is None else blocked,
@@ -113,8 +125,7 @@ def put(
             old.uris if uris is None else uris,
         )
 
-    warnings = given.warnings if isinstance(given, VocabularyFile) else []
-    return _save(context, collection, versions, edit, warnings)
+    return _save(context, collection, versions, edit, report.warnings)
 
 
 def patch(

@@ -1,5 +1,6 @@
 """Parses RDF with rdflib, without opening any file or address that the text names."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection
 from typing import Any, Literal, Self
@@ -55,10 +56,18 @@ def parse(data: bytes, syntax: Syntax, wanted: Collection[URIRef]) -> Statements
         raise
     except Exception as error:
         # On damaged input, rdflib's parsers raise anything from IndexError to AssertionError.
-        cause = " ".join(str(error).split())[:300]
+        cause = " ".join(str(error).split())[:300] if syntax == "xml" else _turtle_fault(error)
         name = "RDF/XML" if syntax == "xml" else "Turtle or N-Triples"
         raise DamagedFileError(f"The file is not valid {name}: {cause}") from error
     return statements
+
+
+def _turtle_fault(error: Exception) -> str:
+    """The line and the reason. rdflib's own message quotes the file as Python bytes."""
+    advice = "Check that the file is complete."
+    if found := re.match(r"at line (\d+) of .*\nBad syntax \((.*?)\) at \^", str(error)):
+        return f"{found[2][:200]}, near line {found[1]}. {advice}"
+    return f"a statement is damaged or cut short. {advice}"
 
 
 def _check_xml(data: bytes) -> None:
