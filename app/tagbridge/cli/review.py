@@ -1,5 +1,7 @@
 """`tagbridge review` and `tagbridge quality`."""
 
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -38,7 +40,8 @@ def review(
         found = service.review(context, presenter, limit, purpose)
         if answer and found.items:
             then = "train" if purpose == "teach" else "quality"
-            count = _ask(context, presenter, found.items)
+            with TemporaryDirectory(prefix="tagbridge-review-") as folder:
+                count = _ask(context, presenter, found.items, Path(folder))
             print(f"Answers stored: {count}. Run `tagbridge {then}` to use them.")
             return
     if as_json:
@@ -68,24 +71,31 @@ def quality(
         return
     print(found.detail)
     if found.answers:
-        rows = [
-            ("answers", found.answers),
-            ("precision", found.precision.estimate),
-            ("precision, at least", found.precision.low),
-            ("share of machine tags that pass", found.coverage),
-        ]
+        rows: list[tuple[str, float | None]] = [("answers", found.answers)]
+        if found.min_confidence is None:
+            # A lower bound would read as the assurance that was just denied.
+            rows.append(("share of the sample that was right", found.precision.estimate))
+        else:
+            rows += [
+                ("precision", found.precision.estimate),
+                ("precision, at least", found.precision.low),
+                ("share of machine tags that pass", found.coverage),
+            ]
         output.print_table(("figure", "value"), rows)
     if found.min_confidence is None:
         print("To answer questions, run `tagbridge review --purpose audit --answer`.")
 
 
-def _ask(context: "Context", presenter: "Presenter", questions: list["Question"]) -> int:
+def _ask(
+    context: "Context", presenter: "Presenter", questions: list["Question"], folder: Path
+) -> int:
     """Returns the number of answers. Each is stored at once, so quitting loses none."""
     from tagbridge.services.library import images
     from tagbridge.services.library.edits import Edit
 
     answers = 0
-    for question in questions:
+    for number, question in enumerate(questions, 1):
+        print(_preview(context, presenter, question.image.id, folder / f"{number}.jpg"))
         prompt = output.safe(f"{question.image.id}: does {question.tag.tag!r} fit?")
         reply = ""
         while reply not in _CHOICES:
@@ -98,3 +108,18 @@ def _ask(context: "Context", presenter: "Presenter", questions: list["Question"]
             images.edit(context, presenter, question.image.id, edit)
             answers += 1
     return answers
+
+
+def _preview(context: "Context", presenter: "Presenter", id: str, path: Path) -> str:
+    """Says where the picture can be seen. It is copied, because the store may be on S3."""
+    from tagbridge.errors import NotFoundError
+    from tagbridge.services.library import files, images
+
+    try:
+        with files.open_rendition(
+            context, images.find(context, presenter.collection, id), "preview"
+        ) as file:
+            path.write_bytes(file.read())
+    except NotFoundError:
+        return "The picture's file is missing."
+    return f"Picture: {path}"

@@ -1,15 +1,18 @@
 """The audit queue and `quality`, on machine tags whose truth the test knows."""
 
 import json
+import re
 import uuid
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.stats import kstest
 from typer.testing import CliRunner
 
 from databases import DATABASES, installation
-from service import environment, finished, running
+from service import environment, finished, picture, running
 from shelves import Shelf
 from tagbridge.cli import app
 from tagbridge.db import collections
@@ -79,7 +82,13 @@ def test_answers_give_a_bar_that_holds_and_a_retagging_makes_them_stale(server, 
 
     with shelf.context.database.write() as connection:
         collections.outdate(connection, shelf.collection.pk)
-    assert "waiting to be retagged" in quality(server, shelf)["detail"]
+    waiting = quality(server, shelf)
+    assert "waiting to be retagged" in waiting["detail"]
+    assert (waiting["stale"], waiting["stale_answers"], waiting["min_confidence"]) == (
+        False,
+        0,
+        None,
+    )
     shelf.retag({id: image["machine"] for id, image in shelf.images.items()}, "test@1")
     assert quality(server, shelf) == found
     shelf.retag({id: image["machine"] for id, image in shelf.images.items()}, "test@2")
@@ -150,3 +159,34 @@ def test_an_audit_in_the_terminal(shelf):
     found = json.loads(run("quality", "--json"))
     assert (found["answers"], found["skipped"], found["precision"]["estimate"]) == (3, 1, 0.5)
     assert "more audit questions" in run("quality")
+
+
+def test_no_lower_bound_is_printed_without_a_bar(server, shelf):
+    questions = asked(server, shelf, 60)
+    surest = sorted(confidence for *_, confidence in questions)[-6]
+    answer(server, shelf, [q for q in questions if q[2] < surest])
+    answer(server, shelf, [q for q in questions if q[2] >= surest], right_from=2)
+    found = quality(server, shelf, precision=0.6)
+    assert found["min_confidence"] is None and found["precision"]["low"] > 0.6
+    runner = CliRunner(env=environment(shelf.context.settings))
+    shown = runner.invoke(app, ["quality", "--precision", "0.6", "--collection", shelf.name]).stdout
+    assert "stricter test" in shown and "precision, at least" not in shown
+
+
+def test_a_question_in_the_terminal_names_a_file_with_the_picture(server, monkeypatch, capsys):
+    url = "/v1/collections/seen"
+    server.put(url, json={})
+    assert server.put(f"{url}/images/a", content=picture()).is_success
+    seen = []
+
+    def look(_):
+        (path,) = re.findall("Picture: (.*)", capsys.readouterr().out)
+        with Image.open(path) as image:
+            seen.append((Path(path), image.format))
+        return "q"
+
+    monkeypatch.setattr("typer.prompt", look)
+    for name, value in environment(server.app.state.context.settings).items():
+        monkeypatch.setenv(name, value)
+    app(["review", "--purpose", "audit", "--answer", "--collection", "seen"], standalone_mode=False)
+    assert [(path.exists(), kind) for path, kind in seen] == [(False, "JPEG")]

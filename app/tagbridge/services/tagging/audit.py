@@ -56,7 +56,8 @@ def quality(context: Context, collection: Collection, precision: float) -> Quali
         retagging = audits.awaits_retagging(connection, collection)
     sample = _fair_sample([answer for answer in asked if answer.current and not retagging])
     answers = sum(answer.right is not None for answer in sample)
-    stale = sum(answer.right is not None and (retagging or not answer.current) for answer in asked)
+    given = [answer for answer in asked if answer.right is not None]
+    stale = sum(not answer.current for answer in given)
     confidences = np.array([round(answer.confidence, _DIGITS) for answer in sample], np.float64)
     # People skip what is hard to judge, and such tags are wrong more often than others.
     right = np.array([answer.right is True for answer in sample], np.bool_)
@@ -71,7 +72,7 @@ def quality(context: Context, collection: Collection, precision: float) -> Quali
         precision=Precision(**{name: round(value, _DIGITS) for name, value in figures.items()}),
         coverage=0 if bar is None else _coverage(context, collection, bar),
         answers_needed=needed,
-        stale=bool(stale and not answers),
+        stale=bool(stale) and (stale == len(given) if retagging else not answers),
         stale_answers=stale,
         detail="",
     )
@@ -113,7 +114,12 @@ def _detail(quality: Quality, precision: float, *, retagging: bool) -> str:
             f"No confidence can be shown yet from which machine tags are {goal}. "
             f"Answer about {quality.answers_needed} more audit questions."
         )
-        if (quality.precision.estimate or 0) < precision and quality.answers >= 100:
+        if (quality.precision.low or 0) >= precision:
+            text += (
+                " The sample as a whole looks good enough, but a bar must pass a stricter test,"
+                " which starts with the most confident tags."
+            )
+        elif (quality.precision.estimate or 0) < precision and quality.answers >= 100:
             text += " Teaching first, or a lower precision, may be quicker."
     if quality.skipped:
         text += f" Skipped questions ({quality.skipped}) count as wrong until they are answered."
