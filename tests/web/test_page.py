@@ -297,8 +297,7 @@ def test_reviewing_and_training(page, server, own):
     assert server.get(path).json()["model_version"] is None
 
 
-@pytest.mark.parametrize("gap_ms", [150, 300])
-def test_a_double_click_answers_one_question(page, server, own, gap_ms):
+def test_a_double_click_answers_one_question(page, server, own):
     name, path = own
     stock(server, path)
     visit(page, collection=name, view="review")
@@ -315,7 +314,8 @@ def test_a_double_click_answers_one_question(page, server, own, gap_ms):
 
     click(0)
     expect(page.get_by_text("1 answer so far")).to_be_visible()
-    click(gap_ms)
+    click(150)
+    click(300)
     page.wait_for_timeout(700)
     expect(page.get_by_text("1 answer so far")).to_be_visible()
     button(page, "Yes").click()

@@ -12,7 +12,7 @@ from scipy.stats import kstest
 from typer.testing import CliRunner
 
 from databases import DATABASES, installation
-from service import environment, finished, picture, running
+from service import environment, finished, picture, running, upload
 from shelves import Shelf
 from tagbridge.cli import app
 from tagbridge.db import collections
@@ -176,7 +176,7 @@ def test_no_lower_bound_is_printed_without_a_bar(server, shelf):
 def test_a_question_in_the_terminal_names_a_file_with_the_picture(server, monkeypatch, capsys):
     url = "/v1/collections/seen"
     server.put(url, json={})
-    assert server.put(f"{url}/images/a", content=picture()).is_success
+    upload(server, picture(), "a", collection=url)
     seen = []
 
     def look(_):

@@ -66,9 +66,9 @@ def kind_of(data: bytes, name: str = "") -> FileKind:
         return "table"
     if recognise(data[:HEADER_BYTES]):
         raise not_a_vocabulary("an image")
-    for start, name in _OTHER_FILES.items():
+    for start, what in _OTHER_FILES.items():
         if data[:HEADER_BYTES].lstrip().startswith(start):
-            raise not_a_vocabulary(name)
+            raise not_a_vocabulary(what)
     text = decode_text(data).lstrip()[:_SAMPLE]
     if len(_CONTROL.findall(text)) > len(text) / 50:
         raise not_a_vocabulary("a binary file")
