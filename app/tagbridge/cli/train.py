@@ -58,8 +58,12 @@ def train(
         output.print_json(report)
         return
     print(f"Trained {tagger}, version {result['version']}.")
+    if new_words := result.get("new_words"):
+        print(f"The commonest words that it adds from people's tags: {', '.join(new_words)}.")
     figures = [
-        (name, value) for name, value in result["quality"].items() if isinstance(value, int | float)
+        ("pictures" if name == "held_out" else name, value)
+        for name, value in result["quality"].items()
+        if isinstance(value, int | float)
     ]
     output.print_table(["held-out figure", "value"], [(name, round(v, 3)) for name, v in figures])
     if compared := result.get("compared"):

@@ -139,10 +139,39 @@ def test_answers_change_their_own_words_of_the_default_vocabulary_and_no_other(
 
 
 def test_a_few_confirmations_teach_a_new_word_and_other_pictures_get_no_tag(train):
-    sample = [p.embedding for kind in range(8) for p in pictures(kind, 5, seed=2)]
+    sample = [p for kind in range(8) for p in pictures(kind, 5, seed=2)]
     tagger = train(answers_of(pictures(0, 5), "giraffe"), sample=sample)
     assert [tag.tag for tag in tagger.annotate(pictures(0, 1, seed=1)[0]).tags] == ["giraffe"]
     assert tagger.annotate(pictures(1, 1, seed=1)[0]).tags == ()
+
+
+@pytest.mark.parametrize("given_as", [examples_of, answers_of])
+@pytest.mark.parametrize("word", ["Zorbu", "Front", "violin"])
+def test_a_word_that_marks_some_pictures_reaches_only_those_like_them(train, given_as, word):
+    collection = [p for kind in range(10) for p in pictures(kind, 10, seed=2)]
+
+    def kinds_given_it(marked):
+        tagger = train(given_as(marked, word), sample=collection, collection_size=len(collection))
+        unseen = {kind: pictures(kind, 1, seed=1)[0] for kind in range(10)}
+        return [kind for kind, picture in unseen.items() if confidence(tagger, picture, word) > 0.5]
+
+    assert kinds_given_it(collection[:6]) == [0]
+    # One batch of files: the word says nothing of how a picture looks.
+    assert kinds_given_it(collection[::5]) == []
+
+
+def test_a_word_on_every_list_of_a_partial_catalogue_does_not_spread(train):
+    listed = [
+        example
+        for kind in range(12)
+        for example in examples_of(pictures(kind, 3), f"code {kind}", "Smith bequest")
+    ]
+    sample = [p for kind in range(12) for p in pictures(kind, 8, seed=2)]
+    unseen = pictures(3, 1, seed=1)[0]
+    partial = train(listed, sample=sample, collection_size=500)
+    assert [tag.tag for tag in partial.annotate(unseen).tags] == ["code 3"]
+    whole = train(listed, sample=sample, collection_size=40)
+    assert confidence(whole, unseen, "Smith bequest") > 0.8
 
 
 def test_a_strict_vocabulary_gets_no_new_word(train):

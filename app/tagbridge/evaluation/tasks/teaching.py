@@ -197,7 +197,8 @@ class Lesson:
             embedder=models.embedder.get(None),
             terms=experiment.terms,
             training_data=experiment.options.folder.name,
-            sample=[embedding_of(self.pictures[entry.id]) for entry in self.reviewed],
+            sample=[self.pictures[entry.id] for entry in self.reviewed],
+            collection_size=len(self.reviewed),
             start=self.start,
             constants=constants,
         )

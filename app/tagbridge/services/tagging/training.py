@@ -1,5 +1,6 @@
 """Training a tagger on a collection's human tags."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields
@@ -9,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 from threadpoolctl import threadpool_limits
 
-from tagbridge.db import collections, vocabulary
+from tagbridge.db import collections, items, vocabulary
 from tagbridge.db.collections import Collection, TrainedModel
 from tagbridge.db.types import now
 from tagbridge.errors import InvalidInputError, TrainingDataError
@@ -26,6 +27,7 @@ from tagbridge_models.taggers.base import Example, StorableTagger
 from tagbridge_models.taggers.registry import TAGGERS
 
 _ATTEMPTS = 3
+_NEW_WORDS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class _Fitted:
     examples: Mapping[int, Example]
     held_out: comparison.HeldOutTags
     vocabulary_digest: str
+    new_words: Sequence[str]
+    """The commonest of the words that the model adds to the zero-shot tagger's."""
 
 
 def parse_params(tagger: str, given: Mapping[str, Any]) -> Any:
@@ -103,6 +107,7 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
         "activated": activated,
         "reason": reason,
         "retagged": retagged,
+        "new_words": fitted.new_words,
         "quality": model.quality,
         "compared": compared.figures.model_dump(),
     }
@@ -169,6 +174,7 @@ def _fit(
     # Read first, so that every later edit shows as a difference in the digest.
     with context.database.read() as connection:
         words = vocabulary.get(connection, collection.pk)
+        size = items.count(connection, collection.pk, "image")
     examples = training_examples.read(context, collection, embedder)
     held_out: dict[str, Sequence[str] | None] = dict.fromkeys(e.id for e in examples.values())
     options: dict[str, Any] = {}
@@ -178,6 +184,7 @@ def _fit(
             "embedder": embedder,
             "strict": words.strict,
             "sample": training_examples.sample(context, collection, embedder),
+            "collection_size": size,
             "start": context.models.untrained(collection, embedder, words.terms, run.progress),
             "embed": context.models.term_vectors(collection, embedder).of,
         }
@@ -192,4 +199,7 @@ def _fit(
             held_out=lambda example, tags: held_out.update({example.id: tags}),
             **options,
         )
-    return _Fitted(tagger, examples, held_out, words.words_digest)
+    added = {term.tag for term in tagger.terms[len(options["start"].terms) :]} if embedder else ()
+    uses = Counter(tag for example in examples.values() for tag in example.tags if tag in added)
+    new_words = [tag for tag, _ in uses.most_common(_NEW_WORDS_SHOWN)]
+    return _Fitted(tagger, examples, held_out, words.words_digest, new_words)

@@ -14,7 +14,6 @@ from tagbridge.jobs.run import Run
 from tagbridge.services.library import files
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
-from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Picture
@@ -57,12 +56,12 @@ def read(context: Context, collection: Collection, embedder: Embedder | None) ->
     return dict(zip((item.pk for item in labelled), examples, strict=True))
 
 
-def sample(context: Context, collection: Collection, embedder: Embedder) -> list[Floats]:
-    """The embeddings of random images, judged or not."""
+def sample(context: Context, collection: Collection, embedder: Embedder) -> list[Picture]:
+    """Random images, judged or not."""
     with context.database.read() as connection:
         pks = audits.sample_images(connection, collection.pk, _SAMPLE)
         found = features.embeddings(connection, pks, embedder.identity)
-    return [found[pk].vector for pk in pks if pk in found]
+    return [Picture(None, found[pk].vector, found[pk].cells) for pk in pks if pk in found]
 
 
 def embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[int]) -> None:

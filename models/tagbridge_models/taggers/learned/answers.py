@@ -15,6 +15,7 @@ from scipy.special import expit
 
 from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.logistic import fit_logistic
+from tagbridge_models.taggers.learned.anchors import Background
 from tagbridge_models.taggers.learned.constants import Constants
 
 _UNKNOWN_WORD = -4.0
@@ -83,6 +84,7 @@ def fit_correction(
     answers: Answers,
     embeddings: Floats,
     centre: Floats,
+    background: Background,
     constants: Constants,
     *,
     rejection: float = 1.0,
@@ -101,23 +103,26 @@ def fit_correction(
     weights = np.zeros((len(counts), len(centre)), np.float32)
     biases, left_out = np.zeros(len(counts), np.float32), logits.copy()
     for word, at in enumerate(groups):
-        rows = directions(embeddings[answers.pictures[at]], centre)
+        rows, said = directions(embeddings[answers.pictures[at]], centre), answers.yes[at]
+        anchors = background.anchors(word, rows, logits[at], said, floors[word])
+        rows = np.concatenate([rows, anchors.directions])
+        weighed = np.where(said, 1.0, max(rejection, 1e-6))
         duals, shifts = laplace(
             covariance(rows, constants),
-            logits[at] + habit * known[at],
-            answers.yes[at],
-            np.where(answers.yes[at], 1.0, max(rejection, 1e-6)),
+            np.append(logits[at] + habit * known[at], anchors.logits),
+            np.append(said, anchors.targets),
+            np.append(weighed, np.full(len(anchors.targets), anchors.weight)),
         )
         weights[word] = constants.look_variance * duals @ rows
         biases[word] = constants.word_variance * duals.sum()
-        left_out[at] += shifts
+        left_out[at] += shifts[: len(at)]
         tick()
     bars = (constants.answered_bar * balance * counts / (counts + 3)).astype(np.float32)
     return Correction(centre, weights, biases, floors, bars), left_out
 
 
 def laplace(
-    prior: Doubles, offsets: Floats, yes: NDArray[np.bool_], counts: Doubles
+    prior: Doubles, offsets: Floats, yes: Floats, counts: Doubles
 ) -> tuple[Doubles, Doubles]:
     """The duals `a` of the most probable correction `prior @ a`, and its leave-one-out values."""
     shifts = np.zeros(len(yes))

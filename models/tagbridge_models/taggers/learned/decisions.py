@@ -18,6 +18,7 @@ from tagbridge_models.terms import Term
 
 _MOST_ANSWERS = 400
 """For one word. The fit's time grows with the cube, and more answers change it little."""
+_CATALOGUE_WORDS, _NEARLY_ALL = 10, 0.9
 _CHECKED_LISTS = 100
 _SUGGESTED = -0.5
 """In log-odds. It is below the bar for tags, because an earlier release scored differently."""
@@ -47,13 +48,20 @@ class Decisions:
         embed: Callable[[Sequence[Term]], Floats],
         *,
         most_new_words: int,
+        collection_size: int,
     ) -> "Decisions":
         """`examples` must be in a random order. `embed` is given the words that `start` lacks."""
         known = numbers_by_key(start.terms, lexicon)
         if _are_confirmations(examples, start, known, lexicon):
             examples = [replace(example, answered=example.tags) for example in examples]
         terms = _taught_terms(examples, start, known, lexicon, most_new_words)
-        examples = sorted(_respelled(examples, terms, lexicon), key=lambda e: not e.listed)
+        examples = _respelled(examples, terms, lexicon)
+        if labels := _labels(examples, collection_size):
+            examples = [
+                replace(e, answered=tuple(t for t in e.tags if t in labels or t in e.answered))
+                for e in examples
+            ]
+        examples = sorted(examples, key=lambda e: not e.listed)
         with_list = [example for example in examples if example.listed]
         listed = _numbered({tag for example in with_list for tag in example.listed})
         pairs = [
@@ -102,6 +110,21 @@ def _are_confirmations(
         words = (known.get(lexicon.key(tag)) for tag in example.listed)
         suggested += [word is not None and logits[word] > _SUGGESTED for word in words]
     return bool(np.mean(suggested) >= _REVIEW_SUGGESTED)
+
+
+def _labels(examples: Sequence[Example], collection_size: int) -> set[str]:
+    """The listed words that only mark some chosen pictures, and so count as answers.
+
+    Lists teach by contrast with each other. If they have few words, or all have the same one, they
+    say nothing of the many pictures without a list, which would all get those words.
+    """
+    lists = [example.listed for example in examples if example.listed]
+    if len(lists) >= collection_size / 2:
+        return set()
+    uses = Counter(tag for listed in lists for tag in listed)
+    if len(uses) < _CATALOGUE_WORDS:
+        return set(uses)
+    return {tag for tag, count in uses.items() if count >= _NEARLY_ALL * len(lists)}
 
 
 def _taught_terms(

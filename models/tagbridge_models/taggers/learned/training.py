@@ -16,13 +16,15 @@ from tagbridge_models.taggers import siglip
 from tagbridge_models.taggers.base import (
     Example,
     HeldOut,
+    Picture,
     Progress,
     StorableTagger,
     ignore_held_out,
     ignore_progress,
 )
 from tagbridge_models.taggers.common import check_values, embedding_of, ticker
-from tagbridge_models.taggers.learned.answers import Answers, Correction, fit_correction
+from tagbridge_models.taggers.learned.anchors import Background
+from tagbridge_models.taggers.learned.answers import Answers, Correction, directions, fit_correction
 from tagbridge_models.taggers.learned.constants import Constants
 from tagbridge_models.taggers.learned.decisions import Decisions
 from tagbridge_models.taggers.learned.lists import Lists, fit_lists
@@ -44,6 +46,7 @@ _MOST_WORK = 4e11
 _MOST_HELD_OUT, _MOST_HELD_OUT_PAIRS = 5000, 6_000_000
 _CENTRE_SAMPLE, _CENTRE_PRIOR = 500, 5
 """The pictures whose mean is the collection's centre, and the weight of the model's own mean."""
+_BACKGROUND = 100
 _PICTURES_A_TICK = 200
 _RANGES = {
     "sharpness": (0.1, 20),
@@ -94,7 +97,8 @@ def train(
     progress: Progress = ignore_progress,
     held_out: HeldOut = ignore_held_out,
     strict: bool = False,
-    sample: Sequence[Floats] = (),
+    sample: Sequence[Picture] = (),
+    collection_size: int = 0,
     start: siglip.SiglipTagger | None = None,
     embed: Callable[[Sequence[Term], Progress], Floats] | None = None,
     constants: Constants | None = None,
@@ -102,8 +106,8 @@ def train(
     """Fit to all decisions. Quality comes from leaving out one image at a time.
 
     `terms` is the collection's vocabulary, and with `strict` no word is added to it. `sample` holds
-    embeddings of random pictures of the collection. A caller may save work by passing the
-    zero-shot tagger for `terms` as `start`, and a caching `own_words.embed` as `embed`.
+    random pictures of the `collection_size` that it has, judged or not. A caller may save work by
+    passing the zero-shot tagger for `terms` as `start`, and a caching `own_words.embed` as `embed`.
     """
     check(examples, params)
     constants, rng = constants or Constants(), np.random.default_rng(params.seed)
@@ -118,6 +122,7 @@ def train(
         lexicon,
         vectors_of,
         most_new_words=0 if strict and terms else params.max_words,
+        collection_size=collection_size,
     )
     fit = _Fit(decisions, params, constants, progress)
     model = fit.model(sample, rng)
@@ -160,7 +165,7 @@ class _Fit:
         steps = readings // _PICTURES_A_TICK + with_list // ROWS_AT_ONCE + len(self.words.answered)
         self.tick = ticker(progress, steps + 4)
 
-    def model(self, sample: Sequence[Floats], rng: np.random.Generator) -> Model:
+    def model(self, sample: Sequence[Picture], rng: np.random.Generator) -> Model:
         numbers = {self.words.terms[w].tag: row for row, w in enumerate(self.words.taught.tolist())}
         given = [numbers[tag] for example in self.examples for tag in example.tags]
         examples = np.bincount(np.array(given, np.intp), minlength=len(numbers))
@@ -209,12 +214,13 @@ class _Fit:
             regression, left_out, zero_shot, listed, counts, images, self.constants, rng
         )
 
-    def _correction(self, model: Model, sample: Sequence[Floats]) -> Correction:
-        background = self.words.scorers[0].zero_shot.background
-        if not len(sample):
-            sample = [self._read_held(row)[0] for row in sorted(self.held)[:_CENTRE_SAMPLE]]
-        total = np.sum([*sample, _CENTRE_PRIOR * background], axis=0)
-        centre = np.asarray(total / (len(sample) + _CENTRE_PRIOR), np.float32)
+    def _correction(self, model: Model, sample: Sequence[Picture]) -> Correction:
+        usual = self.words.scorers[0].zero_shot.background
+        vectors = [embedding_of(picture) for picture in sample] or [
+            self._read_held(row)[0] for row in sorted(self.held)[:_CENTRE_SAMPLE]
+        ]
+        total = np.sum([*vectors, _CENTRE_PRIOR * usual], axis=0)
+        centre = np.asarray(total / (len(vectors) + _CENTRE_PRIOR), np.float32)
 
         rows, words, yes = np.array(self.decisions.answers, np.intp).reshape(-1, 3).T
         terms = self.words.answered[words]
@@ -228,6 +234,7 @@ class _Fit:
             Answers(places, words, yes > 0, logits),
             embeddings,
             centre,
+            self._background(model, sample[:_BACKGROUND] if yes.any() else (), centre),
             self.constants,
             rejection=self.params.rejection,
             tick=self.tick,
@@ -235,6 +242,17 @@ class _Fit:
         for row, term, logit in zip(rows.tolist(), terms.tolist(), left_out.tolist(), strict=True):
             self.answers_left_out.setdefault(row, {})[term] = logit
         return correction
+
+    def _background(self, model: Model, sample: Sequence[Picture], centre: Floats) -> Background:
+        answered = self.words.answered
+        embeddings = np.empty((len(sample), len(centre)), np.float32)
+        logits = np.empty((len(sample), len(answered)), np.float32)
+        for row, picture in enumerate(sample):
+            embeddings[row], zero_shot = embedding_of(picture), self.words.read(picture).logits
+            logits[row] = model.before_answers(embeddings[row], zero_shot)[answered]
+        added = answered >= len(self.words.scorers[0].terms)
+        is_new = added & ~np.isin(answered, self.words.listed)
+        return Background(directions(embeddings, centre), logits, is_new)
 
     def _before_answers(self, model: Model, row: int) -> tuple[Floats, Floats]:
         embedding, zero_shot = self._read_held(row) if row in self.held else self._read(row)
