@@ -191,3 +191,17 @@ def test_if_better_keeps_the_model_in_use_when_the_new_one_is_worse(sqlite_setti
         assert bad["compared"]["before"] == compared["after"]
         assert bad["compared"]["decisions"] == compared["decisions"] > 0
         assert not bad["activated"] and client.get(C).json()["model_version"] == good["version"]
+
+
+def test_a_word_given_to_a_few_uploads_is_named_and_does_not_spread(sqlite_settings):
+    def has_it(id):
+        return "Zorbu" in {tag["tag"] for tag in client.get(f"{C}/images/{id}").json()["tags"]}
+
+    with running(sqlite_settings, tagger="siglip") as client:
+        for index, (word, colour) in enumerate(COLOURS.items()):
+            for number in range(6):
+                tags = ["Zorbu"] if word == "ember" and number else []
+                content = picture(100 * index + number, colour=colour)
+                upload(client, content, f"{word}{number}", tags=tags)
+        assert train(client)["result"]["new_words"] == ["Zorbu"]
+        assert [word for word in COLOURS if has_it(f"{word}0")] == ["ember"]
