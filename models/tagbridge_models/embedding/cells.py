@@ -120,22 +120,20 @@ class CellStack:
         """Each cell's product with one vector, of shape (pictures, cells)."""
         return np.asarray((self.means @ text)[:, None] + self.scales * self._sign_products(text))
 
-    def matches(self, example: Cells, centre: Floats) -> tuple[Floats, NDArray[np.intp]]:
-        """For each cell of `example`, its best cell in each picture: the cosine and the index.
+    def matches(self, example: Cells, centre: Floats) -> Floats:
+        """For each cell of `example`, its cosine with each picture's best cell: (pictures, cells).
 
-        Both have shape (pictures, cells). Cosines are measured from `centre`, the model's average
-        picture (`ZeroShot.background`). The mean of a row says how well a detail fits the picture.
+        Cosines are measured from `centre`, the model's average picture (`ZeroShot.background`).
+        The mean of a row says how well a detail fits the picture.
         """
         query = CellStack([example])
         shared = (self.means - centre) @ (example.vectors() - centre).T
         own = self.scales * self._sign_products(query.means[0] - centre)
-        best, places = np.empty_like(shared), np.empty(shared.shape, np.intp)
+        best = np.empty_like(shared)
         words, query_words = self.signs.view(np.uint64), query.signs[0].view(np.uint64)
         weights = np.reciprocal(self._distances(centre))
-        _best_cells(
-            query_words, query.scales[0], words, self.scales, shared, own, weights, best, places
-        )
-        return np.asarray(best / query._distances(centre), np.float32), places
+        _best_cells(query_words, query.scales[0], words, self.scales, shared, own, weights, best)
+        return np.asarray(best / query._distances(centre), np.float32)
 
     def _sign_products(self, vector: Floats) -> Floats:
         products = np.empty_like(self.scales)
@@ -194,7 +192,6 @@ def _best_cells(
     own: Floats,
     weights: Floats,
     best: Floats,
-    places: NDArray[np.intp],
 ) -> None:
     """Two cells' product is `shared` (by query cell) + `own` (by cell) + that of their signs."""
     count, words = query.shape
@@ -213,5 +210,4 @@ def _best_cells(
             for i in range(count):
                 agreement = np.float32(64 * words - 2 * np.int64(differing[i]))
                 value = (shared[picture, i] + offset + scale * query_scales[i] * agreement) * weight
-                if value > best[picture, i]:
-                    best[picture, i], places[picture, i] = value, cell
+                best[picture, i] = max(best[picture, i], value)

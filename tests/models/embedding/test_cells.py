@@ -65,10 +65,7 @@ def test_the_kernels_agree_with_decoded_vectors(seed, side, dimension, count):
         return (vectors - centre) / np.sqrt(1 - 2 * vectors @ centre + centre @ centre)[..., None]
 
     expected = np.einsum("qd,pcd->pqc", directions(example.vectors()), directions(decoded))
-    best, places = stack.matches(example, centre)
-    np.testing.assert_allclose(best, expected.max(axis=2), atol=1e-4)
-    chosen = np.take_along_axis(expected, places[..., None], axis=2)[..., 0]
-    np.testing.assert_allclose(chosen, best, atol=1e-4)
+    np.testing.assert_allclose(stack.matches(example, centre), expected.max(axis=2), atol=1e-4)
 
 
 def test_a_box_lies_around_the_highest_peak_only():

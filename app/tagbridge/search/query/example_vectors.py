@@ -30,6 +30,8 @@ class ExampleVector:
     cells: Sequence[Cells]
     background: Floats
     """The model's average picture."""
+    cell_background: Floats
+    """Its average cell."""
 
 
 def merge(embeddings: Sequence[Embedding], zero_shot: ZeroShot) -> ExampleVector:
@@ -41,4 +43,5 @@ def merge(embeddings: Sequence[Embedding], zero_shot: ZeroShot) -> ExampleVector
         shares @ zero_shot.field - zero_shot.centre,
         [embedding.cells for embedding in embeddings if embedding.cells][:_MOST_MATCHED],
         zero_shot.background,
+        zero_shot.cell_background,
     )

@@ -7,15 +7,11 @@ import numpy as np
 from tagbridge.search.index.cells import read_cells
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.thesaurus import Thesaurus
-from tagbridge.search.query.example_vectors import ExampleVector
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher
-from tagbridge_models.embedding import CellStack
 from tagbridge_models.embedding.boxes import Box, box_around
 from tagbridge_models.taggers.siglip import scenes
 from tagbridge_models.terms import Term
 
-_OUTLIERS = 0.1
-"""This share of the example's cells may lie beyond each side of its box."""
 _WHOLE = 0.7
 """A box of at least this area stands for the whole picture."""
 
@@ -40,10 +36,15 @@ def of_phrases(
 
 
 def of_example(embeddings: EmbeddingMatcher, rows: Rows) -> dict[int, Box]:
-    if not (embeddings.example and embeddings.example.cells):
+    """Around the part that is most like the first example's average cell."""
+    example = embeddings.example
+    if not (example and example.cells):
         return {}
     places, cells = read_cells(embeddings.connection, embeddings.candidates.index, rows)
-    return {} if cells is None else _parts(rows[places], _around_example(cells, embeddings.example))
+    if cells is None:
+        return {}
+    look = example.cells[0].vectors().mean(axis=0) - example.cell_background
+    return _parts(rows[places], map(box_around, cells.cosines(look / np.linalg.norm(look))))
 
 
 def _describes_whole(thesaurus: Thesaurus, text: str) -> bool:
@@ -56,15 +57,3 @@ def _parts(rows: Rows, boxes: Iterable[Box]) -> dict[int, Box]:
         for row, box in zip(rows.tolist(), boxes, strict=True)
         if (box[2] - box[0]) * (box[3] - box[1]) < _WHOLE
     }
-
-
-def _around_example(cells: CellStack, example: ExampleVector) -> list[Box]:
-    """Around the cells that the better-matched half of the example's cells were matched with."""
-    side = example.cells[0].side
-    cosines, places = cells.matches(example.cells[0], example.background)
-    better = np.argsort(-cosines, axis=1)[:, : cosines.shape[1] // 2]
-    y, x = np.divmod(np.take_along_axis(places, better, axis=1), side)
-    starts = np.quantile([x, y], _OUTLIERS, axis=2, method="nearest")
-    ends = np.quantile([x, y], 1 - _OUTLIERS, axis=2, method="nearest") + 1
-    edges = np.round(np.concatenate([starts, ends]).T / side, 3)
-    return [(left, top, right, bottom) for left, top, right, bottom in edges.tolist()]

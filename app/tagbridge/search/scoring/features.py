@@ -47,7 +47,7 @@ def example_and_whole(cosines: Floats, spread: Floats) -> Features:
 def example_and_cells(cells: CellStack, example: ExampleVector, usual_detail: float) -> Features:
     """`detail` says how well each cell of the example finds a like cell in the picture."""
     detail = np.mean(
-        [cells.matches(one, example.background)[0].mean(axis=1) for one in example.cells], axis=0
+        [cells.matches(one, example.background).mean(axis=1) for one in example.cells], axis=0
     )
     runner_up = np.sort(detail)[-_RUNNER_UP] if len(detail) >= _RUNNER_UP else usual_detail
     subject = cells.cosines(example.subject)
