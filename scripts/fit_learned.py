@@ -9,6 +9,7 @@ are for a person to choose by: a constant should help on every set, and hurt no 
 
 import argparse
 import tempfile
+from collections import defaultdict
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -26,7 +27,8 @@ from tagbridge_models.taggers.base import Example, ignore_progress
 from tagbridge_models.taggers.learned.constants import Constants
 
 FIRST_SEED = 100
-FOR_LISTS = ("listed_bar", "restored", "rarity", "unused_term")
+FOR_LISTS = ("listed_bar", "restored", "unused_term")
+RARITIES = (0.15, 0.3, 0.5)
 REVIEWERS = (teaching.Reviewer(), teaching.Reviewer(only=False), teaching.Reviewer(mistakes=0.1))
 
 
@@ -58,6 +60,31 @@ def list_figures(lesson, constants):
         yield PerWord.of(truth, five).summary()["f1_of_means"]
 
 
+def catalogue_figures(context, folder):
+    """F1 of means at five tags from a large catalogue, on its words that the held-out part has."""
+    options = Options(folder, "teaching", "learned", train_images=10**6)
+    experiment = Experiment(context, options, lambda *_: None)
+    entries = [e for e in experiment.entries if e.split == "train" and e.tags]
+    entries = [entries[i] for i in np.random.default_rng(0).permutation(len(entries))]
+    splits = [
+        datasets.Split(entries[:at] + entries[at + 500 :], [], entries[at : at + 500])
+        for at in (0, 500)
+    ]
+    found = defaultdict(list)
+    for lesson in teaching.prepare(experiment, splits):
+        sides = ({tag for e in side for tag in e.tags} for side in (lesson.reviewed, lesson.unseen))
+        words = sorted(set.intersection(*sides))
+        truth = marks([entry.tags for entry in lesson.unseen], words)
+        for rarity in RARITIES:
+            tagger = from_lists(lesson, Constants(rarity=rarity))
+            others = {term.tag for term in tagger.terms} - set(words)
+            pictures = (lesson.pictures[entry.id] for entry in lesson.unseen)
+            five = [tagger.annotate(picture, limit=5, blocked=others).tags for picture in pictures]
+            given = marks([[tag.tag for tag in tags] for tags in five], words)
+            found[rarity].append(PerWord.of(truth, given).summary()["f1_of_means"])
+    return {rarity: round(float(np.mean(each)), 3) for rarity, each in found.items()}
+
+
 def answer_figures(lesson, constants):
     """For each reviewer, the mean change of F1 over the steps."""
     for reviewer in REVIEWERS:
@@ -76,6 +103,10 @@ def main():
         context = build_context(Settings(data_dir=folder), ignore_progress, CachingEmbedder)
         sets = {name: lessons(context, args.data / name, args.seeds) for name in args.sets}
         for name in args.constants:
+            if name == "rarity":
+                print(f"\n{name}: {catalogue_figures.__doc__}")
+                print(catalogue_figures(context, args.data / "corel5k"))
+                continue
             figures = list_figures if name in FOR_LISTS else answer_figures
             print(f"\n{name}: {figures.__doc__}")
             for value in np.multiply(getattr(Constants(), name), (0.5, 1, 2)).tolist():

@@ -17,7 +17,7 @@ class Constants:
     """The same for a word in many lists. F1 is best with a bar of about a third."""
     restored: float = 0.8
     """How much of its zero-shot frequency a word keeps if the lists are very incomplete."""
-    rarity: float = 0.5
+    rarity: float = 0.3
     """Under a limit, tags compete by confidence over the word's frequency to this power."""
     unused_term: float = -1.5
     """Under a limit, the most that the collection's own terms lose for being in no list."""
