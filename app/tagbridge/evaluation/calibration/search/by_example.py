@@ -104,7 +104,7 @@ def _shared_weight(asked: Sequence[Sequence[_Asked]], score: Linear, *, human: b
 def _usual_detail(searches: Sequence[tuple[Pictures, Pictures]], zero_shot: ZeroShot) -> float:
     """The `detail` that the best picture reaches for nine examples in ten."""
     best = [
-        pool.cells.matches(one.embedding.cells, zero_shot.background)[0].mean(axis=1).max()
+        pool.cells.matches(one.embedding.cells, zero_shot.background).mean(axis=1).max()
         for examples, pool in searches
         for one in examples.analysed[:_DETAILS]
         if one.embedding.cells

@@ -12,6 +12,7 @@ from tagbridge.evaluation.calibration.search.pictures import Pictures, collectio
 from tagbridge.evaluation.calibration.search.texts import Texts
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.query.constants import Features, Linear, Scoring
+from tagbridge.search.query.parsing import parse
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge.search.scoring import cutoff, features
 
@@ -107,11 +108,15 @@ def _captions(pictures: Pictures, texts: Texts) -> Iterator[_Asked]:
 
 
 def _judged(pictures: Pictures, texts: Texts, text: str, right: Mask, weight: float = 1) -> Judged:
-    embedded, key = texts[text], texts.lexicon.key(text)
+    embedded, lexicon = texts[text], texts.lexicon
+    # As in `hybrid`, each word of a sentence may meet a machine tag.
+    terms = [term.text for term in parse(text, lexicon, lambda _: False).terms] or [text]
+    keys = [lexicon.key(term) for term in terms]
+    tagged = [sum(one.machine_tags.get(key, 0) for key in keys) for one in pictures.analysed]
     found = {
         **features.text_and_whole(pictures.vectors @ embedded.vector, pictures.baselines, embedded),
         **features.text_and_cells(pictures.cells, embedded),
-        "machine": np.array([one.machine_tags.get(key, 0) for one in pictures.analysed]),
+        "machine": np.array(tagged) / len(keys),
     }
     return Judged(found, right, weight)
 
