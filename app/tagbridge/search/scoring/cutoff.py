@@ -11,11 +11,35 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge.search.index.baselines import BASELINE_RANK, at_rank
-from tagbridge.search.query.constants import Features
+from tagbridge.search.query.constants import Features, Linear
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge_models.arrays import Floats
 
 _PEAK = 3
+_PARTS, _SMALLEST_PART = (4, 16, 64), 10
+
+
+def is_shown(
+    presence: Linear,
+    scores: Floats,
+    cosines: Floats,
+    baselines: NDArray[Any],
+    text: TextVector,
+    population: int,
+) -> bool:
+    """Whether the collection shows the text, or a random part of it would.
+
+    The threshold rises with a collection's size. A broad word such as "water" fits very many
+    pictures and none of them outstandingly, so only a smaller collection would pass it.
+    """
+    order = np.argsort(-scores, kind="stable")
+    parts = [part for part in _PARTS if min(population // _SMALLEST_PART, len(order)) >= part]
+    for part in (1, *parts):
+        rows = order[part // 2 :: part]
+        found = of_pictures(scores[rows], cosines[rows], baselines[rows], text, population // part)
+        if presence(found) >= 0:
+            return True
+    return False
 
 
 def of_pictures(

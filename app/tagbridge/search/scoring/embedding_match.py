@@ -89,11 +89,9 @@ class EmbeddingMatcher:
         scores, refined, best = self._rescored(
             scoring, near.rows, count, whole, lambda cells: features.text_and_cells(cells, embedded)
         )
-        found = cutoff.of_pictures(
-            scores[best], cosines[best], baselines[best], embedded, population
-        )
-        bar = min(scoring.bar(found), scores[best].max())
-        present = bool(self.constants.presence(found) >= 0)
+        evidence = scores[best], cosines[best], baselines[best], embedded, population
+        bar = min(scoring.bar(cutoff.of_pictures(*evidence)), scores[best].max())
+        present = cutoff.is_shown(self.constants.presence, *evidence)
         return self._scores(
             near.rows[:count], scores[:count] - bar, refined[:count] - bar, present=present
         )
