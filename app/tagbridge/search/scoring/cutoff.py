@@ -16,7 +16,7 @@ from tagbridge.search.query.text_vectors import TextVector
 from tagbridge_models.arrays import Floats
 
 _PEAK = 3
-_PARTS, _SMALLEST_PART = (4, 16, 64), 10
+_PARTS, _SMALLEST_PART = (4, 16, 64), 100
 
 
 def is_shown(
