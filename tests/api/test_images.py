@@ -7,6 +7,8 @@ import pytest
 from PIL import Image
 
 from service import C, eventually, picture, running, upload
+from tagbridge.services.ingest import content as ingest
+from tagbridge.services.library.files import sweep
 
 
 def tags(image, source):
@@ -140,10 +142,20 @@ def test_a_bad_upload_names_its_cause_and_stores_nothing(client):
     upload(client, good, metadata='{"a":' * 8 + '"\\\\u0000"' + "}" * 8)
 
 
-def test_new_bytes_that_pass_a_merged_limit_leave_the_old_image(settings):
+@pytest.mark.parametrize("start_up_sweeps_meanwhile", [False, True])
+def test_new_bytes_that_pass_a_merged_limit_leave_the_old_image(
+    settings, monkeypatch, start_up_sweeps_meanwhile
+):
+    def sweep_then_put(context, *arguments):
+        monkeypatch.undo()
+        sweep(context)
+        ingest._put_missing_files(context, *arguments)
+
     with running(settings, max_tags=2) as client:
         before = upload(client, picture(1), "a", tags=["one", "two"])
         files = stored_files(client)
+        if start_up_sweeps_meanwhile:
+            monkeypatch.setattr(ingest, "_put_missing_files", sweep_then_put)
         upload(client, picture(2), "a", expect=422, tags=["three"])
         assert client.get(f"{C}/images/a").json() == before
         assert stored_files(client) == files

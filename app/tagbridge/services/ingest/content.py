@@ -93,6 +93,7 @@ def writing(
     Afterwards, jobs are started for pictures that still need their machine tags.
     """
     notes: list[int] = []
+    unused = batch
     if batch:
         with context.database.write() as connection:
             notes = [garbage.note(connection, collection_pk, one.sha256) for one in batch]
@@ -109,9 +110,10 @@ def writing(
             garbage.forget(connection, list(compress(notes, used)))
             follow_ups = writer.enqueue_tagging()
         notes = [note for note, kept in zip(notes, used, strict=True) if not kept] + writer.notes
+        unused = [one for one, kept in zip(batch, used, strict=True) if not kept]
     finally:
         if notes:
-            files.sweep(context, notes)
+            files.sweep(context, notes, [(collection_pk, one.sha256) for one in unused])
     for job_id in follow_ups:
         context.runner.submit(job_id)
 

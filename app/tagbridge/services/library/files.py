@@ -75,12 +75,18 @@ def load_pixels(context: Context, item: Item) -> Pixels:
         return decode(preview, side=PREVIEW_SIDE).pixels
 
 
-def sweep(context: Context, notes: Sequence[int] | None = None) -> None:
-    """Delete the noted files that nothing uses. On failure, notes stay for the next start."""
+def sweep(
+    context: Context, notes: Sequence[int] | None = None, also: Sequence[tuple[int, str]] = ()
+) -> None:
+    """Delete the noted files that nothing uses. On failure, notes stay for the next start.
+
+    `also` names files by collection and hash, whose notes another sweep may have taken.
+    """
     try:
         with context.database.read() as connection:
             found = garbage.notes(connection, notes)
-        for pk, collection_pk, sha256 in found:
+        noted = {(collection_pk, sha256) for _, collection_pk, sha256 in found}
+        for pk, collection_pk, sha256 in [*found, *((None, *f) for f in also if f not in noted)]:
             if sha256 is None:
                 context.storage.delete_all(collection_prefix(collection_pk))
             with context.database.write() as connection:
@@ -92,7 +98,7 @@ def sweep(context: Context, notes: Sequence[int] | None = None) -> None:
                     keepers = {pk for pk, _ in history.kept_files(connection, sha256)}
                     for rendition in () if collection_pk in keepers else _unused(users):
                         context.storage.delete(image_key(collection_pk, sha256, rendition))
-                garbage.forget(connection, [pk])
+                garbage.forget(connection, [] if pk is None else [pk])
     except PASSING_TROUBLE as error:
         log.warning("Unused files stay until the next start: %s", error)
 
