@@ -190,7 +190,9 @@ def test_truncation_and_depth_are_reported(shelf, monkeypatch):
 
 
 def test_another_models_vector_is_never_compared(client, shelf, photos):
-    upload(client, photos["tiger3"], "old")
+    # No other image may have these bytes, or it would lend its vector.
+    content = photos["tiger3"] + b"old"
+    upload(client, content, "old")
     shelf.put("old", machine=["tiger"], vector=np.ones(768, np.float32), model="other")
     try:
         reply = shelf.search("tiger")
@@ -198,7 +200,7 @@ def test_another_models_vector_is_never_compared(client, shelf, photos):
         assert "1 of the items have not been embedded" in reply.warnings[0]
         assert "old" not in shelf.ids(like=["tiger0"], ranker="visual")
         assert shelf.ids(like=["old"], ranker="visual")[0].startswith("tiger")
-        sha256 = hashlib.sha256(photos["tiger3"]).hexdigest()
+        sha256 = hashlib.sha256(content).hexdigest()
         for rendition in ("original", "preview"):
             shelf.context.storage.delete(image_key(shelf.collection.pk, sha256, rendition))
         assert client.get(f"{C}/search?like=old").status_code == 409
