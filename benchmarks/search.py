@@ -68,27 +68,20 @@ def compare(name, ours, peers, note):
 class NumpyWords:
     """Equation 12 over all images at once, with the words' distances computed beforehand."""
 
-    def __init__(self, thesaurus, blends, count):
-        self.words = sorted({thesaurus.key(tag) for entry in blends.entries for tag in entry.tags})
-        spelled = {thesaurus.key(tag): tag for entry in blends.entries for tag in entry.tags}
+    def __init__(self, expansion, blends, count):
+        # The index leaves out the machine tags that the guard for people hides.
+        columns = {word.key: number for number, word in enumerate(expansion.words)}
+        self.words, self.columns, self.expansion = list(columns), list(columns.values()), expansion
         numbers = {word: number for number, word in enumerate(self.words)}
-        real = [{numbers[thesaurus.key(tag)] for tag in entry.tags} for entry in blends.entries]
+        keys = ({expansion.thesaurus.key(tag) for tag in entry.tags} for entry in blends.entries)
+        real = [{numbers[key] for key in some if key in numbers} for some in keys]
         bags = [real[a] | real[b] for pairs, _ in blends.batches(count) for a, b in pairs.tolist()]
         self.lengths = np.array([len(bag) for bag in bags])
         self.starts = np.cumsum(self.lengths) - self.lengths
         self.entries = np.fromiter((word for bag in bags for word in bag), np.intp)
-        self.tags = [spelled[word] for word in self.words]
-        self.thesaurus = thesaurus
 
     def edges(self, query):
-        thesaurus = self.thesaurus
-        senses = [thesaurus.sense(tag) for tag in self.tags]
-        rows = []
-        for word in query:
-            row = thesaurus.lexicon.distances(thesaurus.query_senses(word) or [None], senses).min(0)
-            row[[thesaurus.name(tag) == thesaurus.name(word) for tag in self.tags]] = 0
-            rows.append(row)
-        return np.array(rows)
+        return self.expansion.edges(list(map(self.expansion.query_word, query)))[:, self.columns]
 
     def search(self, edges, among=None):
         m, n = len(edges), self.lengths
@@ -113,8 +106,6 @@ class NumpyWords:
 
 def words(clock, ask, peer, expansion, pairs):
     tables = [peer.edges(pair) for pair in pairs]
-    for pair in pairs:
-        expansion.edges([expansion.query_word(word) for word in pair])
     for cutoff in ("auto", "off"):
         requests = [
             SearchRequest(q=", ".join(pair), ranker="words", cutoff=cutoff, limit=TOP)
@@ -138,14 +129,14 @@ def flat_search(index, vector):
 
 def without_and_with_cells(clock, work, cases):
     """The results and times without cells, and a note on the times with them."""
-    with mock.patch.object(embedding_match, "read_cells", lambda *_: (None, None)):
-        found, plain = timed(clock, work, cases)
-    served = np.median(timed(clock, work, cases)[1])
-    return (
-        found,
-        plain,
-        f"with cells {served:.1f} ms, {served / np.median(plain):.2f} times as long",
-    )
+    notes = []
+    # At first the cells may have to come from disk.
+    for run in ("at first", "repeated"):
+        with mock.patch.object(embedding_match, "read_cells", lambda *_: (None, None)):
+            found, plain = timed(clock, work, cases)
+        served = np.median(timed(clock, work, cases)[1])
+        notes.append(f"{run} {served:.1f} ms, {served / np.median(plain):.2f} times as long")
+    return found, plain, f"with cells {'; '.join(notes)}"
 
 
 def visual(clock, ask, context, collection, blends, count, queries):
@@ -260,7 +251,7 @@ def run(arguments, folder):
     pairs = [random.choice(common, 2, replace=False).tolist() for _ in range(arguments.queries)]
     queries = [pair[0] for pair in pairs]
     ask = partial(ranked_ids, context, collection)
-    words(clock, ask, NumpyWords(expansion.thesaurus, blends, count), expansion, pairs)
+    words(clock, ask, NumpyWords(expansion, blends, count), expansion, pairs)
     vectors = visual(clock, ask, context, collection, blends, count, queries)
     if arguments.hnsw:
         hnsw(clock, blends, arguments.hnsw, vectors)
