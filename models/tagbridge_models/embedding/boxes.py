@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Doubles, Floats
+from tagbridge_models.vision.compiled import kernel
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, from 0 to 1 in the upright picture."""
@@ -44,35 +45,69 @@ def box_around(
     The model uses `plain` cells as spare room for what it sees elsewhere in the picture. Without a
     discount, an object on a plain backdrop would get its box on the backdrop.
     """
-    # Importing it slows every start, and most commands draw no box.
-    from scipy.ndimage import label
-
     side = math.isqrt(len(scores))
-    grid = (scores - rule.plain_discount * max(scores.mean(), 0) * plain).reshape(side, side)
-    zoom = _interpolation(side)
-    places = (np.arange(len(zoom)) + 0.5) / len(zoom)
-    heat = zoom @ grid @ zoom.T
-    heat -= rule.centre_bias * np.add.outer((places - 0.5) ** 2, (places - 0.5) ** 2)
-    heat -= np.median(heat)
-
-    def region(level: float) -> tuple[Doubles, Doubles]:
-        """The (x, y) of the points above `level` that touch the peak, and their heights."""
-        heights = heat - level * heat.max()
-        parts = label(heights >= 0)[0]
-        rows, columns = np.nonzero(parts == parts.flat[heat.argmax()])
-        return np.array([places[columns], places[rows]]), heights[rows, columns] + 1e-9
-
-    points, heights = region(rule.core)
-    centre = points @ heights / heights.sum()
-    # Points that fill a rectangle evenly reach 1.7 standard deviations from its centre.
-    half = 1.8 * region(rule.extent)[0].std(axis=1) + 0.5 / len(zoom)
-    half = np.minimum(half, np.minimum(centre, 1 - centre))
-    left, top, right, bottom = np.abs(np.round([*(centre - half), *(centre + half)], 3)).tolist()
+    grid = scores - rule.plain_discount * max(float(scores.sum()) / len(scores), 0) * plain
+    heat = _heat(
+        grid.astype(np.float64).reshape(side, side), _interpolation(side), rule.centre_bias
+    )
+    x, y, _, _ = _region(heat, rule.core)
+    _, _, x_spread, y_spread = _region(heat, rule.extent)
+    (left, right), (top, bottom) = _span(x, x_spread, len(heat)), _span(y, y_spread, len(heat))
     return left, top, right, bottom
+
+
+def compile_kernels() -> None:
+    """So that no request waits for the compiler."""
+    box_around(np.zeros(4, np.float32))
+
+
+def _span(centre: float, spread: float, points: int) -> tuple[float, float]:
+    # Points that fill a rectangle evenly reach 1.7 standard deviations from its centre.
+    half = min(1.8 * spread + 0.5 / points, centre, 1 - centre)
+    return round(centre - half, 3), round(centre + half, 3)
 
 
 @cache
 def _interpolation(side: int) -> Doubles:
     """The matrix that interpolates `side` cells linearly to finer points, along one axis."""
     points = (np.arange(side * _POINTS_A_CELL) + 0.5) / _POINTS_A_CELL - 0.5
-    return np.array([np.interp(points, np.arange(side), unit) for unit in np.eye(side)]).T
+    return np.stack([np.interp(points, np.arange(side), unit) for unit in np.eye(side)], axis=1)
+
+
+@kernel
+def _heat(grid: Doubles, zoom: Doubles, centre_bias: float) -> Doubles:
+    """The grid at finer points, lowered towards the edges, and measured from its median."""
+    size = len(zoom)
+    heat: Doubles = np.dot(np.dot(zoom, grid), zoom.T)
+    for row in range(size):
+        for column in range(size):
+            x, y = (column + 0.5) / size - 0.5, (row + 0.5) / size - 0.5
+            heat[row, column] -= centre_bias * (x * x + y * y)
+    heat -= np.median(heat)
+    return heat
+
+
+@kernel
+def _region(heat: Doubles, level: float) -> tuple[float, float, float, float]:
+    """Of the points above `level` times the peak that touch it: the centre of their heights, and
+    the standard deviations of their places. Both are given as x, then y."""
+    size, peak = len(heat), int(heat.argmax())
+    floor = level * heat.max()
+    seen, queue = np.zeros(size * size, np.bool_), np.empty(size * size, np.int64)
+    seen[peak], queue[0] = True, peak
+    done, count = 0, 1
+    mass = x_mass = y_mass = x_sum = y_sum = x_squares = y_squares = 0.0
+    while done < count:
+        row, column = divmod(queue[done], size)
+        done += 1
+        x, y, height = (column + 0.5) / size, (row + 0.5) / size, heat[row, column] - floor + 1e-9
+        mass, x_mass, y_mass = mass + height, x_mass + height * x, y_mass + height * y
+        x_sum, x_squares = x_sum + x, x_squares + x * x
+        y_sum, y_squares = y_sum + y, y_squares + y * y
+        for r, c in ((row - 1, column), (row + 1, column), (row, column - 1), (row, column + 1)):
+            if 0 <= r < size and 0 <= c < size and not seen[r * size + c] and heat[r, c] >= floor:
+                seen[r * size + c], queue[count] = True, r * size + c
+                count += 1
+    x_spread = math.sqrt(max(x_squares / count - (x_sum / count) ** 2, 0.0))
+    y_spread = math.sqrt(max(y_squares / count - (y_sum / count) ** 2, 0.0))
+    return x_mass / mass, y_mass / mass, x_spread, y_spread

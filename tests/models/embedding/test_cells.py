@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import ndimage
 
 from tagbridge_models.embedding import Cells, CellStack
-from tagbridge_models.embedding.boxes import box_around, is_box
+from tagbridge_models.embedding.boxes import BoxRule, box_around, is_box
 
 
 def unit(rows):
@@ -81,3 +82,26 @@ def test_a_box_lies_around_the_highest_peak_only():
 def test_any_scores_give_a_box_inside_the_picture(seed, side, spread):
     scores = np.random.default_rng(seed).normal(0, spread, side * side).astype(np.float32)
     assert is_box(box_around(scores, scores > spread))
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.integers(0, 2**32), st.integers(2, 8))
+def test_a_box_is_the_one_that_scipy_finds(seed, side):
+    rng, rule = np.random.default_rng(seed), BoxRule()
+    scores, plain = rng.normal(0.03, 0.05, side**2).astype(np.float32), rng.random(side**2) < 0.2
+    grid = (scores - rule.plain_discount * max(scores.mean(), 0) * plain).reshape(side, side)
+    heat = ndimage.zoom(grid.astype(float), 4, order=1, mode="nearest", grid_mode=True)
+    places = (np.indices(heat.shape)[::-1] + 0.5) / len(heat)
+    heat -= rule.centre_bias * np.square(places - 0.5).sum(axis=0)
+    heat -= np.median(heat)
+
+    def region(level):
+        parts = ndimage.label(heat >= level * heat.max())[0]
+        return parts == parts.flat[heat.argmax()]
+
+    core = region(rule.core)
+    centre = np.average(places[:, core], axis=1, weights=heat[core] - rule.core * heat.max())
+    half = 1.8 * places[:, region(rule.extent)].std(axis=1) + 0.5 / len(heat)
+    half = np.min([half, centre, 1 - centre], axis=0)
+    expected = [*(centre - half), *(centre + half)]
+    assert box_around(scores, plain) == pytest.approx(expected, abs=0.001)

@@ -13,7 +13,7 @@ from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.model_change import loaded_earlier_embedder
-from tagbridge_models.embedding import Embedder, cells
+from tagbridge_models.embedding import Embedder, boxes, cells
 from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.vision import regions
 
@@ -49,5 +49,6 @@ def compile_kernels() -> None:
     bags.compile_kernels()
     quantised.compile_kernels()
     cells.compile_kernels()
+    boxes.compile_kernels()
     flat = np.zeros(regions.SHAPE, np.float32)
     regions.distances(flat, flat[None])

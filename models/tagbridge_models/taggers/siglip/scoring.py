@@ -186,7 +186,7 @@ class ZeroShot:
         sampled = slice(None, None, _CONTEXT_STEP)
         # For the default vocabulary, the texts are the field.
         in_field = offsets[:, sampled] if texts is self.field else self.field @ vectors[sampled].T
-        rivals = competition(in_field.T)[:, 0]
+        rivals = competition(np.ascontiguousarray(in_field.T))[:, 0]
         matches = np.asarray(offsets / words.specificity[:, None], np.float32)
         features = {
             "match": matches[:, 0],
