@@ -46,7 +46,7 @@ def box_around(
     discount, an object on a plain backdrop would get its box on the backdrop.
     """
     side = math.isqrt(len(scores))
-    grid = scores - rule.plain_discount * max(float(scores.sum()) / len(scores), 0) * plain
+    grid = scores - rule.plain_discount * max(scores.mean(), 0) * plain
     heat = _heat(
         grid.astype(np.float64).reshape(side, side), _interpolation(side), rule.centre_bias
     )

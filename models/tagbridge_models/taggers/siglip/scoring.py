@@ -186,7 +186,7 @@ class ZeroShot:
         sampled = slice(None, None, _CONTEXT_STEP)
         # For the default vocabulary, the texts are the field.
         in_field = offsets[:, sampled] if texts is self.field else self.field @ vectors[sampled].T
-        rivals = competition(np.ascontiguousarray(in_field.T))[:, 0]
+        rivals = competition(in_field.T)[:, 0]
         matches = np.asarray(offsets / words.specificity[:, None], np.float32)
         features = {
             "match": matches[:, 0],
@@ -235,6 +235,8 @@ class ZeroShot:
 
 def competition(cosines: Floats) -> Floats:
     """By how much the soft maximum of each row of field cosines exceeds the row's mean."""
+    # Reducing the rows of a transposed array is several times as slow.
+    cosines = np.ascontiguousarray(cosines)
     best = cosines.max(axis=-1, keepdims=True)
     mass = np.exp(_SHARPNESS * (cosines - best)).sum(axis=-1, keepdims=True)
     return np.asarray(best + np.log(mass) / _SHARPNESS - cosines.mean(axis=-1, keepdims=True))
