@@ -11,8 +11,9 @@ import pytest
 from typer.testing import CliRunner
 
 from releases.stored import RELEASES, load_into_postgresql, unpack
-from service import C, changed, environment, finished, picture, running, upload
+from service import C, changed, environment, eventually, finished, picture, running, upload
 from tagbridge import cli
+from tagbridge.services.tagging import missing_cells
 
 LISTING = f"{C}/images?limit=1000"
 
@@ -147,12 +148,32 @@ def test_importing_the_same_folder_again_keeps_every_decision(release, upgraded)
 
 
 @pytest.mark.slow
-def test_the_learned_model_and_the_stored_vectors_are_used(release, upgraded, settings):
+def test_the_learned_model_and_the_stored_vectors_are_used(
+    release, upgraded, settings, monkeypatch
+):
+    # That job gives the pictures boxes, and so changes `updated_at` at some moment after the start.
+    monkeypatch.setattr(missing_cells, "start", lambda *_: None)
     with running(upgraded, embedding_model=settings.embedding_model) as client:
         # The 8-bit embedding differs a little from one kind of processor to another.
         assert_model_works(client, release, "taught", tolerance=0.1)
         assert_searches(client, release.answers, "taught")
         assert_whole(client, release.answers)
+
+
+@pytest.mark.slow
+def test_gaining_cells_changes_only_the_time_of_the_last_change(release, upgraded, settings):
+    path = "/v1/collections/plain/images?limit=1000"
+    old = release.answers["replies"][path]["items"]
+    with running(upgraded, embedding_model=settings.embedding_model) as client:
+
+        def boxed():
+            images = client.get(path).json()["items"]
+            return all(any(tag["box"] for tag in image["tags"]) for image in images) and images
+
+        new = cut_to(old, eventually(boxed, "boxes"))
+    for before, after in zip(old, new, strict=True):
+        assert after["updated_at"] > before["updated_at"]
+        assert after == {**before, "updated_at": after["updated_at"]}
 
 
 @pytest.mark.slow
