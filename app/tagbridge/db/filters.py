@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, and_, exists, or_, select
 from tagbridge.db import tables as t
 from tagbridge.db.bulk.keys import Keys, joined, split
 from tagbridge.db.database import is_restricted
-from tagbridge.db.text import as_number, fold
+from tagbridge.db.field_values import as_number, fold
 
 _VALUES = t.metadata_values.c
 _HIGHEST_LETTER = "\U0010ffff"

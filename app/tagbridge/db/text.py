@@ -1,24 +1,15 @@
 """The searchable copies of metadata and document text."""
 
-import math
-import re
-import unicodedata
-from collections.abc import Container, Iterator, Sequence
-from typing import Any
+from collections.abc import Container, Sequence
 
 from sqlalchemy import Connection, bindparam, delete, insert, select
 
+from tagbridge.db import field_values
 from tagbridge.db import tables as t
 from tagbridge.db.bulk.keys import Keys, joined, split
 from tagbridge.db.items import Item
-from tagbridge.db.tokens import (
-    INDEXED_CHARS,
-    stored_tokens,
-)
+from tagbridge.db.tokens import stored_tokens
 from tagbridge_models.lexicon import Lexicon
-
-_LIST_ENTRY_CHARS = 80
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 
 _TITLE, _OTHER_FIELD = 1.0, 0.5
 _PLAIN_LENGTH = 8
@@ -30,15 +21,6 @@ _HOLDERS = (
     .where(t.item_words.c.word == bindparam("token"))
     .group_by(t.item_words.c.weight)
 )
-
-
-def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip()[:INDEXED_CHARS]
-
-
-def as_number(text: str) -> float | None:
-    number = float(text) if _NUMBER.fullmatch(text.strip()) else math.inf
-    return number if math.isfinite(number) else None
 
 
 def reindex(
@@ -53,22 +35,16 @@ def reindex(
     `broader` are the levels above its tags in their hierarchies, such as "France" above "Paris".
     The values of `private` keys can be filtered by, with the full key, but are not searched.
     """
-    values = list(_flatten("", item.metadata))
+    field_values.store(connection, item, private)
+    values = list(field_values.flatten("", item.metadata))
     owner = {"collection_pk": item.collection_pk, "item_pk": item.pk}
-    entries = [(key, entry) for key, text in values for entry in _list_entries(key, text)]
-    value_rows = [
-        {**owner, "position": at, "key": fold(key), "text": fold(text), "number": as_number(text)}
-        | {"private": key in private}
-        for at, (key, text) in enumerate([*entries, *values], -len(entries))
-    ]
     texts = [("title", item.title or ""), ("text", item.text or "")]
     texts += [(key, text) for key, text in values if key not in private]
     weights = _weights([*texts, *(("", level) for level in broader)], lexicon)
     word_rows = [{**owner, "word": word, "weight": weight} for word, weight in weights.items()]
-    for table, rows in ((t.metadata_values, value_rows), (t.item_words, word_rows)):
-        connection.execute(delete(table).where(table.c.item_pk == item.pk))
-        if rows:
-            connection.execute(insert(table), rows)
+    connection.execute(delete(t.item_words).where(t.item_words.c.item_pk == item.pk))
+    if word_rows:
+        connection.execute(insert(t.item_words), word_rows)
 
 
 def holders(connection: Connection, collection_pk: int, token: str) -> list[tuple[float, Keys]]:
@@ -82,37 +58,9 @@ def _weights(fields: list[tuple[str, str]], lexicon: Lexicon) -> dict[str, float
     weights: dict[str, float] = {}
     for key, text in fields:
         tokens = stored_tokens(text, lexicon)
-        most, total = _TITLE if _is_title(key) else _OTHER_FIELD, tokens.total()
+        most, total = _TITLE if field_values.is_title(key) else _OTHER_FIELD, tokens.total()
         for token, count in tokens.items():
             density = count / (count + (total - count) / _PLAIN_LENGTH)
             weight = round(most * (0.6 + 0.4 * density), 2)
             weights[token] = max(weight, weights.get(token, 0))
     return weights
-
-
-def _list_entries(key: str, text: str) -> list[str]:
-    """The values in a text such as `ink|chalk`. In titles and prose, only `|` separates."""
-    if "|" in text:
-        entries = text.split("|")
-    else:
-        entries = re.split("[;\n]", text)
-        if len(entries) == 1 or _is_title(key) or max(map(len, entries)) > _LIST_ENTRY_CHARS:
-            return []
-    return list(dict.fromkeys(filter(None, map(str.strip, entries))))
-
-
-def _is_title(key: str) -> bool:
-    names = {"title", "titles", "titel", "titre", "titolo", "título", "headline", "标题"}
-    return not names.isdisjoint(re.split(r"[\W_]+", fold(key)))
-
-
-def _flatten(key: str, value: Any) -> Iterator[tuple[str, str]]:
-    """Each scalar under its dotted key. A list gives its key several values."""
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flatten(f"{key}.{name}" if key else name, inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _flatten(key, inner)
-    elif value is not None:
-        yield key, str(value)

@@ -9,8 +9,8 @@ import numpy as np
 from sqlalchemy import Connection
 
 from tagbridge.db import filters
+from tagbridge.db.field_values import fold
 from tagbridge.db.filters import Condition
-from tagbridge.db.text import fold
 from tagbridge.errors import InvalidInputError
 from tagbridge.search.index.columns import Mask
 from tagbridge.search.index.snapshot import DOCUMENT, IMAGE, TAGGED, Index
