@@ -8,6 +8,7 @@ from fastapi import Depends, Path, Query, Request
 
 from tagbridge.api.signed_urls import signed_query
 from tagbridge.db.collections import Collection
+from tagbridge.db.views import View
 from tagbridge.services.library import collections
 from tagbridge.services.library.presenter import Links, Presenter
 from tagbridge.services.runtime.context import Context
@@ -18,7 +19,8 @@ COLLECTION = "/v1/collections/{name}"
 async def _context(request: Request) -> Context:
     context: Context = request.app.state.context
     if context.settings.has_key and getattr(request.state, "role", None) != "admin":
-        return replace(context, database=context.database.restricted())
+        view = View(restricted=True, hides_private=True)
+        return replace(context, database=context.database.through(view))
     return context
 
 

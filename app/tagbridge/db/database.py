@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from tagbridge.db import postgresql
+from tagbridge.db.views import EVERYTHING, View, view_of
 from tagbridge.errors import (
     DatabaseUnavailableError,
     DiskFullError,
@@ -34,7 +35,7 @@ def chunks(values: Sequence[T], size: int = 5_000) -> Iterator[Sequence[T]]:
 
 def is_restricted(connection: Connection) -> bool:
     """Whether it reads for the read key, which sees no GPS position from a file and no origins."""
-    return bool(connection.get_execution_options().get("restricted"))
+    return view_of(connection).hides_private
 
 
 class Database:
@@ -42,6 +43,7 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
+        self.view = EVERYTHING
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url)
         # SQLite makes waiting writers poll, so one can wait for ever. A lock queues them instead.
@@ -49,11 +51,11 @@ class Database:
             threading.Lock() if self.is_sqlite else nullcontext()
         )
 
-    def restricted(self) -> "Database":
-        """The same database, with connections for which `is_restricted` holds."""
-        view = copy.copy(self)
-        view.engine = self.engine.execution_options(restricted=True)
-        return view
+    def through(self, view: View) -> "Database":
+        """The same database, with connections that carry this view."""
+        seen = copy.copy(self)
+        seen.view, seen.engine = view, self.engine.execution_options(view=view)
+        return seen
 
     @contextmanager
     def read(self) -> Iterator[Connection]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
-from tagbridge.db.database import is_restricted
 from tagbridge.db.items import Item
+from tagbridge.db.views import view_of
 from tagbridge.schemas.items import Image
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.library.statements import stored
@@ -19,7 +19,7 @@ def complete(
     statements = stored.load(connection, found, thesaurus.key)
     for item, image in zip(found, images, strict=True):
         description = describe(statements[item.pk])
-        if is_restricted(connection):
+        if view_of(connection).restricted:
             shown = [key for key in image.metadata if key not in description.private]
             image.metadata = {key: image.metadata[key] for key in shown}
             continue
