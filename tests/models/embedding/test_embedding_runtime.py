@@ -1,13 +1,9 @@
 """Checkpoints, graphs and their cache, on a small SigLIP with random weights."""
 
-import hashlib
 import json
-import os
 import platform
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -17,6 +13,7 @@ from safetensors.numpy import save_file
 from scipy.special import softmax
 
 from checkpoints import DEPTH, HEADS, PATCH, SIDE, WIDTH, random_weights, tiny_checkpoint
+from hub import Hub
 from tagbridge_models.embedding import Embedder, runtime
 from tagbridge_models.embedding.layers import round_weights
 from tagbridge_models.embedding.siglip2.graph import cell_windows
@@ -195,33 +192,7 @@ def test_a_missing_folder_is_not_taken_for_a_hub_name(tmp_path):
         open_model(tmp_path / "absent")
 
 
-@pytest.fixture
-def hub(folder):
-    """The address of a model hub that has `folder` as test/small, and the requests it got."""
-    requests = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            requests.append(self.path)
-            found = self.path.startswith("/test/small/resolve/")
-            body = (folder / self.path.rpartition("/")[2]).read_bytes() if found else b""
-            self.send_response(200 if found else 404)
-            self.send_header("Content-Length", str(len(body)))
-            self.send_header("ETag", hashlib.sha256(body).hexdigest())
-            self.send_header("X-Repo-Commit", "a" * 40)
-            self.end_headers()
-            return body
-
-        def do_GET(self):
-            self.wfile.write(self.do_HEAD())
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}", requests
-        server.shutdown()
-
-
-def test_downloads_report_bytes_happen_once_and_explain_failure(folder, hub, tmp_path):
+def test_downloads_report_bytes_happen_once_and_explain_failure(folder, tmp_path):
     # The hub's client reads its settings at import, hence another process.
     script = """
 import json, pathlib
@@ -239,10 +210,9 @@ outcomes = [attempt("test/absent", print), attempt("test/small", lambda *_: 1 / 
 outcomes += [attempt("test/small", lambda *step: seen.append(step)), attempt("test/small", print)]
 print(json.dumps([outcomes, seen]))
 """
-    address, requests = hub
-    env = {k: v for k, v in os.environ.items() if not k.startswith("HF_")}
-    env |= {"HF_ENDPOINT": address, "HF_HOME": str(tmp_path / "hub"), "NO_PROXY": "127.0.0.1"}
-    output = subprocess.check_output([sys.executable, "-c", script], env=env, cwd=tmp_path)
+    with Hub(folder) as hub:
+        env = hub.environment(tmp_path / "hub")
+        output = subprocess.check_output([sys.executable, "-c", script], env=env, cwd=tmp_path)
     (absent, stopped, first, second), seen = json.loads(output)
     assert "Cannot download the embedding model test/absent" in absent
     assert stopped.startswith("ZeroDivisionError")
@@ -250,4 +220,4 @@ print(json.dumps([outcomes, seen]))
     total = sum(file.stat().st_size for file in folder.iterdir())
     assert seen == sorted(seen)
     assert seen[-1] == [total, total]
-    assert requests[-1].endswith("model.safetensors")
+    assert hub.requests[-1].path.endswith("model.safetensors")

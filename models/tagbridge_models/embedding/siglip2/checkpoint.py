@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tagbridge_models.arrays import Floats
+from tagbridge_models.embedding.hub import download
 from tagbridge_models.embedding.record import DEFAULT_MODEL, named_record, shipped_records
 from tagbridge_models.errors import ModelUnavailableError
 
@@ -122,63 +123,4 @@ def locate(source: str, progress: Callable[[int, int], None], revision: str | No
         )
     if revision is None and (record := named_record(source)):
         revision = record.revision
-    try:
-        return _fetch(source, revision, progress)
-    except _InterruptedError as interruption:
-        raise interruption.reason from None
-    # The hub's client lets errors of its HTTP and storage libraries through, with no common base.
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise ModelUnavailableError(
-            f"Cannot download the embedding model {source} ({cause}). Check the name and the "
-            f"connection, or copy its {', '.join(_FILES)} to a folder and name that as the model."
-        ) from error
-
-
-class _InterruptedError(Exception):
-    """Wraps an exception from the progress callback, to tell it from a failed download."""
-
-    def __init__(self, reason: Exception) -> None:
-        self.reason = reason
-
-
-def _fetch(name: str, revision: str | None, progress: Callable[[int, int], None]) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = [try_to_load_from_cache(name, file, revision=revision) for file in _FILES]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
-
-    sizes = {
-        file: hf_hub_download(name, file, revision=revision, dry_run=True).file_size or 0
-        for file in _FILES
-    }
-    done = 0
-    for file, size in sizes.items():
-        bar = _reporting_bar(progress, done, size, sum(sizes.values()))
-        path = hf_hub_download(name, file, revision=revision, tqdm_class=bar)
-        done += size
-    return Path(path).parent
-
-
-def _reporting_bar(progress: Callable[[int, int], None], start: int, size: int, total: int) -> Any:
-    """A silent progress bar class for `tqdm_class`, which is how the hub's client reports bytes."""
-    from huggingface_hub.utils.tqdm import tqdm
-
-    reached = 0
-
-    class Bar(tqdm):
-        def __init__(self, **options: Any) -> None:
-            super().__init__(**{**options, "disable": True})  # type: ignore[no-untyped-call]
-
-        def update(self, n: float | None = 1) -> None:
-            # The client may open two bars for one file: for bytes received and for bytes written.
-            nonlocal reached
-            self.n += n or 0
-            reached = max(reached, min(int(self.n), size))
-            try:
-                progress(start + reached, total)
-            except Exception as reason:
-                raise _InterruptedError(reason) from reason
-
-    return Bar
+    return download(source, _FILES, revision, progress)

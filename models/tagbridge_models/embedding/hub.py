@@ -1,0 +1,105 @@
+"""Downloads a model's files into the hub's usual cache, and reports the bytes."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tagbridge_models.errors import ModelUnavailableError
+
+# The hub's client reads this at import. Otherwise it tells the hub which tools are installed.
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+_ABANDONED_SECONDS = 600
+
+
+def download(
+    name: str, files: Sequence[str], revision: str | None, progress: Callable[[int, int], None]
+) -> Path:
+    """The cache folder that holds `files`. Only missing files use the network.
+
+    `progress` gets the bytes done and their total, first before any file is fetched. An exception
+    that it raises stops the download, and is passed on as it is.
+    """
+
+    def report(done: int, total: int) -> None:
+        try:
+            progress(done, total)
+        except Exception as reason:
+            raise _InterruptedError(reason) from reason
+
+    try:
+        return _fetch(name, files, revision, report)
+    except _InterruptedError as interruption:
+        raise interruption.reason from None
+    # The hub's client lets errors of its HTTP and storage libraries through, with no common base.
+    except Exception as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise ModelUnavailableError(
+            f"Cannot download the embedding model {name} ({cause}). Check the name and the "
+            f"connection, or copy its {', '.join(files)} to a folder and name that as the model."
+        ) from error
+
+
+class _InterruptedError(Exception):
+    """Wraps an exception from the progress callback, to tell it from a failed download."""
+
+    def __init__(self, reason: Exception) -> None:
+        self.reason = reason
+
+
+def _fetch(
+    name: str, files: Sequence[str], revision: str | None, progress: Callable[[int, int], None]
+) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    cached = [try_to_load_from_cache(name, file, revision=revision) for file in files]
+    if all(isinstance(path, str) for path in cached):
+        return Path(str(cached[0])).parent
+
+    plan = [hf_hub_download(name, file, revision=revision, dry_run=True) for file in files]
+    folder = Path(plan[0].local_path).parent
+    total = sum(file.file_size or 0 for file in plan)
+    done = sum(file.file_size or 0 for file in plan if not file.will_download)
+    progress(done, total)
+    _delete_partial_files(folder, _ABANDONED_SECONDS)
+    for file in plan:
+        size = (file.file_size or 0) if file.will_download else 0
+        bar = reporting_bar(progress, done, size, total)
+        hf_hub_download(name, file.filename, revision=revision, tqdm_class=bar)
+        done += size
+    _delete_partial_files(folder, 0)
+    return folder
+
+
+def _delete_partial_files(snapshot: Path, idle_seconds: float) -> None:
+    """A process that ends while it downloads leaves a file that the client never uses or deletes.
+
+    Until our own download is complete, a file that still grows may be another process's.
+    """
+    for partial in snapshot.parents[1].glob("blobs/*.incomplete"):
+        with suppress(OSError):
+            if time.time() - partial.stat().st_mtime >= idle_seconds:
+                partial.unlink()
+
+
+def reporting_bar(progress: Callable[[int, int], None], start: int, size: int, total: int) -> Any:
+    """A silent progress bar class for `tqdm_class`, which is how the hub's client reports bytes."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    reached = 0
+
+    class Bar(tqdm):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(**{**options, "disable": True})  # type: ignore[no-untyped-call]
+
+        def update(self, n: float | None = 1) -> None:
+            # The client may open two bars for one file: for bytes received and for bytes written.
+            nonlocal reached
+            self.n += n or 0
+            reached = max(reached, min(int(self.n), size))
+            progress(start + reached, total)
+
+    return Bar
