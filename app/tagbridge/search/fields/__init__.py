@@ -1,0 +1,1 @@
+"""Metadata in memory, a column for each key: filters, sorting, groups, facets and summaries."""
