@@ -1,11 +1,13 @@
 """Every setting, read from `TAGBRIDGE_*` variables. docs/settings.md describes them."""
 
 import os
+import re
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import BeforeValidator, Field, PositiveInt, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tagbridge.tagger_names import BuiltInTaggerName
@@ -24,6 +26,23 @@ def _split_commas(value: object) -> object:
 
 
 CommaList: TypeAlias = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split_commas)]
+
+
+def _path_prefix(value: str) -> str:
+    prefix = f"/{value.strip('/')}".rstrip("/")
+    if not re.fullmatch(r"(/(?!\.+(/|$))[\w.~-]+)*", prefix, re.ASCII):
+        raise ValueError("give a path such as /pictures, of letters, digits and . _ ~ -")
+    # With such a prefix, a path that a proxy has stripped could not be told from one it has kept.
+    if own := re.match(r"/(v1|static|docs|openapi\.json|healthz|readyz|metrics)(?=/|$)", prefix):
+        raise ValueError(f"{own[0]} is one of the server's own paths, so choose another prefix")
+    return prefix
+
+
+def _networks(values: tuple[str, ...]) -> tuple[str, ...]:
+    try:
+        return tuple(v if v == "*" else str(ip_network(v, strict=False)) for v in values)
+    except ValueError:
+        raise ValueError("give addresses or networks, such as 127.0.0.1,10.0.0.0/8") from None
 
 
 def _usable_cores() -> int:
@@ -54,6 +73,8 @@ class Settings(BaseSettings):
     allow_open: bool = False
     allowed_hosts: CommaList = ()
     cors_origins: CommaList = ()
+    root_path: Annotated[str, AfterValidator(_path_prefix)] = ""
+    trusted_proxies: Annotated[CommaList, AfterValidator(_networks)] = ()
     log_format: Literal["auto", "json", "text"] = "auto"
 
     max_image_bytes: PositiveInt = 200 * _MB

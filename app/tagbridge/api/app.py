@@ -14,6 +14,7 @@ from tagbridge.api.access import AccessMiddleware
 from tagbridge.api.limits import LimitsMiddleware
 from tagbridge.api.observe import Metrics, ObserveMiddleware
 from tagbridge.api.protocol import ProtocolMiddleware
+from tagbridge.api.proxies import ProxyMiddleware
 from tagbridge.api.routes import (
     annotate,
     collections,
@@ -115,3 +116,4 @@ def _add_middleware(app: FastAPI, context: Context, background: Background) -> N
     app.add_middleware(ProtocolMiddleware)
     # A mounted app gets no lifespan events, so its first request starts the background work.
     app.add_middleware(ObserveMiddleware, app.state.metrics, background.start)
+    app.add_middleware(ProxyMiddleware, settings)

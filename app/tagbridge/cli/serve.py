@@ -67,6 +67,8 @@ def serve(
         app,
         log_config=None,
         access_log=False,
+        # The app must see the proxy's own address, which uvicorn would replace with the client's.
+        proxy_headers=not settings.trusted_proxies,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
