@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -13,6 +14,10 @@ router = APIRouter(include_in_schema=False)
 
 _FILES = StaticFiles(directory=Path(__file__).parent / "static")
 _SWAGGER_FILES = StaticFiles(packages=[("fastapi_swagger", "resources")])
+
+# Python's own table. The system's may call scripts plain text, as a Windows registry can.
+_TYPES = mimetypes.MimeTypes()
+_TYPES.add_type("text/javascript", ".js")
 
 # With this policy the browser contacts no other host, whatever a script asks for.
 _SAME_HOST_ONLY = (
@@ -62,12 +67,20 @@ async def reference() -> Response:
 
 @router.api_route("/static/swagger/{path:path}", methods=["GET", "HEAD"])
 async def swagger_file(request: Request, path: str) -> Response:
-    return _with_policy(await _SWAGGER_FILES.get_response(path, request.scope), *_PAGE_POLICY)
+    return await _file(_SWAGGER_FILES, request, path)
 
 
 @router.api_route("/static/{path:path}", methods=["GET", "HEAD"])
 async def static_file(request: Request, path: str) -> Response:
-    return _with_policy(await _FILES.get_response(path, request.scope), *_PAGE_POLICY)
+    return await _file(_FILES, request, path)
+
+
+async def _file(files: StaticFiles, request: Request, path: str) -> Response:
+    response = await files.get_response(path, request.scope)
+    if response.status_code == 200 and (kind := _TYPES.guess_type(path)[0]):
+        charset = "; charset=utf-8" if kind.startswith("text/") else ""
+        response.headers["Content-Type"] = kind + charset
+    return _with_policy(response, *_PAGE_POLICY)
 
 
 def _with_policy(response: Response, *policy: str) -> Response:
