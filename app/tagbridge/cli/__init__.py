@@ -12,6 +12,7 @@ from tagbridge.cli import (
     evaluate,
     export,
     history,
+    rename,
     review,
     search,
     serve,
@@ -33,6 +34,7 @@ app.command()(tag.tag)
 app.command("import")(transfer.import_)
 app.command()(search.search)
 app.command()(duplicates.duplicates)
+app.command()(rename.rename)
 app.command()(history.edit)
 app.command()(history.history)
 app.command()(history.undo)

@@ -95,6 +95,15 @@ def outdate(connection: Connection, pk: int, **changes: Any) -> Collection:
     return lock(connection, pk, generation=t.collections.c.generation + 1, **changes)
 
 
+def rename(connection: Connection, pk: int, name: str) -> Collection | None:
+    """None if another collection has the name."""
+    try:
+        with connection.begin_nested():
+            return lock(connection, pk, name=name)
+    except IntegrityError:
+        return None
+
+
 def remove(connection: Connection, pk: int) -> None:
     connection.execute(delete(t.collections).where(t.collections.c.pk == pk))
 
@@ -116,6 +125,17 @@ def counts(connection: Connection, pk: int) -> dict[str, int]:
         human.collection_pk == pk, human.rejected.is_(False), is_image
     )
     return {**found, "tagged": connection.execute(tagged).scalar_one()}
+
+
+def count_outdated(connection: Connection, collection: Collection) -> int:
+    items = t.items.c
+    query = select(func.count()).where(
+        items.collection_pk == collection.pk,
+        items.kind == "image",
+        items.status == "ready",
+        items.generation != collection.generation,
+    )
+    return connection.execute(query).scalar_one()
 
 
 def trained(connection: Connection, pk: int) -> Sequence[TrainedModel]:

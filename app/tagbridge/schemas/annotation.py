@@ -14,6 +14,7 @@ class ExplainedTag(Tag):
 class Category(Reply):
     category: str
     score: float = Field(description="Higher is better.")
+    tags: list[str] | None = when_given("With `explain`: its commonest tags, which say what it is.")
     parts: dict[str, float] | None = when_given("With `explain`: what the score is made of.")
 
 

@@ -21,6 +21,12 @@ class CollectionChange(BaseModel):
     )
 
 
+class NewName(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: str = Field(examples=["drawings"])
+
+
 class Counts(Reply):
     images: int
     tagged: int = Field(description="Images with a human tag.")
@@ -45,6 +51,11 @@ class CollectionInfo(Reply):
     tagger: TaggerName
     model_version: str | None = Field(description="Null for the built-in model.", examples=[None])
     counts: Counts
+    outdated: int = Field(
+        description="Images whose machine tags are still to be made anew with the present model "
+        "and vocabulary. A cancelled retagging leaves some.",
+        examples=[0],
+    )
     versions: list[Version] = Field(description="The trained models, newest first.")
     created_at: datetime
     job: Job | None = Field(description="The retagging job that a PUT started.", default=None)

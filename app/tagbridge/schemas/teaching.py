@@ -50,6 +50,11 @@ Purpose: TypeAlias = Literal["teach", "audit"]
 class Question(Reply):
     image: Image
     tag: Tag
+    sensitive: bool = Field(
+        default=False,
+        description="Whether the word judges a person by appearance. The machine only asks about "
+        "such a word, and never gives it.",
+    )
 
 
 class Review(Reply):

@@ -70,6 +70,18 @@ class Vocabulary(BaseModel):
     )
 
 
+class VocabularyPage(Reply):
+    """A part of a vocabulary. Change it with `PATCH`."""
+
+    terms: list[VocabularyTerm]
+    found: int = Field(description="How many terms match, on all pages.", examples=[1])
+    total: int = Field(description="How many terms the vocabulary has.", examples=[130])
+    blocked: list[str] = Field(description="The first 1,000 blocked words that match.")
+    blocked_total: int = Field(description="How many words are blocked.", examples=[0])
+    strict: bool
+    loading: bool = Field(description="True while the tagger keeps its earlier words.")
+
+
 class VocabularyChange(BaseModel):
     model_config = ConfigDict(extra="forbid")
 

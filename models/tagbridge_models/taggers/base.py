@@ -70,6 +70,8 @@ class ScoredCategory:
     category: str
     score: float
     parts: Mapping[str, float] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    """The tags that describe it, commonest first."""
 
 
 @dataclass(frozen=True)

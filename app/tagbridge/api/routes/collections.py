@@ -6,7 +6,13 @@ from fastapi import APIRouter, Query, Response
 
 from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
 from tagbridge.api.problems import problems
-from tagbridge.schemas.collections import CollectionChange, CollectionInfo, CollectionList, Removal
+from tagbridge.schemas.collections import (
+    CollectionChange,
+    CollectionInfo,
+    CollectionList,
+    NewName,
+    Removal,
+)
 from tagbridge.schemas.jobs import Job
 from tagbridge.schemas.teaching import Quality, TrainingRequest
 from tagbridge.services.library import collections
@@ -45,6 +51,14 @@ def get_collection(context: AppContext, collection: PathCollection) -> Collectio
 def delete_collection(context: AppContext, collection: PathCollection) -> None:
     """Delete a collection with its stored files and models. `default` is left new and empty."""
     collections.delete(context, collection)
+
+
+@router.post(f"{COLLECTION}/rename", responses=problems(409))
+def rename_collection(
+    context: AppContext, collection: PathCollection, new: NewName
+) -> CollectionInfo:
+    """Rename a collection. Its old URLs stop working. `default` is left new and empty."""
+    return collections.rename(context, collection, new.name)
 
 
 @router.post(f"{COLLECTION}/train", status_code=202)

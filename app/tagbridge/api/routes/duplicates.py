@@ -17,6 +17,7 @@ def list_duplicates(
     collection: PathCollection,
     limit: Annotated[int, Query(ge=1, le=1000, description="Groups on one page.")] = 100,
     cursor: Annotated[str | None, Query(description="An earlier page's `next_cursor`.")] = None,
+    id: Annotated[str | None, Query(description="Only this image's group.")] = None,
 ) -> DuplicatePage:
     """Groups of identical files, and of one picture resized, recompressed or slightly cropped."""
-    return duplicates.page(context, collection, limit, cursor)
+    return duplicates.page(context, collection, limit, cursor, id)

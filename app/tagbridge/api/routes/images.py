@@ -1,7 +1,7 @@
 """Uploading, listing, correcting and deleting images."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, Query, Response, UploadFile
 
@@ -23,14 +23,23 @@ from tagbridge.services.library.edits import Edit
 router = APIRouter(tags=["Images"])
 
 _IMAGE = f"{COLLECTION}/images/{{id:path}}"
+_EVENT: dict[str, Any] = {
+    "headers": {
+        "X-Event-ID": {
+            "description": "The history event, for undo. It is absent if nothing changed.",
+            "schema": {"type": "string"},
+        }
+    }
+}
 
 
 @router.post(
     f"{COLLECTION}/images",
     status_code=201,
     responses={
-        200: {"model": UploadedImage, "description": "The id existed"},
-        202: {"model": UploadedImage, "description": "Stored, and waiting to be tagged"},
+        200: {"model": UploadedImage, "description": "The id existed", **_EVENT},
+        201: _EVENT,
+        202: {"model": UploadedImage, "description": "Stored, and waiting to be tagged", **_EVENT},
         **problems(409, 415),
     },
 )
@@ -63,6 +72,7 @@ def upload_image(
     response.status_code = 202 if not wait else 201 if stored.created else 200
     image = images.show(context, presenter, stored.item)
     response.headers["Location"] = presenter.links.plain(presenter.collection, "image", stored.item)
+    _name_event(response, stored.event)
     return UploadedImage(**dict(image), warnings=list(stored.warnings) or None)
 
 
@@ -87,15 +97,27 @@ def get_image(context: AppContext, presenter: LabellingPresenter, id: Id) -> Ima
     return images.show(context, presenter, images.find(context, presenter.collection, id))
 
 
-@router.patch(_IMAGE)
+@router.patch(_IMAGE, responses={200: _EVENT})
 def edit_image(
-    context: AppContext, presenter: LabellingPresenter, actor: Actor, id: Id, patch: ImagePatch
+    context: AppContext,
+    presenter: LabellingPresenter,
+    actor: Actor,
+    response: Response,
+    id: Id,
+    patch: ImagePatch,
 ) -> Image:
     """Add, reject or remove tags, and change the category or metadata."""
-    return images.edit(context, presenter, id, Edit.from_patch(patch), actor)
+    image, event = images.edit(context, presenter, id, Edit.from_patch(patch), actor)
+    _name_event(response, event)
+    return image
 
 
 @router.delete(_IMAGE, status_code=204)
 def delete_image(context: AppContext, collection: PathCollection, actor: Actor, id: Id) -> None:
     """Delete an image and its stored files. An imported folder is never touched."""
     images.delete(context, collection, "image", id, actor)
+
+
+def _name_event(response: Response, event: int | None) -> None:
+    if event is not None:
+        response.headers["X-Event-ID"] = str(event)

@@ -1,6 +1,6 @@
 """Background jobs."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
 
@@ -8,7 +8,9 @@ from tagbridge.api.bodies import BINARY
 from tagbridge.api.dependencies import AppContext, QueryCollection
 from tagbridge.db.jobs import JobStatus
 from tagbridge.schemas.jobs import Job, JobList
+from tagbridge.schemas.reports import ReportSummary
 from tagbridge.services.library import reports
+from tagbridge.services.library.history import undoing
 from tagbridge.services.runtime import jobs
 
 router = APIRouter(tags=["Jobs"])
@@ -33,11 +35,21 @@ def get_job(context: AppContext, id: str) -> Job:
 
 @router.get(
     "/v1/jobs/{id}/report",
-    response_class=Response,
+    response_model=ReportSummary,
     responses={200: {"description": "The report", "content": {"text/csv": {"schema": BINARY}}}},
 )
-def get_job_report(context: AppContext, id: str) -> Response:
-    """CSV: `item`, `outcome` and `detail` of all that was not simply added or unchanged."""
+def get_job_report(
+    context: AppContext,
+    id: str,
+    format: Annotated[
+        Literal["csv", "json"], Query(description="`json` gives each outcome's first lines.")
+    ] = "csv",
+    limit: Annotated[int, Query(ge=1, le=1000, description="For `json`: lines an outcome.")] = 20,
+) -> ReportSummary | Response:
+    """`item`, `outcome` and `detail` of all that was not simply added or unchanged."""
+    if format == "json":
+        items = reports.outcomes(context, id, limit)
+        return ReportSummary(items=items, undoable=undoing.is_undoable(context, id))
     return Response(reports.as_csv(reports.lines(context, id)), media_type="text/csv")
 
 

@@ -33,14 +33,19 @@ def start_import(
     sync: Annotated[bool, Form(description="Also withdraw what the source no longer has.")] = False,
     dry_run: Annotated[bool, Form(description="Give the result, and change nothing.")] = False,
     keywords: Annotated[bool, Form(description="False takes no tags from files.")] = True,
+    as_folder: Annotated[
+        bool, Form(description="Read the zip as a folder is read: catalogues in it are skipped.")
+    ] = False,
 ) -> Job:
     """Import a zip of images, a catalogue (CSV, TSV, xlsx or an export), or a zip with both."""
-    if request.query_params.keys() & {"source", "sync", "dry_run", "keywords"}:
+    if request.query_params.keys() & {"source", "sync", "dry_run", "keywords", "as_folder"}:
         # A `dry_run` that was ignored in the URL would change the collection.
         raise InvalidInputError(
             "An import takes its options as form fields, as in curl -F dry_run=true."
         )
-    options = importing.Options(id_column, tags_column, source, sync, dry_run, keywords, actor)
+    options = importing.Options(
+        id_column, tags_column, source, sync, dry_run, keywords, actor, as_folder=as_folder
+    )
     name = file.filename or "upload"
     return jobs.submit(
         context, importing.enqueue_upload(context, collection, file.file, name, options)

@@ -11,7 +11,13 @@ from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection
 from tagbridge.api.problems import invalid, problems
 from tagbridge.formats.text import decode_text
 from tagbridge.formats.vocabulary import VocabularyFile
-from tagbridge.schemas.vocabulary import LANGUAGE, Vocabulary, VocabularyChange, VocabularyJob
+from tagbridge.schemas.vocabulary import (
+    LANGUAGE,
+    Vocabulary,
+    VocabularyChange,
+    VocabularyJob,
+    VocabularyPage,
+)
 from tagbridge.services.tagging import vocabulary
 
 router = APIRouter(tags=["Vocabulary"])
@@ -71,6 +77,23 @@ def get_vocabulary(
         turtle, version = vocabulary.as_skos(context, collection, lang)
         return Response(turtle, headers=_etag(version), media_type="text/turtle")
     shown, version = vocabulary.get(context, collection)
+    response.headers.update(_etag(version))
+    return shown
+
+
+@router.get(f"{_PATH}/terms", responses={200: _ETAG})
+def list_terms(
+    context: AppContext,
+    collection: PathCollection,
+    response: Response,
+    contains: Annotated[
+        str, Query(max_length=1000, description="A part of a tag, a synonym or a label.")
+    ] = "",
+    limit: Annotated[int, Query(ge=1, le=1000)] = 50,
+    offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
+) -> VocabularyPage:
+    """The vocabulary a page at a time, for an editor."""
+    shown, version = vocabulary.page(context, collection, contains, limit, offset)
     response.headers.update(_etag(version))
     return shown
 

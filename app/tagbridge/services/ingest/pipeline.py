@@ -65,6 +65,8 @@ class Stored:
     item: Item
     created: bool
     warnings: Sequence[str]
+    event: int | None
+    """The history event, unless nothing changed."""
 
 
 def upload(
@@ -144,12 +146,13 @@ def _store(writer: Writer, gatherer: Gatherer, prepared: Prepared) -> Stored:
     given = edits.to_claims(context, before or State(id), image.fields)
     update.said.append(Said(Statement(UPLOAD, "upload", given), complete=False))
     step = updates.step(connection, locked, old, before, update)
+    writer.last_event = None
     item = writer.save(step)
     assert item is not None and step.after is not None
     waiting.remove(connection, arrived)
     warnings = [*prepared.warnings, *(problem for _, problem in problems)]
     warnings += precedence.overruled(update.said[-1].statement, step.after.statements)
-    return Stored(item, old is None, warnings)
+    return Stored(item, old is None, warnings, writer.last_event)
 
 
 def _waiting_for(writer: Writer, name: str) -> list[int]:

@@ -93,6 +93,16 @@ def put(context: Context, name: str, change: CollectionChange) -> tuple[Collecti
     return info, created
 
 
+def rename(context: Context, collection: Collection, name: str) -> CollectionInfo:
+    """`default` always exists, so renaming it leaves a new, empty one."""
+    with context.database.write() as connection:
+        renamed = collections.rename(connection, collection.pk, checks.check_name(name))
+        if renamed is None:
+            raise ConflictError(f"There is a collection {name!r} already. Choose another name.")
+        collections.create(connection, "default", context.settings.tagger)
+        return _info(connection, renamed)
+
+
 def delete(context: Context, collection: Collection) -> None:
     """`default` always exists, so deleting it leaves it new and empty."""
     with context.database.write() as connection:
@@ -166,6 +176,7 @@ def _info(connection: Connection, collection: Collection) -> CollectionInfo:
         tagger=collection.tagger,
         model_version=collection.model_version,
         counts=Counts(**collections.counts(connection, collection.pk)),
+        outdated=collections.count_outdated(connection, collection),
         versions=versions,
         created_at=collection.created_at,
     )

@@ -15,7 +15,7 @@ from tagbridge.errors import InvalidInputError, TagbridgeError
 from tagbridge.formats.images import decode
 from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.schemas.duplicates import DuplicateGroup, DuplicatePage
-from tagbridge.services.library import files
+from tagbridge.services.library import checks, files
 from tagbridge.services.runtime.context import Context
 from tagbridge_models.vision.duplicates import signature
 
@@ -26,13 +26,18 @@ _MOST_WITHOUT_A_JOB = 100
 _MOST_NAMED = 20
 
 
-def page(context: Context, collection: Collection, limit: int, cursor: str | None) -> DuplicatePage:
-    """Groups in the order of their oldest images."""
+def page(
+    context: Context, collection: Collection, limit: int, cursor: str | None, id: str | None = None
+) -> DuplicatePage:
+    """Groups in the order of their oldest images. With `id`, only that image's."""
     if cursor and not re.fullmatch(r"[0-9]{1,18}", cursor):
         raise InvalidInputError("The cursor must be a next_cursor from an earlier page.")
     job_id = catch_up(context, collection)
     with context.database.read() as connection:
         found = groups(connection, collection.pk)
+        if id:
+            pk = items.get(connection, collection, "image", checks.check_id(id)).pk
+            found = [group for group in found if pk in group]
         left = [group for group in found if group[0] > int(cursor or 0)]
         shown = left[:limit]
         members = [pk for group in shown for pk in group]

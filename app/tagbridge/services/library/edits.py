@@ -73,11 +73,15 @@ def apply(
     item: Item,
     edit: Edit,
     actor: str = "api",
-) -> Item:
-    """Write a checked edit. If it would pass a limit, this raises before writing anything."""
+) -> tuple[Item, int | None]:
+    """Write a checked edit. If it would pass a limit, this raises before writing anything.
+
+    Returns the item, and the history event unless nothing changed.
+    """
     before = states.load(context, connection, [item])[item.pk]
     step = Step(item, before, edited(context, before, edit))
-    return Writer(context, connection, locked, Author(actor)).save(step) or item
+    writer = Writer(context, connection, locked, Author(actor))
+    return writer.save(step) or item, writer.last_event
 
 
 def edited(context: Context, state: State, edit: Edit, job_id: str | None = None) -> State:

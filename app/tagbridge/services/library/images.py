@@ -54,13 +54,14 @@ def page(
 
 def edit(
     context: Context, presenter: Presenter, id: str, change: edits.Edit, actor: str = "api"
-) -> Image:
+) -> tuple[Image, int | None]:
+    """Returns the image, and the history event unless nothing changed."""
     change = edits.checked(context, change, presenter.thesaurus)
     with context.database.write() as connection:
         locked = collections.lock(connection, presenter.collection.pk)
         item = items.get(connection, locked, "image", id)
-        item = edits.apply(context, connection, locked, item, change, actor)
-        return presenter.images(connection, [item])[0]
+        item, event = edits.apply(context, connection, locked, item, change, actor)
+        return presenter.images(connection, [item])[0], event
 
 
 def delete(

@@ -11,6 +11,7 @@ from tagbridge.db.provenance import reports
 from tagbridge.db.provenance.reports import Line as Line
 from tagbridge.formats.exports.common import csv_lines, guard
 from tagbridge.jobs.run import Run, storable
+from tagbridge.schemas.reports import Outcome, ReportLine
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 
@@ -45,6 +46,21 @@ def lines(context: Context, job_id: str) -> list[Line]:
     return list(
         dict.fromkeys([*(Line(item, "failed", cause) for item, cause in failures), *others])
     )
+
+
+def outcomes(context: Context, job_id: str, limit: int) -> list[Outcome]:
+    """The report by outcome, each with its first lines."""
+    grouped: dict[str, list[Line]] = {}
+    for line in lines(context, job_id):
+        grouped.setdefault(line.outcome, []).append(line)
+    return [
+        Outcome(
+            outcome=outcome,
+            count=len(group),
+            lines=[ReportLine(item=line.item, detail=line.detail) for line in group[:limit]],
+        )
+        for outcome, group in grouped.items()
+    ]
 
 
 def as_csv(report: Iterable[Line]) -> bytes:

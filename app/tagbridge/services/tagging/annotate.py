@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from tagbridge.db.collections import Collection
 from tagbridge.formats.images import encode_thumbnail
 from tagbridge.schemas.annotation import Annotation, Category, ExplainedTag
+from tagbridge.search.index.admission import Verdict
 from tagbridge.services.library import files
 from tagbridge.services.library.presenter import tag_view
 from tagbridge.services.runtime import model_change
@@ -48,6 +49,9 @@ def annotate(
     def shown(parts: Mapping[str, float]) -> dict[str, float] | None:
         return {name: round(value, 4) for name, value in parts.items()} if explain else None
 
+    def is_admitted(word: str) -> bool:
+        return context.models.admission(collection).of_proposal(word) is Verdict.ADMITTED
+
     thesaurus = context.models.thesaurus(collection)
     tags = [
         ExplainedTag(
@@ -61,7 +65,12 @@ def annotate(
         for tag in found.tags
     ]
     categories = [
-        Category(category=entry.category, score=round(entry.score, 4), parts=shown(entry.parts))
+        Category(
+            category=entry.category,
+            score=round(entry.score, 4),
+            tags=[tag for tag in entry.tags if is_admitted(tag)] if explain else None,
+            parts=shown(entry.parts),
+        )
         for entry in found.categories[:_CATEGORIES]
     ]
     return Annotation(

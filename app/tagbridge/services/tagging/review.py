@@ -10,6 +10,7 @@ from tagbridge.errors import TaggerUnavailableError
 from tagbridge.schemas.items import Image
 from tagbridge.schemas.teaching import Purpose, Question, Review
 from tagbridge.search.index import bags
+from tagbridge.search.index.admission import Verdict
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import Index
 from tagbridge.search.scoring.explanations import count_tags
@@ -40,9 +41,12 @@ def review(
 ) -> Review:
     if purpose == "audit":
         return audit.questions(context, presenter, limit)
-    return Review(
-        items=_by_embeddings(context, presenter, limit) or _by_tags(context, presenter, limit)
-    )
+    found = _by_embeddings(context, presenter, limit) or _by_tags(context, presenter, limit)
+    admission = context.models.with_term_vectors(presenter.collection, presenter.admission)
+    for question in found:
+        verdict = admission.of_tag(question.tag.tag, question.tag.synset)
+        question.sensitive = verdict is Verdict.SENSITIVE
+    return Review(items=found)
 
 
 def _by_embeddings(context: Context, presenter: Presenter, limit: int) -> list[Question]:

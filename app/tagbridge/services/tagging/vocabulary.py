@@ -4,18 +4,20 @@ import hashlib
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 from tagbridge.db import collections
 from tagbridge.db import vocabulary as stored
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError, StaleEditError, UnsupportedFormatError
-from tagbridge.formats.text import decode_text
+from tagbridge.formats.text import decode_text, fold
 from tagbridge.formats.vocabulary import VocabularyFile, kind_of, read_table
 from tagbridge.formats.vocabulary.kinds import ACCEPTED
 from tagbridge.schemas.vocabulary import (
     Vocabulary,
     VocabularyChange,
     VocabularyJob,
+    VocabularyPage,
 )
 from tagbridge.search.index.blocking import blocking_names
 from tagbridge.services.runtime import jobs, retraining
@@ -31,6 +33,9 @@ from tagbridge.services.tagging.vocabulary_checks import (
 )
 from tagbridge.services.tagging.vocabulary_defaults import Defaults
 from tagbridge_models.taggers.registry import TAGGERS
+from tagbridge_models.terms import Term
+
+_BLOCKED_ON_A_PAGE = 1000
 
 Versions = Container[str] | None
 """The versions that an edit may be applied to. None means any."""
@@ -53,6 +58,33 @@ def get(context: Context, collection: Collection) -> tuple[Vocabulary, str]:
         blocked=list(found.blocked),
         strict=found.strict,
         uris=dict(found.uris),
+        loading=found.interim_terms is not None,
+    )
+    return shown, _version(found)
+
+
+def page(
+    context: Context, collection: Collection, contains: str, limit: int, offset: int
+) -> tuple[VocabularyPage, str]:
+    """The terms with `contains` in a name, those that are just that first. Also the version."""
+    found, wanted = _read(context, collection), fold(contains.strip())
+
+    def matches(term: Term) -> bool:
+        names = chain([term.tag], term.synonyms, *term.labels.values())
+        return wanted in fold("\n".join(names))
+
+    terms = list(found.terms)
+    if wanted:
+        terms = sorted(filter(matches, terms), key=lambda term: fold(term.tag) != wanted)
+    defaults = Defaults(context.models.lexicon, found)
+    admission = context.models.with_term_vectors(collection, context.models.admission(collection))
+    shown = VocabularyPage(
+        terms=[defaults.shown(term, admission) for term in terms[offset : offset + limit]],
+        found=len(terms),
+        total=len(found.terms),
+        blocked=[word for word in found.blocked if wanted in fold(word)][:_BLOCKED_ON_A_PAGE],
+        blocked_total=len(found.blocked),
+        strict=found.strict,
         loading=found.interim_terms is not None,
     )
     return shown, _version(found)

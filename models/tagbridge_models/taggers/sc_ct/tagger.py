@@ -151,9 +151,16 @@ class ScCtTagger:
                 self.categories[index],
                 float(chances[index]),
                 {name: float(values[index]) for name, values in parts.items()},
+                self._describe(index),
             )
             for index in np.argsort(-logits, kind="stable")[:_CATEGORIES_SHOWN]
         )
+
+    def _describe(self, category: int) -> tuple[str, ...]:
+        model = self.tag_model
+        usual = np.flatnonzero(model.category_tags[category])
+        commonest = usual[np.argsort(-model.shares[category, usual], kind="stable")]
+        return tuple(model.terms[index].tag for index in commonest)
 
 
 def load(file: ModelFile, lexicon: Lexicon) -> ScCtTagger:

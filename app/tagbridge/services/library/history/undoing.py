@@ -61,6 +61,12 @@ def enqueue(context: Context, job_id: str, actor: str) -> str:
         return jobs.enqueue(context, connection, locked, "undo", {"job": job.id, "actor": actor})
 
 
+def is_undoable(context: Context, job_id: str) -> bool:
+    job = jobs.get(context, job_id)
+    with context.database.read() as connection:
+        return _why_final(job, bool(history.undoable_of_job(connection, job.id))) is None
+
+
 def undo_job(context: Context, run: Run) -> Mapping[str, Any]:
     """The job. It goes from the newest event to the oldest."""
     job_id, collection_pk = run.job.payload["job"], run.job.collection_pk

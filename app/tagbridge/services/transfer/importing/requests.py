@@ -39,6 +39,8 @@ class Options:
     actor: str = "cli"
     await_copies: bool = False
     """Leave out files that are still being written."""
+    as_folder: bool = False
+    """The zip only carries a folder, so the catalogues in it are not read."""
 
     def __post_init__(self) -> None:
         if self.source is None:

@@ -68,7 +68,8 @@ def read(context: Context, payload: Mapping[str, Any], resources: ExitStack) -> 
         else:
             _take_listing(source, archives.list_archive(content))
     named = decoded_path(payload["catalogue"]) if payload.get("catalogue") else None
-    _take_catalogues(source, read_them=not (named or (path and path.is_dir())), named=named)
+    is_folder = options.as_folder or (path and path.is_dir())
+    _take_catalogues(source, read_them=not (named or is_folder), named=named)
     if named:
         with opening.stream(context, named) as stream:
             data = opening.table(stream)
@@ -113,4 +114,5 @@ def _take_catalogues(source: Source, *, read_them: bool, named: Path | None) -> 
                 source.lost_table = True
         elif not (named and file.path == named):
             source.ignored += 1
-            source.skipped.append((file.id, "To read it as a catalogue, name it with --catalogue."))
+            how = "name it with --catalogue" if file.path else "import it by itself"
+            source.skipped.append((file.id, f"To read it as a catalogue, {how}."))
