@@ -17,7 +17,10 @@ from tagbridge_models.errors import ModelUnavailableError
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).parent / "data"
 _MANIFEST = "manifest.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError)
+_REMEDY = "Restore it from a backup, or train it again."
+_ENTRY_COUNT = slice(-12, -10)
+"""Where a zip without a comment says how many entries it has."""
+_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, OSError)
 
 
 @dataclass(frozen=True)
@@ -45,19 +48,25 @@ class ModelFile:
         partial.replace(path)
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "The model file") -> "ModelFile":
+    def from_bytes(
+        cls, data: bytes, name: str = "The model file", remedy: str = _REMEDY
+    ) -> "ModelFile":
+        """Every entry is read to its end, which is when its checksum is compared."""
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                names = archive.namelist()
+                if len(names) < int.from_bytes(data[_ENTRY_COUNT], "little"):
+                    raise zipfile.BadZipFile("entries are missing")
                 manifest = json.loads(archive.read(_MANIFEST))
                 arrays = {
-                    entry.removesuffix(".npy"): np.load(archive.open(entry), allow_pickle=False)
-                    for entry in archive.namelist()
+                    entry.removesuffix(".npy"): np.load(io.BytesIO(content), allow_pickle=False)
+                    for entry, content in zip(names, map(archive.read, names), strict=True)
                     if entry.endswith(".npy")
                 }
             version = manifest.pop("format_version")
         except _DAMAGE as error:
             raise ModelUnavailableError(
-                f"{name} is damaged or is not a Tagbridge model ({error}). Train it again."
+                f"{name} is damaged or is not a Tagbridge model ({error}). {remedy}"
             ) from error
         if version > FORMAT_VERSION:
             raise ModelUnavailableError(
@@ -67,8 +76,9 @@ class ModelFile:
 
     @classmethod
     def load(cls, path: Path) -> "ModelFile":
+        remedy = "Install Tagbridge again." if path.is_relative_to(SHIPPED) else _REMEDY
         try:
-            return cls.from_bytes(path.read_bytes(), str(path))
+            return cls.from_bytes(path.read_bytes(), str(path), remedy)
         except OSError as error:
             raise ModelUnavailableError(f"Cannot read {path}: {error.strerror}.") from error
 

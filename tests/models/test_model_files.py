@@ -1,6 +1,7 @@
 import io
 import json
 import zipfile
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -39,3 +40,13 @@ def test_a_newer_format_is_refused():
 
 def test_the_shipped_files_stay_under_15_mb():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 15_000_000
+
+
+def test_no_changed_byte_gives_another_model():
+    model = ModelFile({"words": ["cat"]}, {"a": np.arange(40.0), "b": np.eye(3)})
+    whole = model.to_bytes()
+    for place in range(len(whole)):
+        for bits in (0x01, 0x04, 0x80):
+            changed = whole[:place] + bytes([whole[place] ^ bits]) + whole[place + 1 :]
+            with suppress(ModelUnavailableError):
+                assert ModelFile.from_bytes(changed).to_bytes() == whole, place

@@ -1,9 +1,15 @@
-"""How array kernels are compiled."""
+"""How array kernels are compiled, and how their code is kept for the next start."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar, cast
 
 import numba
+from numba.core import caching
+
+from tagbridge_models.sealing import seal, unseal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -13,9 +19,57 @@ def kernel(function: Function) -> Function:
 
     Kernels must be given finite numbers: assuming so lets comparisons and sums run as SIMD.
     """
-    options: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    # Raised if neither the package's folder nor the user's cache folder can be written.
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
+
+
+_NumbaCache: Any = caching.FunctionCache
+_NumbaFiles: Any = caching.IndexDataCacheFile
+
+
+class _Cache(_NumbaCache):  # type: ignore[misc]
+    """numba's `cache=True` runs damaged machine code, and has no public way to check it first."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp()
+        self._cache_file = _SealedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with suppress(OSError):  # On a full disk, the kernel runs all the same.
+            super().save_overload(signature, code)
+
+
+class _SealedFiles(_NumbaFiles):  # type: ignore[misc]
+    """A damaged file counts as absent, so the kernel is compiled and the file written again."""
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, (self._version, self._source_stamp, key, code))
+
+    def load(self, key: Any) -> Any:
+        # The index is written first. If the code then was not, it points to some earlier code.
+        entry = super().load(key)
+        is_wanted = entry and entry[:3] == (self._version, self._source_stamp, key)
+        return entry[3] if is_wanted else None
+
+    def _load_index(self) -> Any:
+        return super()._load_index() if _is_intact(self._index_path) else {}
+
+    def _load_data(self, name: str) -> Any:
+        return super()._load_data(name) if _is_intact(self._data_path(name)) else None
+
+    @contextmanager
+    def _open_for_write(self, path: str) -> Iterator[BinaryIO]:
+        yield (content := io.BytesIO())
+        with super()._open_for_write(path) as stream:
+            stream.write(seal(content.getvalue()))
+
+
+def _is_intact(path: str) -> bool:
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # Neither the package's folder nor the user's cache folder can be written.
-        return cast(Function, numba.njit(**options)(function))
+        return unseal(Path(path).read_bytes()) is not None
+    except OSError:
+        return False
