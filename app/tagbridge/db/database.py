@@ -2,14 +2,15 @@
 
 import copy
 import sqlite3
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from tagbridge.db import postgresql
+from tagbridge.db.turns import WAIT_SECONDS, SqliteQueue, Turns
 from tagbridge.db.views import EVERYTHING, View, view_of
 from tagbridge.errors import (
     DatabaseUnavailableError,
@@ -23,7 +24,6 @@ T = TypeVar("T")
 
 DATABASE_FILE = "tagbridge.db"
 
-_WAIT_SECONDS = 60
 _POSTGRESQL_DISK_FULL = "53100"
 
 
@@ -46,10 +46,7 @@ class Database:
         self.view = EVERYTHING
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url)
-        # SQLite makes waiting writers poll, so one can wait for ever. A lock queues them instead.
-        self._writer: AbstractContextManager[Any] = (
-            threading.Lock() if self.is_sqlite else nullcontext()
-        )
+        self._queue = SqliteQueue(Path(url.database or "")) if self.is_sqlite else None
 
     def through(self, view: View) -> "Database":
         """The same database, with connections that carry this view."""
@@ -70,10 +67,23 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is durable once the block ends."""
-        with _translated_errors(), self._writer, self.engine.begin() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+        first = self._queue.first_in_process() if self._queue else nullcontext()
+        with _translated_errors(), first, self.engine.begin() as connection:
+            if self._queue:
+                self._queue.begin(connection)
             yield connection
+
+    def turns(self, values: Iterable[T], step: int) -> Turns[T]:
+        """For work that is too long for one transaction. A step should take a few milliseconds.
+
+        turns = database.turns(pks, 4)
+        while turns.remain:
+            with database.write() as connection:
+                locked = collections.lock(connection, collection_pk)
+                for step in turns.take(connection):
+                    ...
+        """
+        return Turns(values, step, self._queue.is_awaited if self._queue else postgresql.is_awaited)
 
     @contextmanager
     def reserve(self, item_pks: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -89,25 +99,29 @@ class Database:
             yield postgresql.reserve(connection, item_pks)
 
     def migrate(self, revision: str = "head") -> str:
-        """Bring the schema up to date and return its revision. Other processes wait meanwhile."""
-        from alembic import command, config, util
+        """Bring the schema up to date and return its revision.
 
-        options = config.Config()
-        options.set_main_option("script_location", "tagbridge_migrations:.")
-        with self.write() as connection:
-            if not self.is_sqlite:
-                postgresql.begin_migration(connection)
-            options.attributes["connection"] = connection
-            try:
-                command.upgrade(options, revision)
-            except util.CommandError as error:
-                raise DatabaseUnavailableError(
-                    f"The database seems to come from a newer release ({error}). Upgrade Tagbridge."
-                ) from error
-            return str(connection.exec_driver_sql("SELECT * FROM alembic_version").scalar_one())
+        Each revision has a transaction of its own, and other writers get a turn between them.
+        """
+        from tagbridge.db import migrations  # Alembic is slow to import.
+
+        upgrade = migrations.Upgrade(revision)
+        with self.read() as connection:
+            reached = upgrade.is_done(connection)
+            if reached and not self.is_sqlite:
+                postgresql.check_pgvector(connection)
+        while not reached:
+            with self.write() as connection:
+                if not self.is_sqlite:
+                    postgresql.begin_migration(connection)
+                upgrade.step(connection)
+                reached = upgrade.is_done(connection)
+        return upgrade.current
 
     def close(self) -> None:
         self.engine.dispose()
+        if self._queue:
+            self._queue.close()
 
 
 def _url(settings: Settings) -> URL:
@@ -132,7 +146,7 @@ def _sqlite_engine(url: URL) -> Engine:
         pool_size=8,
         max_overflow=-1,
         hide_parameters=True,
-        connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None},
+        connect_args={"timeout": WAIT_SECONDS, "isolation_level": None},
     )
 
     @event.listens_for(engine, "connect")

@@ -84,6 +84,11 @@ def find(connection: Connection, job_id: str) -> Job | None:
     return None if row is None else Job(**row._mapping)
 
 
+def status(connection: Connection, pk: int) -> JobStatus | None:
+    found: JobStatus | None = connection.scalar(select(t.jobs.c.status).where(t.jobs.c.pk == pk))
+    return found
+
+
 def recent(
     connection: Connection,
     limit: int,

@@ -17,6 +17,11 @@ _OLDEST_PGVECTOR = (0, 8)
 # of two hours, a request would hang, or a dead replica keep a collection locked.
 _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
 
+_AWAITED = text(
+    "SELECT EXISTS (SELECT FROM pg_locks"
+    " WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid)))"
+)
+
 
 def engine(url: URL) -> Engine:
     defaults = {"connect_timeout": 5, "client_encoding": "utf8", **_KEEPALIVES}
@@ -54,12 +59,21 @@ def begin_migration(connection: Connection) -> None:
     except (exc.NotSupportedError, exc.ProgrammingError) as error:
         cause = str(error.orig).splitlines()[0]
         raise DatabaseUnavailableError(f"pgvector is missing ({cause}). {remedy}") from error
+    check_pgvector(connection)
+
+
+def check_pgvector(connection: Connection) -> None:
     version = connection.scalar(text("SELECT extversion FROM pg_extension WHERE extname='vector'"))
     if tuple(map(int, version.split(".")[:2])) < _OLDEST_PGVECTOR:
         raise DatabaseUnavailableError(
             f"The database has pgvector {version}. "
             "Install 0.8 or later, and run ALTER EXTENSION vector UPDATE."
         )
+
+
+def is_awaited(connection: Connection) -> bool:
+    """Whether another transaction waits for a lock that this one holds."""
+    return bool(connection.scalar(_AWAITED))
 
 
 def reserve(connection: Connection, item_pks: Sequence[int]) -> list[int]:

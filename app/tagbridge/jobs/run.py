@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeAlias
 
+from sqlalchemy import Connection
+
 from tagbridge.db import jobs
 from tagbridge.db.database import Database
 from tagbridge.db.types import now
@@ -54,6 +56,11 @@ class Run:
 
     def check(self) -> None:
         if self._lost or self._stopping.is_set():
+            raise Interrupted
+
+    def confirm(self, connection: Connection) -> None:
+        """Call it after `collections.lock`, and nothing is written after a cancellation."""
+        if jobs.status(connection, self.job.pk) in (None, "cancelled"):
             raise Interrupted
 
     def progress(self, done: int, total: int) -> None:

@@ -8,7 +8,6 @@ from pydantic import TypeAdapter
 
 from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
-from tagbridge.db.database import chunks
 from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.jobs.run import Run
 from tagbridge.services.library import edits
@@ -18,7 +17,7 @@ from tagbridge.services.library.history.writing import Author, Step, Writer
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 
-_PICTURES_IN_A_TRANSACTION = 100
+_PICTURES_IN_A_STEP = 4
 
 
 def enqueue(
@@ -31,9 +30,10 @@ def enqueue(
     warnings: Sequence[str] = (),
 ) -> str:
     """The pictures are fixed now, because the edit may change what a search finds."""
+    with context.database.read() as connection:
+        named = {id: items.resolve(connection, collection.pk, id) for id in ids}
     with context.database.write() as connection:
         locked = collections.lock(connection, collection.pk)
-        named = {id: items.resolve(connection, locked.pk, id) for id in ids}
         payload = {
             "edit": asdict(edit),
             "actor": actor,
@@ -51,24 +51,34 @@ def run_edit(context: Context, run: Run) -> Mapping[str, Any]:
     for id in payload["unknown"]:
         run.fail(id, "The collection has no image with this id.")
     changed = 0
-    for chunk in chunks(pks, _PICTURES_IN_A_TRANSACTION):
-        errors = []
+    turns = context.database.turns(pks, _PICTURES_IN_A_STEP)
+    while turns.remain:
+        errors: list[tuple[str, str]] = []
+        handled = 0
         with context.database.write() as connection:
             locked = collections.lock(connection, run.job.collection_pk)
             writer = Writer(context, connection, locked, Author(payload["actor"], run.job.id))
-            found = items.by_pk(connection, chunk)
-            for item, before in zip(
-                found, states.load(context, connection, found).values(), strict=True
-            ):
-                after = edits.edited(context, before, edit, run.job.id)
-                try:
-                    writer.save(Step(item, before, after))
-                except (InvalidInputError, TooLargeError) as error:
-                    errors.append((item.id, str(error)))
-                else:
-                    changed += any(states.difference(before, after))
+            for step in turns.take(connection):
+                changed += _edit(writer, step, edit, errors)
+                handled += len(step)
         for id, cause in errors:
             run.fail(id, cause)
-        run.advance(len(chunk) - len(errors))
+        run.advance(handled - len(errors))
     result, warnings = {"selected": len(pks), "changed": changed}, payload.get("warnings")
     return {**result, **({"warnings": warnings} if warnings else {})}
+
+
+def _edit(writer: Writer, pks: Sequence[int], edit: Edit, errors: list[tuple[str, str]]) -> int:
+    """Returns how many pictures changed. Those that would pass a limit go into `errors`."""
+    found = items.by_pk(writer.connection, pks)
+    stored = states.load(writer.context, writer.connection, found)
+    changed = 0
+    for item, before in zip(found, stored.values(), strict=True):
+        after = edits.edited(writer.context, before, edit, writer.author.job_id)
+        try:
+            writer.save(Step(item, before, after))
+        except (InvalidInputError, TooLargeError) as error:
+            errors.append((item.id, str(error)))
+        else:
+            changed += any(states.difference(before, after))
+    return changed

@@ -31,6 +31,7 @@ _SHARED_BATCH = 32
 _RESERVED_SECONDS = 0.2
 # Images that need their pixels are slow, so their results are stored in smaller steps.
 _SLOW_BATCH = 8
+_STORED_IN_A_STEP = 16
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,13 @@ def _update_batch(
     written = 0
     for part in chunks(stale, step):
         outcomes = list(pool.map(partial(_compute, context, loaded, known), part))
-        with context.database.write() as connection:
-            locked = collections.lock(connection, collection.pk)
-            written += _store(connection, locked, collection.generation, outcomes)
+        turns = context.database.turns(outcomes, _STORED_IN_A_STEP)
+        while turns.remain:
+            with context.database.write() as connection:
+                locked = collections.lock(connection, collection.pk)
+                run.confirm(connection)
+                for some in turns.take(connection):
+                    written += _store(connection, locked, collection.generation, some)
         for outcome in outcomes:
             if outcome.error:
                 run.fail(outcome.item.id, outcome.error)

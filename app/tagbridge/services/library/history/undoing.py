@@ -8,7 +8,6 @@ from typing import Any
 from tagbridge.db import collections, items
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection
-from tagbridge.db.database import chunks
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history, snapshots, waiting
 from tagbridge.db.provenance.history import UNDO_DAYS, Event
@@ -28,7 +27,8 @@ from tagbridge.services.library.statements import claims, revision
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 
-_EVENTS_IN_A_TRANSACTION = 100
+_UNDONE_IN_A_STEP = 2
+_EXPIRED_IN_A_STEP = 100
 _NO_EFFECT = "All is as it was before the event."
 
 
@@ -52,11 +52,13 @@ def undo_event(context: Context, collection: Collection, event_id: str, actor: s
 
 def enqueue(context: Context, job_id: str, actor: str) -> str:
     job = jobs.get(context, job_id)
+    with context.database.read() as connection:
+        has_events = bool(history.undoable_of_job(connection, job.id))
     with context.database.write() as connection:
         if (collection := collections.find(connection, job.collection)) is None:
             raise NotFoundError(f"The collection {job.collection!r} has been deleted.")
         locked = collections.lock(connection, collection.pk)
-        if reason := _why_final(job, bool(history.undoable_of_job(connection, job.id))):
+        if reason := _why_final(job, has_events):
             raise ConflictError(f"The job {job.id} cannot be undone. {reason}")
         return jobs.enqueue(context, connection, locked, "undo", {"job": job.id, "actor": actor})
 
@@ -75,20 +77,23 @@ def undo_job(context: Context, run: Run) -> Mapping[str, Any]:
         pks = history.undoable_of_job(connection, job_id)
     run.progress(0, len(pks))
     kept_count = 0
-    for chunk in chunks(pks, _EVENTS_IN_A_TRANSACTION):
-        lines = []
+    turns = context.database.turns(pks, _UNDONE_IN_A_STEP)
+    while turns.remain:
+        lines, handled = [], 0
         with context.database.write() as connection:
             writer = Writer(
                 context, connection, collections.lock(connection, collection_pk), author
             )
-            for event in history.by_pk(connection, collection_pk, chunk):
-                item_id, kept = _undo(writer, event) if event.undo else ("", None)
-                lines += [Line(item_id, "kept", kept)] if kept else []
+            for step in turns.take(connection):
+                for event in history.by_pk(connection, collection_pk, step):
+                    item_id, kept = _undo(writer, event) if event.undo else ("", None)
+                    lines += [Line(item_id, "kept", kept)] if kept else []
+                handled += len(step)
             report.store(connection, lines)
             follow_ups = writer.enqueue_tagging()
         _finish(writer, follow_ups)
         kept_count += len(lines)
-        run.advance(len(chunk))
+        run.advance(handled)
     return {"job": job_id, "undone": len(pks) - kept_count, "kept": kept_count}
 
 
@@ -96,12 +101,14 @@ def expire(context: Context, collection_pk: int) -> None:
     """Make old events final, and free the files that only they kept."""
     with context.database.read() as connection:
         old = history.older_than(connection, collection_pk, now() - timedelta(days=UNDO_DAYS))
-    for chunk in chunks(old, 10 * _EVENTS_IN_A_TRANSACTION):
+    turns = context.database.turns(old, _EXPIRED_IN_A_STEP)
+    while turns.remain:
         with context.database.write() as connection:
             writer = Writer(
                 context, connection, collections.lock(connection, collection_pk), Author("")
             )
-            writer.release(history.close(connection, chunk))
+            for step in turns.take(connection):
+                writer.release(history.close(connection, step))
         files.sweep(context, writer.notes)
 
 

@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
+from tagbridge.db.database import chunks
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import waiting
 from tagbridge.errors import InvalidInputError, TooLargeError
@@ -24,6 +25,9 @@ from tagbridge.services.runtime.context import Context
 from tagbridge.services.transfer.importing.planning.lapsing import Part
 from tagbridge.services.transfer.importing.planning.matching import Match
 from tagbridge.services.transfer.importing.requests import Options
+
+_CHANGES_IN_A_STEP = 4
+_NEW_PICTURES_IN_A_TRANSACTION = 8
 
 
 @dataclass
@@ -53,6 +57,9 @@ class Effect:
     """The picture after a sync. None if a sync removes it."""
 
 
+_Describe = Callable[[Effect], Iterable[Line]]
+
+
 @dataclass
 class Applier:
     context: Context
@@ -65,22 +72,43 @@ class Applier:
     """The pictures that are still to get another id."""
     report: Report
 
-    def apply(
-        self, changes: Sequence[Change], describe: Callable[[Effect], Iterable[Line]]
-    ) -> list[Effect]:
+    def apply(self, changes: Sequence[Change], describe: _Describe) -> list[Effect]:
         """The report's lines are stored in the same transaction as the changes."""
+        if not self.options.dry_run and any(change.update.content for change in changes):
+            parts = chunks(changes, _NEW_PICTURES_IN_A_TRANSACTION)
+            return [effect for part in parts for effect in self._store_pictures(part, describe)]
+        if (effects := self._without_writing(changes)) is not None:
+            self.report.note(line for effect in effects for line in describe(effect))
+            return effects
+        effects, turns = [], self.context.database.turns(changes, _CHANGES_IN_A_STEP)
+        while turns.remain:
+            with contents.writing(self.context, self.collection.pk, self.author, []) as writer:
+                for step in turns.take(writer.connection):
+                    effects += self._store(writer, step, describe)
+        return effects
+
+    def _without_writing(self, changes: Sequence[Change]) -> list[Effect] | None:
+        """The effects, or None as soon as one of them has to be stored."""
+        effects = []
+        with self.context.database.read() as connection:
+            collection = collections.get(connection, self.collection.pk)
+            for effect in self._effects(connection, collection, changes, None):
+                if not self.options.dry_run and effect.step and effect.step.changes_anything:
+                    return None
+                effects.append(effect)
+        return effects
+
+    def _store_pictures(self, changes: Sequence[Change], describe: _Describe) -> list[Effect]:
         batch = [change.update.content for change in changes if change.update.content]
-        if self.options.dry_run or not batch:
-            with self.context.database.read() as connection:
-                collection = collections.get(connection, self.collection.pk)
-                effects = list(self._effects(connection, collection, changes, None))
-            if self.options.dry_run or not any(e.step and e.step.changes_anything for e in effects):
-                self.report.note(line for effect in effects for line in describe(effect))
-                return effects
         with contents.writing(self.context, self.collection.pk, self.author, batch) as writer:
-            effects = list(self._effects(writer.connection, writer.locked, changes, writer))
-            lines = [line for effect in effects for line in describe(effect)]
-            self.report.store(writer.connection, lines)
+            return self._store(writer, changes, describe)
+
+    def _store(
+        self, writer: Writer, changes: Sequence[Change], describe: _Describe
+    ) -> list[Effect]:
+        effects = list(self._effects(writer.connection, writer.locked, changes, writer))
+        lines = [line for effect in effects for line in describe(effect)]
+        self.report.store(writer.connection, lines)
         return effects
 
     def _effects(

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tagbridge.db.collections import Collection
-from tagbridge.db.database import chunks
 from tagbridge.db.provenance import waiting
 from tagbridge.db.provenance.waiting import WaitingRow
 from tagbridge.errors import InvalidInputError
@@ -27,7 +26,7 @@ from tagbridge.services.transfer.importing.progress import Progress
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import Table
 
-_ROWS_IN_A_TRANSACTION = 500
+_ROWS_IN_A_STEP = 50
 
 
 @dataclass(frozen=True)
@@ -62,11 +61,8 @@ class Leftovers:
         lost = {stored[pk].reference for pk in stale} - {row.reference for row in wanted.values()}
         self.report.note(Line(reference, "withdrawn", detail) for reference in sorted(lost))
         if not self.options.dry_run:
-            for pks in chunks(stale, _ROWS_IN_A_TRANSACTION):
-                self._write([], {pk: stored[pk] for pk in pks})
             new = [row for identity, row in wanted.items() if identity not in known]
-            for added in chunks(new, _ROWS_IN_A_TRANSACTION):
-                self._write(added, {})
+            self._write([*((pk, stored[pk]) for pk in stale), *((None, row) for row in new)])
         return len(wanted)
 
     def store_documents(self, catalogues: Sequence[tuple[Table, Catalogue]]) -> int:
@@ -98,12 +94,18 @@ class Leftovers:
             if pk not in used and (row.source, rows.layer_of(row.sidecar)) in scope
         }
 
-    def _write(self, added: Sequence[WaitingRow], removed: dict[int, WaitingRow]) -> None:
-        self.progress.check()
-        with contents.writing(self.context, self.collection.pk, self.author, []) as writer:
-            waiting.remove(writer.connection, list(removed))
-            waiting.add(writer.connection, self.collection.pk, added)
-            writer.record_waiting(added, list(removed.values()))
+    def _write(self, changes: Sequence[tuple[int | None, WaitingRow]]) -> None:
+        """A row with a key is removed, and one without is added."""
+        turns = self.context.database.turns(changes, _ROWS_IN_A_STEP)
+        while turns.remain:
+            self.progress.check()
+            with contents.writing(self.context, self.collection.pk, self.author, []) as writer:
+                for step in turns.take(writer.connection):
+                    added = [row for pk, row in step if pk is None]
+                    removed = {pk: row for pk, row in step if pk is not None}
+                    waiting.remove(writer.connection, list(removed))
+                    waiting.add(writer.connection, self.collection.pk, added)
+                    writer.record_waiting(added, list(removed.values()))
 
     def _store_document(self, document: DocumentRecord, source: str) -> bool:
         context, collection = self.context, self.collection
