@@ -52,14 +52,17 @@ class Image(Reply):
     updated_at: datetime
 
 
-class Document(Reply):
+class DocumentWithoutText(Reply):
     kind: Literal["document"] = "document"
     id: str = Field(examples=["notes/tigers"])
     title: str = Field(examples=["Tigers of Bengal"])
-    text: str = Field(examples=["The tiger hunts alone in tall grass."])
     tags: list[Tag]
     created_at: datetime
     updated_at: datetime
+
+
+class Document(DocumentWithoutText):
+    text: str = Field(examples=["The tiger hunts alone in tall grass."])
 
 
 class UploadedImage(Image):

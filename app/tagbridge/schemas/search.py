@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
 
 from tagbridge.schemas.base import Reply, when_given
-from tagbridge.schemas.items import Document, Image
+from tagbridge.schemas.items import Document, DocumentWithoutText, Image
 from tagbridge.schemas.vocabulary import LABEL_HELP, LANGUAGE, LANGUAGE_HELP
 from tagbridge.search.index.bags import Bag
 from tagbridge.search.rankers import RANKERS
@@ -32,7 +32,16 @@ class SearchRequest(BaseModel):
 
     q: str = Field(
         default="",
-        description="Keywords or a sentence. Commas and quotes mark phrases; `-word` excludes.",
+        description="Words, a sentence, a name, a number or a file name. Commas separate phrases, "
+        "quoted words must stand in that order, and `-word` or `without word` excludes.",
+    )
+    spelling: Literal["auto", "off"] = Field(
+        default="auto",
+        description="`auto` replaces a misspelt word that finds nothing with a close one from the "
+        "collection, and reports that in `corrected`.",
+    )
+    full_text: bool = Field(
+        default=True, description="If false, documents come without their `text`."
     )
     like: list[str] = Field(
         default=[], max_length=_MOST_REPEATS, description="Ids of stored examples."
@@ -86,14 +95,24 @@ class SearchRequest(BaseModel):
 
 class Match(Reply):
     query: str = Field(examples=["feline"])
-    tag: str = Field(examples=["tiger"])
-    distance: int = Field(description="Steps between the two words.", examples=[2])
+    tag: str = Field(
+        description="The tag that matched. For a text match, the words as they stand in `excerpt`.",
+        examples=["tiger"],
+    )
+    distance: int = Field(description="Steps between the two words; 0 in a text.", examples=[2])
+    field: str | None = when_given(
+        "For a text match: a metadata key, `id`, `file_name`, `folder`, `tags`, or a document's "
+        "`title` or `text`."
+    )
+    excerpt: str | None = when_given(
+        "For a text match: plain text from around the words, with `…` where it was cut."
+    )
 
 
 class _Found(Reply):
     score: float = Field(description="Higher is better. Comparable within one search only.")
     distance: float | None = Field(description="Under `words`: the distance between the bags.")
-    matches: list[Match] = Field(description="Which query word matched which tag.")
+    matches: list[Match] = Field(description="Which query word matched which tag or text.")
     matched_by: list[Literal["tags", "text", "look"]] = Field(
         description="`text` is catalogue or document text, and `look` the picture itself."
     )
@@ -110,6 +129,15 @@ class ImageResult(_Found, Image):
 
 class DocumentResult(_Found, Document):
     pass
+
+
+class DocumentResultWithoutText(_Found, DocumentWithoutText):
+    """A document as `full_text=false` gives it."""
+
+
+Result = (
+    Annotated[ImageResult | DocumentResult, Field(discriminator="kind")] | DocumentResultWithoutText
+)
 
 
 class TagCount(Reply):
@@ -131,8 +159,13 @@ class SearchReply(Reply):
     query_tags: list[str] = Field(
         description="The query's terms, then the examples' tags.", examples=[["feline"]]
     )
+    corrected: str | None = Field(
+        default=None,
+        description="The query that was used in place of a misspelt `q`, or null.",
+        examples=[None],
+    )
     total: int
-    results: list[Annotated[ImageResult | DocumentResult, Field(discriminator="kind")]]
+    results: list[Result]
     facets: Facets
     warnings: list[str] = Field(examples=[[]])
 

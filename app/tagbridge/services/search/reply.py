@@ -8,9 +8,11 @@ from typing import Any, Literal
 from tagbridge.db import items
 from tagbridge.schemas.search import (
     DocumentResult,
+    DocumentResultWithoutText,
     Facets,
     ImageResult,
     Match,
+    Result,
     SearchReply,
     SearchRequest,
     TagCount,
@@ -60,14 +62,15 @@ def _facets(outcome: Outcome) -> Facets:
     )
 
 
-def _results(presenter: Presenter, outcome: Outcome) -> list[ImageResult | DocumentResult]:
+def _results(presenter: Presenter, outcome: Outcome) -> list[Result]:
     connection, page = outcome.connection, outcome.page()
     pks = outcome.pks(page)
     found = items.by_pk(connection, pks)
     reasons = dict(zip(pks, _reasons(outcome, page), strict=True))
     if outcome.matchers.candidates.are_documents:
         documents = zip(found, presenter.documents(connection, found), strict=True)
-        return [DocumentResult(**dict(view), **reasons[item.pk]) for item, view in documents]
+        shape = DocumentResult if outcome.request.full_text else DocumentResultWithoutText
+        return [shape(**dict(view), **reasons[item.pk]) for item, view in documents]
     images = zip(found, presenter.images(connection, found), strict=True)
     located = dict(zip(pks, _boxes(outcome, page), strict=True))
     return [
