@@ -2,26 +2,33 @@
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir  # type: ignore[import-untyped]
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 CACHE_LINE = 64
 
 
-def _prefetch(_: Any, array: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        data = context.make_array(array)(context, builder, arguments[0]).data
+def _hint(_: Any, address: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         byte_pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), byte_pointer)
         kind = ir.FunctionType(ir.VoidType(), [byte_pointer, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], kind)
+        pointer = builder.inttoptr(arguments[0], byte_pointer)
         # To be read, into every level of the cache, as data.
-        builder.call(function, [address, number(0), number(3), number(1)])
-        return context.get_dummy_value()
+        builder.call(function, [pointer, number(0), number(3), number(1)])
+        return arguments[0]
 
-    return types.void(array, types.int64), generate
+    return types.int64(types.int64), generate
 
 
-prefetch: Any = intrinsic(_prefetch)
+_prefetch_address: Any = intrinsic(_hint)
+
+
+def _prefetch(array: Any, position: int) -> None:
+    _prefetch_address(np.int64(array.ctypes.data) + np.int64(position) * array.itemsize)
+
+
+prefetch: Any = register_jitable(_prefetch)
 """`prefetch(array, flat position)`. It is only a hint, so a position past the end does no harm."""
