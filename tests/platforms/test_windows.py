@@ -3,7 +3,7 @@
 import mimetypes
 import re
 
-from service import running
+from service import cli, picture, running, upload
 
 
 def test_the_page_has_its_types_whatever_the_registry_says(sqlite_settings, monkeypatch):
@@ -19,3 +19,10 @@ def test_the_page_has_its_types_whatever_the_registry_says(sqlite_settings, monk
             assert {suffix for _, suffix in files} == set(types)
             for path, suffix in files:
                 assert client.get(path).headers["Content-Type"].split(";")[0] == types[suffix]
+
+
+def test_a_command_escapes_the_letters_that_its_output_lacks(sqlite_settings, monkeypatch):
+    with running(sqlite_settings) as client:
+        upload(client, picture(), "雪山.jpg", tags=["雪山"])
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert r"\u96ea\u5c71.jpg" in cli(sqlite_settings, "search", "雪山").stdout

@@ -1,5 +1,6 @@
 """The command line. Commands import their services when they run, so `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -54,6 +55,9 @@ app.command()(admin.lexicon)
 
 
 def main() -> None:
+    # A pipe on Windows has a legacy encoding, which lacks most of the world's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app()
     except Exception as error:
