@@ -8,6 +8,8 @@ x-tagbridge: &tagbridge
   environment:
     TAGBRIDGE_API_KEY: ${TAGBRIDGE_API_KEY:?choose a key for the API}
     TAGBRIDGE_READ_API_KEY: ${TAGBRIDGE_READ_API_KEY:-}
+    TAGBRIDGE_ROOT_PATH: ${TAGBRIDGE_ROOT_PATH:-}
+    TAGBRIDGE_TRUSTED_PROXIES: ${TAGBRIDGE_TRUSTED_PROXIES:-}
     TAGBRIDGE_DATABASE_URL: postgresql://tagbridge@postgres/tagbridge
     TAGBRIDGE_STORAGE_URL: s3://tagbridge
     TAGBRIDGE_BROKER_URL: redis://redis:6379/0

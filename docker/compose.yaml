@@ -9,6 +9,8 @@ services:
     environment:
       TAGBRIDGE_API_KEY: ${TAGBRIDGE_API_KEY:?choose a key for the API}
       TAGBRIDGE_READ_API_KEY: ${TAGBRIDGE_READ_API_KEY:-}
+      TAGBRIDGE_ROOT_PATH: ${TAGBRIDGE_ROOT_PATH:-}
+      TAGBRIDGE_TRUSTED_PROXIES: ${TAGBRIDGE_TRUSTED_PROXIES:-}
     ports:
       - 127.0.0.1:8000:8000
     volumes:
