@@ -33,6 +33,14 @@ class NotFoundError(TagbridgeError):
     slug, title, status = "not-found", "Not found", 404
 
 
+class SlowClientError(TagbridgeError):
+    slug, title, status = "request-timeout", "Request timeout", 408
+
+
+class ForgottenError(TagbridgeError):
+    slug, title, status = "forgotten", "No longer recorded", 410
+
+
 class ConflictError(TagbridgeError):
     slug, title, status = "conflict", "Conflict", 409
 

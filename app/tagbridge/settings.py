@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
 from platformdirs import user_cache_path, user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tagbridge.tagger_names import BuiltInTaggerName
@@ -92,7 +92,11 @@ class Settings(BaseSettings):
     max_queue: PositiveInt = 64
     max_pending: PositiveInt = 100_000
     max_jobs: PositiveInt = 100
+    max_parallel_jobs: PositiveInt = 8
+    max_loaded_collections: PositiveInt = 32
     max_decode_bytes: PositiveInt = 1_000 * _MB
+    client_timeout: PositiveFloat = 30
+    history_days: Annotated[int, Field(ge=30, le=36_500)] = 365
 
     @property
     def has_key(self) -> bool:

@@ -1,13 +1,14 @@
-"""Refuses a request before reading its body, if that is too large or the upload queue is full."""
+"""Refuses a request whose body is too large or too slow, or that finds the upload queue full."""
 
 from contextlib import ExitStack
 
+import anyio
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagbridge.api.paths import matches, route_path
 from tagbridge.api.problems import problem_response
-from tagbridge.errors import OverloadedError, TooLargeError
+from tagbridge.errors import OverloadedError, SlowClientError, TooLargeError
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import Settings
 
@@ -15,6 +16,8 @@ from tagbridge.settings import Settings
 _JSON_GROWTH = 6
 # A concept with labels in a few languages, in N-Triples, the wordiest form of SKOS.
 _BYTES_PER_TERM = 4_000
+# Dozens of uploads can share a line of 1 Mbit/s and stay above it.
+_SLOWEST_BYTES_A_SECOND = 2_000
 
 
 class LimitsMiddleware:
@@ -29,10 +32,15 @@ class LimitsMiddleware:
         limit, rule, has_file = _limit(self._context.settings, scope)
         refusal = TooLargeError(f"The request is too large. {rule}")
         received = 0
+        deadline = _Deadline(receive, send, self._context.settings.client_timeout)
 
         async def receive_within_limit() -> Message:
             nonlocal received
-            message = await receive()
+            try:
+                message = await deadline.receive()
+            except SlowClientError:
+                stack.close()  # The next upload need not wait until this client has its answer.
+                raise
             received += len(message.get("body", b""))
             if received > limit:
                 raise refusal
@@ -47,7 +55,37 @@ class LimitsMiddleware:
             except (TooLargeError, OverloadedError) as error:
                 await problem_response(error)(scope, receive, send)
                 return
-            await self._app(scope, receive_within_limit, send)
+            await self._app(scope, receive_within_limit, deadline.send)
+
+
+class _Deadline:
+    """A client may keep the server waiting for `seconds`, and earns time back by sending."""
+
+    def __init__(self, receive: Receive, send: Send, seconds: float) -> None:
+        self._receive, self._send = receive, send
+        self._seconds = self._left = seconds
+        self._is_whole = self._has_passed = False
+
+    async def receive(self) -> Message:
+        if self._is_whole:
+            return await self._receive()  # Only a disconnection is still to come.
+        started = anyio.current_time()
+        with anyio.move_on_after(self._left):
+            message = await self._receive()
+            earned = len(message.get("body", b"")) / _SLOWEST_BYTES_A_SECOND
+            self._left = min(self._left - (anyio.current_time() - started) + earned, self._seconds)
+            self._is_whole = not message.get("more_body")
+            return message
+        self._has_passed = True
+        raise SlowClientError(
+            f"The request's body stopped for {self._seconds:g} seconds (TAGBRIDGE_CLIENT_TIMEOUT), "
+            f"or came at less than {_SLOWEST_BYTES_A_SECOND:,} bytes a second. Send it again."
+        )
+
+    async def send(self, message: Message) -> None:
+        if self._has_passed and message["type"] == "http.response.start":
+            message = {**message, "headers": [*message["headers"], (b"connection", b"close")]}
+        await self._send(message)
 
 
 def _limit(settings: Settings, scope: Scope) -> tuple[int, str, bool]:

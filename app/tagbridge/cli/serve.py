@@ -2,6 +2,7 @@
 
 import ipaddress
 import socket
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,9 @@ from tagbridge.errors import InvalidInputError
 _SHUTDOWN_SECONDS = 20
 # Longer than clients and proxies keep an idle connection, so that none reuses one as it closes.
 _KEEP_ALIVE_SECONDS = 100
+# A request gives up Python's interpreter lock at each query, and then waits this long to get it
+# back from a thread that computes. At the default of 5 ms, an import makes every request slow.
+_SWITCH_SECONDS = 0.0001
 
 
 def serve(
@@ -47,6 +51,7 @@ def serve(
     import uvicorn
 
     from tagbridge.api import create_app
+    from tagbridge.api.connections import impatient_protocol
 
     app = create_app(settings)
     if folder:
@@ -67,11 +72,13 @@ def serve(
         app,
         log_config=None,
         access_log=False,
+        http=impatient_protocol(settings.client_timeout),
         # The app must see the proxy's own address, which uvicorn would replace with the client's.
         proxy_headers=not settings.trusted_proxies,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
+    sys.setswitchinterval(_SWITCH_SECONDS)
     uvicorn.Server(config).run([listener])
 
 

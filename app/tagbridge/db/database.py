@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 DATABASE_FILE = "tagbridge.db"
 
+# Tagging, retagging and training each hold a connection for as long as they reserve items.
+_RESERVING_KINDS = 3
 _POSTGRESQL_DISK_FULL = "53100"
 
 
@@ -45,7 +47,8 @@ class Database:
         url = _url(settings)
         self.view = EVERYTHING
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url)
+        held = _RESERVING_KINDS * settings.max_parallel_jobs
+        self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url, held)
         self._queue = SqliteQueue(Path(url.database or "")) if self.is_sqlite else None
 
     def through(self, view: View) -> "Database":

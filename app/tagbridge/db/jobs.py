@@ -103,9 +103,11 @@ def recent(
     return [Job(**row._mapping) for row in connection.execute(query)]
 
 
-def count_unfinished(connection: Connection) -> dict[str, int]:
+def count_unfinished(connection: Connection, collection_pk: int | None = None) -> dict[str, int]:
     c = t.jobs.c
     query = select(c.status, func.count()).where(c.status.in_(UNFINISHED)).group_by(c.status)
+    if collection_pk is not None:
+        query = query.where(c.collection_pk == collection_pk)
     counts = {status: count for status, count in connection.execute(query).all()}  # noqa: C416
     return {status: counts.get(status, 0) for status in UNFINISHED}
 

@@ -23,13 +23,14 @@ _AWAITED = text(
 )
 
 
-def engine(url: URL) -> Engine:
+def engine(url: URL, spare: int) -> Engine:
+    """`spare` more connections may be opened than requests need."""
     defaults = {"connect_timeout": 5, "client_encoding": "utf8", **_KEEPALIVES}
     try:
         made = create_engine(
             url,
             pool_size=8,
-            max_overflow=12,
+            max_overflow=12 + spare,
             pool_pre_ping=True,
             hide_parameters=True,
             connect_args={name: value for name, value in defaults.items() if name not in url.query},

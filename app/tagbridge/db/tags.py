@@ -90,14 +90,19 @@ def set_machine_of_many(connection: Connection, new: Mapping[int, Iterable[Machi
         connection.execute(insert(t.machine_tags), rows)
 
 
-def remove_machine(connection: Connection, locked: Collection) -> int:
-    """Delete the machine tags of all the collection's images, and return how many there were."""
-    images = t.items.c.collection_pk == locked.pk, t.items.c.kind == "image"
-    has_tags = exists().where(t.machine_tags.c.item_pk == t.items.c.pk)
-    stamp = update(t.items).where(*images, has_tags)
+def machine_tagged_images(connection: Connection, collection_pk: int) -> list[int]:
+    c = t.items.c
+    has_tags = exists().where(t.machine_tags.c.item_pk == c.pk)
+    query = select(c.pk).where(c.collection_pk == collection_pk, c.kind == "image", has_tags)
+    return list(connection.scalars(query))
+
+
+def remove_machine(connection: Connection, locked: Collection, item_pks: Sequence[int]) -> int:
+    """Delete these items' machine tags, and return how many there were."""
+    stamp = update(t.items).where(t.items.c.pk.in_(item_pks))
     connection.execute(stamp.values(revision=locked.revision, updated_at=now()))
-    of_images = t.machine_tags.c.item_pk.in_(select(t.items.c.pk).where(*images))
-    return connection.execute(delete(t.machine_tags).where(of_images)).rowcount
+    theirs = t.machine_tags.c.item_pk.in_(item_pks)
+    return connection.execute(delete(t.machine_tags).where(theirs)).rowcount
 
 
 def labelled_images(connection: Connection, collection_pk: int) -> list[tuple[int, str | None]]:

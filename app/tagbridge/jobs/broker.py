@@ -16,6 +16,7 @@ from redis import RedisError
 from tagbridge.db.database import Database
 from tagbridge.errors import InvalidInputError
 from tagbridge.jobs import dispatch
+from tagbridge.jobs.lanes import first_of_each
 from tagbridge.jobs.run import PASSING_TROUBLE, Task
 from tagbridge.jobs.runner import ThreadRunner
 
@@ -26,6 +27,7 @@ MESSAGE = "tagbridge.work"
 
 _OFFER_SECONDS = 1.0
 _PAUSE_SECONDS = 0.05
+_MOST_OFFERS = 32
 
 
 def celery_app(broker_url: str) -> Celery:
@@ -55,10 +57,10 @@ def celery_app(broker_url: str) -> Celery:
 class CeleryRunner:
     """Talks to Redis from a background thread only, so that no request ever waits for Redis."""
 
-    def __init__(self, database: Database, broker_url: str) -> None:
+    def __init__(self, database: Database, broker_url: str, most_of_a_kind: int) -> None:
         self._database = database
         self._app = celery_app(broker_url)
-        self._local = ThreadRunner(database, accepts=dispatch.reads_from_here)
+        self._local = ThreadRunner(database, most_of_a_kind, accepts=dispatch.reads_from_here)
         self._wake = threading.Event()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._keep_offering, name="offers", daemon=True)
@@ -96,7 +98,8 @@ class CeleryRunner:
     def _offer(self) -> None:
         with self._database.read() as connection:
             waiting = dispatch.for_workers(connection) + dispatch.backlogs(connection)
-        if not (kinds := list({job.kind for job in waiting})):
+        # One message for each collection that waits, so that their jobs spread over the workers.
+        if not (kinds := [job.kind for job in first_of_each(waiting)]):
             return
         # Workers get messages in turn, so in a fixed order one kind could always reach a busy one.
         random.shuffle(kinds)
@@ -104,5 +107,5 @@ class CeleryRunner:
             # Workers take messages at once. If any are still queued, no worker is listening.
             if broker.default_channel.queue_declare(QUEUE).message_count:
                 return
-            for kind in kinds:
+            for kind in kinds[:_MOST_OFFERS]:
                 self._app.send_task(MESSAGE, [kind], connection=broker, retry=False)

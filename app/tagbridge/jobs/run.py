@@ -18,6 +18,7 @@ from tagbridge.errors import (
     OverloadedError,
     StorageUnavailableError,
     TagbridgeError,
+    is_disk_full,
 )
 from tagbridge_models.errors import ModelError
 
@@ -148,6 +149,9 @@ def _outcome(task: Task, run: Run) -> dict[str, Any]:
     except (TagbridgeError, ModelError) as error:
         return _failure(str(error))
     except Exception as error:
+        if is_disk_full(error):
+            cause = "A disk is full. The job goes on once you have freed some space."
+            return {"status": "queued", "lease": _RETRY_AFTER, "error": cause}
         log.exception("Job %s failed", run.job.id, extra={"job_id": run.job.id})
         return _failure(f"An internal error ({type(error).__name__}). The log has the details.")
     return {"status": "succeeded", "result": dict(result), "error": None, "finished_at": now()}

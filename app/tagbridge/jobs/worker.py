@@ -1,4 +1,4 @@
-"""A Celery worker. Like a server without a broker, it runs one job of each kind at a time."""
+"""A Celery worker. Like a server without a broker, it runs jobs side by side in lanes."""
 
 import logging
 import threading
@@ -13,6 +13,7 @@ from tagbridge.db.database import Database
 from tagbridge.errors import TagbridgeError
 from tagbridge.jobs import dispatch
 from tagbridge.jobs.broker import MESSAGE, celery_app
+from tagbridge.jobs.lanes import Lanes, first_of_each
 from tagbridge.jobs.run import PASSING_TROUBLE, Interrupted, Run, Task, execute, reporting
 
 log = logging.getLogger(__name__)
@@ -30,10 +31,11 @@ class _Assistance(Run):
 
 
 class Worker:
-    def __init__(self, database: Database, tasks: Mapping[str, Task]) -> None:
+    def __init__(self, database: Database, tasks: Mapping[str, Task], most_of_a_kind: int) -> None:
         self._database = database
         self._tasks = tasks
-        self._busy = {kind: threading.Lock() for kind in tasks}
+        self._lanes = Lanes(most_of_a_kind)
+        self._most_jobs = most_of_a_kind * len(tasks)
         self._stopping = threading.Event()
 
     def serve(self, broker_url: str) -> int:
@@ -49,10 +51,10 @@ class Worker:
         signals.worker_ready.connect(lambda **_: log.info("Waiting for jobs"), weak=False)
         signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
         worker = app.Worker(
-            # Threads share one copy of the models. One more thread than there are kinds of job is
+            # Threads share one copy of the models. One more thread than there can be jobs is
             # always free to discard the messages that no other can take.
             pool="threads",
-            concurrency=len(self._busy) + 1,
+            concurrency=self._most_jobs + 1,
             quiet=True,
             redirect_stdouts=False,
             without_gossip=True,
@@ -63,28 +65,36 @@ class Worker:
         return int(worker.exitcode or 0)
 
     def _take(self, kind: str) -> None:
-        if not self._busy[kind].acquire(blocking=False):
-            return
         try:
             while not self._stopping.is_set() and self._execute_oldest(kind):
                 pass
             self._assist(kind)
         except PASSING_TROUBLE as error:
             log.warning("Background work waits: %s", error)
-        finally:
-            self._busy[kind].release()
 
     def _execute_oldest(self, kind: str) -> bool:
         with self._database.read() as connection:
             waiting = dispatch.for_workers(connection, kind)
-        return any(execute(self._database, self._tasks, job.id, self._stopping) for job in waiting)
+        for job in filter(self._lanes.enter, first_of_each(waiting)):
+            try:
+                if execute(self._database, self._tasks, job.id, self._stopping):
+                    return True
+            finally:
+                self._lanes.leave(job)
+        return False
 
     def _assist(self, kind: str) -> None:
         with self._database.read() as connection:
             backlogs = dispatch.backlogs(connection, kind)
         # SQLite cannot reserve items, so every worker would do them all.
-        if backlogs and not self._database.is_sqlite and not self._stopping.is_set():
-            run = _Assistance(self._database, backlogs[-1], self._stopping)
-            log.info("Helping with job %s (%s)", run.job.id, kind, extra={"job_id": run.job.id})
+        if not backlogs or self._database.is_sqlite or self._stopping.is_set():
+            return
+        if not self._lanes.enter(job := backlogs[-1], alone=True):
+            return
+        try:
+            run = _Assistance(self._database, job, self._stopping)
+            log.info("Helping with job %s (%s)", job.id, kind, extra={"job_id": job.id})
             with suppress(Interrupted, TagbridgeError), reporting(run):
                 self._tasks[kind](run)
+        finally:
+            self._lanes.leave(job)

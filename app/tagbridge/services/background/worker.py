@@ -19,6 +19,7 @@ def work(settings: Settings) -> int:
         background = Background(context, answers_searches=False)
         background.start()
         try:
-            return Worker(context.database, tasks(context)).serve(settings.broker_url)
+            worker = Worker(context.database, tasks(context), settings.max_parallel_jobs)
+            return worker.serve(settings.broker_url)
         finally:
             background.stop()

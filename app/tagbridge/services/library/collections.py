@@ -27,6 +27,8 @@ from tagbridge_models.taggers.registry import (
     TAGGERS,
 )
 
+_IMAGES_IN_A_STEP = 100
+
 
 def get(context: Context, name: str) -> Collection:
     with context.database.read() as connection:
@@ -122,13 +124,26 @@ def start_retagging(context: Context, collection: Collection) -> Job:
 
 
 def remove_machine_tags(context: Context, collection: Collection) -> int:
-    """Also cancels retagging, which would put them back."""
+    """Also cancels retagging, which would put them back. A training is not thrown away unasked."""
     with context.database.write() as connection:
-        locked = collections.lock(connection, collection.pk)
+        collections.lock(connection, collection.pk)
         for job in job_rows.recent(connection, 1000, collection.pk, job_rows.UNFINISHED):
+            if job.kind == "train" and job.payload.get("activate") is not False:
+                raise ConflictError(
+                    f"The training {job.id} would give the images machine tags again. "
+                    f"Wait for it to end, or cancel it with DELETE /v1/jobs/{job.id}."
+                )
             if job.kind == "retag":
                 job_rows.cancel(connection, job.id)
-        return tags.remove_machine(connection, locked)
+    with context.database.read() as connection:
+        tagged = tags.machine_tagged_images(connection, collection.pk)
+    removed, turns = 0, context.database.turns(tagged, _IMAGES_IN_A_STEP)
+    while turns.remain:
+        with context.database.write() as connection:
+            locked = collections.lock(connection, collection.pk)
+            for step in turns.take(connection):
+                removed += tags.remove_machine(connection, locked, step)
+    return removed
 
 
 def _retagging_failed(connection: Connection, collection: Collection) -> bool:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from sqlalchemy import Connection
 
 from tagbridge.db import jobs as job_rows
-from tagbridge.db.database import chunks
 from tagbridge.db.provenance import reports
 from tagbridge.db.provenance.reports import Line as Line
 from tagbridge.formats.exports.common import csv_lines, guard
@@ -14,6 +13,8 @@ from tagbridge.jobs.run import Run, storable
 from tagbridge.schemas.reports import Outcome, ReportLine
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
+
+_LINES_IN_A_STEP = 250
 
 
 class Report:
@@ -30,9 +31,11 @@ class Report:
 
     def note(self, lines: Iterable[Line]) -> None:
         """Lines about things that were not changed."""
-        for chunk in chunks(_storable(lines)):
+        turns = self._database.turns(_storable(lines), _LINES_IN_A_STEP)
+        while turns.remain:
             with self._database.write() as connection:
-                reports.add(connection, self._job_pk, chunk, lasting=False)
+                for step in turns.take(connection):
+                    reports.add(connection, self._job_pk, step, lasting=False)
 
 
 def lines(context: Context, job_id: str) -> list[Line]:

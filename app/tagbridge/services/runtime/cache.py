@@ -3,10 +3,8 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future
 from typing import Generic, TypeVar
-
-from tagbridge.errors import TaggerUnavailableError
 
 T = TypeVar("T")
 
@@ -28,15 +26,17 @@ class Cache(Generic[T]):
             if len(self._entries) > self._capacity:
                 self._entries.popitem(last=False)
         if entry is not mine:
-            return entry.result(timeout)
+            try:
+                return entry.result(timeout)
+            except CancelledError:
+                return self.get(key, build, timeout)
         try:
             mine.set_result(build())
         except BaseException as error:
             with self._lock:
                 self._entries.pop(key, None)
-            # If the builder's job was cancelled, the waiting callers get an ordinary error.
-            stopped = TaggerUnavailableError("Loading the model was interrupted. Try again.")
-            mine.set_exception(error if isinstance(error, Exception) else stopped)
+            # If the builder's job was stopped, one of the waiting callers takes over.
+            mine.set_exception(error if isinstance(error, Exception) else CancelledError())
             raise
         return mine.result()
 

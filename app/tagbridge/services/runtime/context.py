@@ -77,11 +77,11 @@ def open_context(settings: Settings, on_download: Progress = ignore_progress) ->
 
 def _runner(settings: Settings, database: Database) -> Runner:
     if settings.broker_url is None:
-        return ThreadRunner(database)
+        return ThreadRunner(database, settings.max_parallel_jobs)
     try:
         from tagbridge.jobs.broker import CeleryRunner
     except ImportError as error:
         raise InvalidInputError(
             "TAGBRIDGE_BROKER_URL needs the extra `cluster`. Install tagbridge[cluster]."
         ) from error
-    return CeleryRunner(database, settings.broker_url)
+    return CeleryRunner(database, settings.broker_url, settings.max_parallel_jobs)

@@ -36,6 +36,9 @@ class Guards:
 
         return guard_of(embedder.record) or self._fitted.get(embedder.identity, fit)
 
+    def has(self, embedder: Embedder) -> bool:
+        return bool(guard_of(embedder.record) or self._fitted.peek(embedder.identity))
+
     def at_hand(self) -> list[Guard]:
         """Those that need no embedding model, so that stored tags can be read without one."""
         found = filter(None, (*map(guard_of, self._records), *self._all_fitted))

@@ -27,10 +27,10 @@ def enqueue(
     payload: Mapping[str, Any] | None = None,
 ) -> str:
     """Record a job that a user asked for. Pass its id to `submit` after the commit."""
-    if jobs.count_unfinished(connection)["queued"] >= context.settings.max_jobs:
+    if jobs.count_unfinished(connection, collection.pk)["queued"] >= context.settings.max_jobs:
         raise OverloadedError(
-            f"{context.settings.max_jobs} jobs are waiting already (TAGBRIDGE_MAX_JOBS). "
-            "Try again later, or cancel some."
+            f"{context.settings.max_jobs} jobs of this collection are waiting already "
+            "(TAGBRIDGE_MAX_JOBS). Try again later, or cancel some."
         )
     return jobs.enqueue(connection, collection.pk, kind, payload)
 

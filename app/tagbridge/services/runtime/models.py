@@ -97,6 +97,23 @@ class Models:
                 f"The tagger {name} is still preparing its vocabulary. Try again shortly."
             ) from None
 
+    def must_embed(
+        self, collection: Collection | None, name: TaggerName, embedder: Embedder
+    ) -> bool:
+        """Whether loading the tagger would first embed words, which can take minutes."""
+        version = self._version(collection, name)
+        if self._loaded.peek((name, version, _wording(collection))):
+            return False
+        has_defaults = embedder.record.vocabulary or self._builtin.peek(
+            (siglip.ZeroShot, embedder.identity)
+        )
+        if not (has_defaults and self._guards.has(embedder)):
+            return True
+        if version or not (collection and (terms := self._vocabulary(collection).tagger_terms)):
+            return False
+        known, _ = term_vectors.stored(self._storage, collection.pk, embedder.identity)
+        return any((term.tag, term.description) not in known for term in terms)
+
     def thesaurus(self, collection: Collection | None) -> Thesaurus:
         """Needs no embedding model. Never call it inside a transaction."""
         name = collection.tagger if collection else self._settings.tagger

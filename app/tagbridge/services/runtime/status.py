@@ -14,7 +14,7 @@ def describe_all(context: Context, collection: Collection | None) -> ModelList:
 
 
 def describe(context: Context, collection: Collection | None, name: TaggerName) -> ModelStatus:
-    """Never starts loading the embedding model."""
+    """Never starts loading the embedding model, or embedding a vocabulary."""
     default = name == (collection.tagger if collection else context.settings.tagger)
     kind = TAGGERS[name]
     status = ModelStatus(
@@ -26,13 +26,17 @@ def describe(context: Context, collection: Collection | None, name: TaggerName) 
         ready=False,
     )
     source = context.models.embedder
-    if kind.uses_embedding and source.loaded() is None:
+    embedder = source.loaded() if kind.uses_embedding else None
+    if kind.uses_embedding and embedder is None:
         state = source.state
         status.detail = state.detail or "The embedding model loads on first use."
         if state.done is not None and state.total is not None:
             status.download = Download(done=state.done, total=state.total)
         return status
     try:
+        if embedder and context.models.must_embed(collection, name, embedder):
+            status.detail = "Its vocabulary is being embedded, or will be on first use."
+            return status
         tagger = context.models.tagger(collection, name, timeout=2).tagger
     except TaggerUnavailableError as error:
         status.detail = str(error)

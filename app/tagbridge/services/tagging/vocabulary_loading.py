@@ -10,6 +10,7 @@ from tagbridge.db.collections import Collection
 from tagbridge.db.vocabulary import Vocabulary
 from tagbridge.jobs.run import Run
 from tagbridge.services.runtime.context import Context
+from tagbridge_models.taggers.base import Progress
 from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.terms import Term
 
@@ -17,8 +18,20 @@ FEW_TERMS = 500
 """An upload can wait while this many new terms are embedded."""
 
 
-class _SupersededError(Exception):
-    """The vocabulary or the tagger has changed, and that change has a job of its own."""
+class Superseded(BaseException):
+    """The vocabulary or the tagger has changed. Like `Interrupted`, it is no failure."""
+
+
+def while_current(context: Context, run: Run, collection: Collection) -> Progress:
+    """Reports the progress of embedding terms, and raises `Superseded` once they are obsolete."""
+
+    def progress(done: int, total: int) -> None:
+        run.progress(done, total)
+        with context.database.read() as connection:
+            if collections.get(connection, collection.pk).generation != collection.generation:
+                raise Superseded
+
+    return progress
 
 
 def interim_terms(
@@ -41,19 +54,13 @@ def finish(context: Context, run: Run) -> None:
         return
     run.progress(0, len(waiting.terms))
     context.models.admission(collection)  # Takes seconds, which the next request need not wait for.
-
-    def progress(done: int, total: int) -> None:
-        run.progress(done, total)
-        with context.database.read() as connection:
-            if collections.get(connection, collection.pk).generation != collection.generation:
-                raise _SupersededError
-
+    progress = while_current(context, run, collection)
     try:
         if _tags_with_terms(collection):
             embedder = context.models.embedder.get(None)
             context.models.term_vectors(collection, embedder).of(waiting.terms, progress)
-    except _SupersededError:
-        return
+    except Superseded:
+        return  # That change has a job of its own.
     with context.database.write() as connection:
         if collections.lock(connection, collection.pk).generation == collection.generation:
             vocabulary.end_interim(connection, collection.pk)
