@@ -76,14 +76,24 @@ def move(
 def _report(copied: "Copied", as_json: bool) -> None:
     if as_json:
         output.print_json(asdict(copied))
-        return
+    else:
+        _print(copied)
+    if copied.damaged:
+        raise typer.Exit(1)
+
+
+def _print(copied: "Copied") -> None:
     print(
         f"Copied collections: {copied.collections:,}, images: {copied.images:,}, "
         f"files: {copied.files:,}."
     )
     if copied.originals_in_place:
         print(f"Originals left in the folders they came from: {copied.originals_in_place:,}.")
-    if copied.missing:
-        print(f"Files already lost or changed: {len(copied.missing):,}. --json lists them all.")
-        for name in copied.missing[:_MISSING_SHOWN]:
+    if lost := sorted(set(copied.missing) - set(copied.damaged)):
+        print(f"Files already lost or changed: {len(lost):,}. --json lists them all.")
+        for name in lost[:_MISSING_SHOWN]:
+            print(f"  {output.safe(name)}")
+    if copied.damaged:
+        print(f"Damaged in the source: {len(copied.damaged):,}. `tagbridge check` says more.")
+        for name in copied.damaged[:_MISSING_SHOWN]:
             print(f"  {output.safe(name)}")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tagbridge.storage.folder import FolderStorage
+from tagbridge.storage.verifying import read_or_derive
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import Cells, Embedder, Precision
 from tagbridge_models.embedding.cells import pack_picture, unpack_picture
@@ -63,8 +64,4 @@ class CachingEmbedder(Embedder):
 
     def _cached(self, content: bytes, compute: Callable[[], bytes]) -> bytes:
         digest = hashlib.sha256(content).hexdigest()
-        key = f"{digest[:2]}/{digest}"
-        if not self._store.exists(key):
-            self._store.put(key, compute())
-        with self._store.open(key) as stream:
-            return stream.read()
+        return read_or_derive(self._store, f"{digest[:2]}/{digest}", compute)

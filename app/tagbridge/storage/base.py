@@ -46,3 +46,8 @@ def staged_key(collection_pk: int, model: str, sha256: str) -> str:
 
 def model_key(collection_pk: int, version: str) -> str:
     return f"{collection_prefix(collection_pk)}models/{version}.npz"
+
+
+def is_term_vectors(key: str) -> bool:
+    """Whether the file holds vectors of a vocabulary, which are made again when they are needed."""
+    return key.partition("/models/")[2].startswith("vocabulary-")

@@ -124,7 +124,7 @@ def test_a_large_backlog_gets_a_job_that_names_what_it_cannot_read(sqlite_settin
         context = client.app.state.context
         lost = images.find(context, collections.get(context, "default"), "lost")
         for key in list(context.storage.keys("collections/")):
-            if lost.sha256 in key and "thumbnail" in key:
+            if lost.sha256 in key:
                 context.storage.delete(key)
         monkeypatch.setattr(duplicates, "_MOST_WITHOUT_A_JOB", 0)
 

@@ -22,6 +22,7 @@ from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.services.tagging import analysis
+from tagbridge.storage import verifying
 from tagbridge.storage.base import Rendition, image_key
 from tagbridge_models.arrays import Floats
 from tagbridge_models.taggers.base import Picture
@@ -99,7 +100,7 @@ def writing(
             notes = [garbage.note(connection, collection_pk, one.sha256) for one in batch]
     try:
         for content in batch:
-            _put_missing_files(context, collection_pk, content)
+            _put_missing_files(context, collection_pk, content, True)
         with context.database.write() as connection:
             locked = collections.lock(connection, collection_pk)
             for content in batch:
@@ -144,8 +145,12 @@ def _tagged(
     return embedding, analysis.machine_tags(context, loaded, picture)
 
 
-def _put_missing_files(context: Context, collection_pk: int, content: Content) -> None:
+def _put_missing_files(
+    context: Context, collection_pk: int, content: Content, verify: bool = False
+) -> None:
+    """With `verify`, a file that is there but not known to be intact is replaced."""
+    storage = context.storage
     for rendition, data in content.stored_files.items():
         key = image_key(collection_pk, content.sha256, rendition)
-        if not context.storage.exists(key):
-            context.storage.put(key, data)
+        if not (verifying.condition(storage, key) == "intact" if verify else storage.exists(key)):
+            files.put(context, key, rendition, data)

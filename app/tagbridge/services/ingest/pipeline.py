@@ -78,6 +78,8 @@ def upload(
     (result,) = commit(context, collection, [prepare(context, collection, image, tag=wait)], actor)
     if isinstance(result, TagbridgeError):
         raise result
+    if not image.keep_original:  # An original that an earlier upload stored is still kept.
+        files.mend(context, result.item, lambda: image.source)
     return result
 
 

@@ -17,6 +17,8 @@ class Capacity:
         self._waiting: deque[object] = deque()
         self._working = 0
         self._bytes = 0
+        self.remaking = threading.Lock()
+        """Lost previews are made one at a time, outside `work`, which their reader may hold."""
 
     @property
     def waiting(self) -> int:

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import BinaryIO
 
 import numpy as np
@@ -19,6 +19,7 @@ from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.storage.base import staged_key
+from tagbridge.storage.verifying import read_derived
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import Cells, Embedder
 from tagbridge_models.embedding.cells import unpack_picture
@@ -70,8 +71,8 @@ def embed_item(context: Context, embedder: Embedder, item: Item) -> Embedding:
     if known := known_embedding(context, embedder, item.sha256):
         return known
     staged = staged_key(item.collection_pk, embedder.identity, item.sha256)
-    with suppress(FileNotFoundError), context.storage.open(staged) as stream:
-        return _embedding(context, embedder, *unpack_picture(stream.read(), embedder.dimension))
+    if packed := read_derived(context.storage, staged):
+        return _embedding(context, embedder, *unpack_picture(packed, embedder.dimension))
     with context.capacity.work():
         return embed_pixels(context, embedder, files.load_pixels(context, item))
 

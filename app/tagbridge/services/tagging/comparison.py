@@ -18,6 +18,7 @@ from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import training_examples
 from tagbridge.storage.base import model_key
+from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.taggers.base import Example
 from tagbridge_models.taggers.quality import held_out_quality, judged
@@ -139,14 +140,14 @@ def _tag(
 
 
 def _stored(context: Context, collection: Collection) -> HeldOutTags | None:
-    """Of the model in use. None if it was trained by a release that kept no such record."""
+    """Of the model in use. None if the record is lost, or its release kept none."""
     if collection.model_version is None:
         return {}
     key = _key(collection, collection.model_version)
     try:
         with context.storage.open(key) as stream:
             held_out: HeldOutTags = ModelFile.from_bytes(stream.read(), key).manifest["tags"]
-    except FileNotFoundError:
+    except (FileNotFoundError, ModelUnavailableError):
         return None
     return held_out
 

@@ -15,6 +15,7 @@ from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
 from tagbridge.storage.base import staged_key, staged_prefix
+from tagbridge.storage.verifying import read_or_derive
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.cells import pack_picture
 
@@ -45,14 +46,16 @@ def clear(context: Context, collection_pk: int) -> None:
 def _stage(context: Context, embedder: Embedder, item: Item) -> None:
     if item.sha256 is None:
         return
-    key = staged_key(item.collection_pk, embedder.identity, item.sha256)
-    if context.storage.exists(key):
-        return
-    try:
+
+    def embed() -> bytes:
         embedding = analysis.embed_item(context, embedder, item)
+        assert embedding.cells
+        return pack_picture(embedding.vector, embedding.cells)
+
+    key = staged_key(item.collection_pk, embedder.identity, item.sha256)
+    try:
+        read_or_derive(context.storage, key, embed)
     except PASSING_TROUBLE:
         raise
     except TagbridgeError:
         return  # Retagging meets the same error, and reports it.
-    assert embedding.cells
-    context.storage.put(key, pack_picture(embedding.vector, embedding.cells))

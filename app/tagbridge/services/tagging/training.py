@@ -80,7 +80,13 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     embedder = context.models.embedder.get(None) if TAGGERS[request.tagger].uses_embedding else None
     if embedder:
         staging.stage(context, run, embedder)
-    fitted = _despite_deletions(partial(_fit, context, run, collection, request, embedder))
+    left_out: dict[str, str] = {}
+    try:
+        fit = partial(_fit, context, run, collection, request, embedder, left_out)
+        fitted = _despite_deletions(fit)
+    except TrainingError:
+        _name(run, left_out)
+        raise
     run.report()
     run.check()
     with context.database.read() as connection:
@@ -100,6 +106,8 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
         automatic=automatic,
         vocabulary_digest=fitted.vocabulary_digest,
     )
+    if not activated:  # Otherwise retagging meets the same images, and names them.
+        _name(run, left_out)
     retagged = retagging.retag(context, run)["updated"] if activated else 0
     return {
         "tagger": model.tagger,
@@ -156,6 +164,11 @@ def keep(
     return model, activate
 
 
+def _name(run: Run, left_out: Mapping[str, str]) -> None:
+    for id, cause in left_out.items():
+        run.fail(id, f"Left out of the training. {cause}")
+
+
 def _despite_deletions(fit: Callable[[], _Fitted]) -> _Fitted:
     """Images are read as they are needed, so the loss of one means starting again without it."""
     for _ in range(_ATTEMPTS - 1):
@@ -170,16 +183,23 @@ def _fit(
     collection: Collection,
     request: TrainingRequest,
     embedder: Embedder | None,
+    left_out: dict[str, str],
 ) -> _Fitted:
+    """Adds the images that cannot be read to `left_out`, by id and with the cause."""
     # Read first, so that every later edit shows as a difference in the digest.
     with context.database.read() as connection:
         words = vocabulary.get(connection, collection.pk)
         size = items.count(connection, collection.pk, "image")
     examples = training_examples.read(context, collection, embedder)
+    if embedder:
+        lost = training_examples.embed_missing(context, run, embedder, list(examples))
+    else:
+        lost = training_examples.unreadable(context, run, list(examples))
+    left_out.update(lost.values())
+    examples = {pk: example for pk, example in examples.items() if pk not in lost}
     held_out: dict[str, Sequence[str] | None] = dict.fromkeys(e.id for e in examples.values())
     options: dict[str, Any] = {}
     if embedder:
-        training_examples.embed_missing(context, run, embedder, list(examples))
         options = {
             "embedder": embedder,
             "strict": words.strict,

@@ -1,16 +1,17 @@
 """A collection's images and decisions, in the form that taggers train on."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
+from typing import TypeAlias, TypeVar
 
 from tagbridge.db import audits, collections, features, items, tags, vocabulary
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
-from tagbridge.errors import ConflictError
-from tagbridge.jobs.run import Run
+from tagbridge.errors import ConflictError, TagbridgeError
+from tagbridge.jobs.run import PASSING_TROUBLE, Run
 from tagbridge.services.library import files
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import analysis
@@ -18,6 +19,11 @@ from tagbridge_models.embedding import Embedder
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.taggers.base import Example, Picture
 from tagbridge_models.terms import Term
+
+T = TypeVar("T")
+
+Unreadable: TypeAlias = dict[int, tuple[str, str]]
+"""By the key of an image: its id, and why it cannot be read."""
 
 _EMBED_BATCH = 8
 _SAMPLE = 500
@@ -64,7 +70,25 @@ def sample(context: Context, collection: Collection, embedder: Embedder) -> list
     return [Picture(None, found[pk].vector, found[pk].cells) for pk in pks if pk in found]
 
 
-def embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[int]) -> None:
+def unreadable(context: Context, run: Run, pks: Sequence[int]) -> Unreadable:
+    """The images whose pixels cannot be loaded."""
+    causes = {}
+    load = partial(_or_cause, partial(files.load_pixels, context))
+    with ThreadPoolExecutor(context.settings.threads, "read") as pool:
+        for chunk in chunks(pks, _EMBED_BATCH):
+            run.check()
+            with context.database.read() as connection:
+                batch = items.by_pk(connection, chunk)
+            for item, pixels in zip(batch, pool.map(load, batch), strict=True):
+                if isinstance(pixels, str):
+                    causes[item.pk] = item.id, pixels
+    return causes
+
+
+def embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[int]) -> Unreadable:
+    """Returns the images that have no embedding and cannot be given one."""
+    causes = {}
+    embed = partial(_or_cause, partial(analysis.embed_item, context, embedder))
     with context.database.read() as connection:
         embedded = features.embedded(connection, run.job.collection_pk, embedder.identity)
     missing = [pk for pk in pks if pk not in embedded]
@@ -73,15 +97,27 @@ def embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[
         for chunk in chunks(missing, _EMBED_BATCH):
             with context.database.read() as connection:
                 batch = items.by_pk(connection, chunk)
-            found = list(pool.map(partial(analysis.embed_item, context, embedder), batch))
+            found = list(pool.map(embed, batch))
             with context.database.write() as connection:
                 locked = collections.lock(connection, run.job.collection_pk)
                 current = {item.pk: item.sha256 for item in items.by_pk(connection, chunk)}
                 for item, embedding in zip(batch, found, strict=True):
-                    if current.get(item.pk) == item.sha256:
+                    if isinstance(embedding, str):
+                        causes[item.pk] = item.id, embedding
+                    elif current.get(item.pk) == item.sha256:
                         features.set_embedding(connection, locked.pk, item.pk, embedding)
                         items.change(connection, locked, item.pk)
             run.advance(len(chunk))
+    return causes
+
+
+def _or_cause(load: Callable[[items.Item], T], item: items.Item) -> T | str:
+    try:
+        return load(item)
+    except PASSING_TROUBLE:
+        raise
+    except TagbridgeError as error:
+        return str(error)
 
 
 def _item(context: Context, pk: int) -> items.Item:

@@ -1,5 +1,6 @@
 """Copies a whole installation into an empty one, while the first is in use."""
 
+import errno
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +11,20 @@ from typing import Any, BinaryIO, get_args
 
 from sqlalchemy import Connection
 
-from tagbridge.db import collections, transfer
+from tagbridge.db import collections, integrity, transfer
 from tagbridge.db.database import Database, chunks
 from tagbridge.db.provenance import history
-from tagbridge.errors import ConflictError
+from tagbridge.errors import ConflictError, StorageUnavailableError
 from tagbridge.services.library.files import content_hash, opened
-from tagbridge.storage.base import Rendition, Storage, collection_prefix, image_key, model_key
+from tagbridge.storage import verifying
+from tagbridge.storage.base import (
+    Rendition,
+    Storage,
+    collection_prefix,
+    image_key,
+    is_term_vectors,
+    model_key,
+)
 
 _AT_ONCE = 8
 _FILES_A_STEP = 200
@@ -35,13 +44,15 @@ class Copied:
     originals_in_place: int
     """Images whose original is still in the folder that it was imported from."""
     missing: list[str]
-    """The files that were already missing in the source."""
+    """The files that were not copied, because the source has lost them or they are damaged."""
+    damaged: list[str]
+    """Those of them that are damaged, and what is wrong with the source's database."""
 
 
 @dataclass(frozen=True, slots=True)
 class _File:
     name: str
-    """How the file is named in `Copied.missing`."""
+    """How the file is named in `Copied.missing`. Empty for one that is made again unasked."""
     places: tuple[bytes, ...] = ()
     """The paths of imported originals with this content."""
 
@@ -59,6 +70,8 @@ def copy(
     """
     with target.database.read() as connection:
         _check_empty(connection)
+    with source.database.read() as connection:
+        faults = [f"database: {fault}" for fault in integrity.structure_faults(connection)]
     files = _Files(source.storage, target.storage, take_originals, progress)
     # The second pass takes what arrived during the first, which may have lasted hours.
     for _ in range(2):
@@ -78,12 +91,15 @@ def copy(
             _check_empty(connection)
             transfer.replace_rows(snapshot, connection, files.with_stored_original)
             images = transfer.image_files(connection)
+            lost = {key: wanted[key] for key in wanted.keys() - files.present}
+            lost = {key: file for key, file in lost.items() if file.name}
             return Copied(
                 collections=len(collections.every(connection)),
                 images=len(images),
                 files=len(wanted.keys() & files.present),
                 originals_in_place=sum(path is not None for *_, path in images),
-                missing=sorted(wanted[key].name for key in wanted.keys() - files.present),
+                missing=sorted(file.name for file in lost.values()),
+                damaged=faults + sorted(lost[key].name for key in lost.keys() & files.damaged),
             )
 
 
@@ -96,7 +112,7 @@ def _check_empty(connection: Connection) -> None:
 
 
 class _Files:
-    """Copies stored files. They never change, so one that the target already has is skipped."""
+    """Copies sound files only, and reads each copy back. A sound one in the target stays."""
 
     def __init__(
         self,
@@ -106,6 +122,7 @@ class _Files:
         progress: Callable[[int, int], None],
     ) -> None:
         self.present: set[str] = set()
+        self.damaged: set[str] = set()
         self._written: set[str] = set()
         self._unusable_places: set[bytes] = set()
         self._source = source
@@ -119,7 +136,7 @@ class _Files:
         for pk in names:
             for folder in ("models/", "imports/"):
                 for key in self._source.keys(collection_prefix(pk) + folder):
-                    found[key] = _File(key)
+                    found[key] = _File("" if is_term_vectors(key) else key)
             for model in collections.trained(connection, pk):
                 found[model_key(pk, model.version)] = _File(f"{names[pk]}: model {model.version}")
         for pk, sha256 in history.kept_files(connection):
@@ -141,7 +158,7 @@ class _Files:
         return found
 
     def copy(self, wanted: dict[str, _File]) -> None:
-        keys = [key for key in wanted if key not in self.present]
+        keys = [key for key in wanted if key not in self.present and key not in self.damaged]
         with ThreadPoolExecutor(_AT_ONCE, "copy") as pool:
             for chunk in chunks(keys, _FILES_A_STEP):
                 list(pool.map(lambda key: self._copy(key, wanted[key]), chunk))
@@ -160,13 +177,24 @@ class _Files:
         return item
 
     def _copy(self, key: str, file: _File) -> None:
-        if not self._target.exists(key):
+        held = verifying.condition(self._target, key)
+        if held != "intact":
             with ExitStack() as stack:
-                if (stream := self._open(key, file, stack)) is None:
+                if stream := self._open(key, file, stack):
+                    self._write(key, file, stream)
+                elif held in verifying.LOST:
                     return
-                self._target.put(key, stream)
-            self._written.add(key)
         self.present.add(key)
+
+    def _write(self, key: str, file: _File, stream: BinaryIO) -> None:
+        self._target.put(key, stream)
+        self._written.add(key)
+        with self._target.open(key) as written:
+            if content_hash(written) != content_hash(stream):
+                raise StorageUnavailableError(
+                    f"The copy of {file.name or key} differs from what was written, so the copy "
+                    "was stopped. Check the disk or the store that it went to."
+                )
 
     def _open(self, key: str, file: _File, stack: ExitStack) -> BinaryIO | None:
         for place in set(file.places) - self._unusable_places:
@@ -177,6 +205,13 @@ class _Files:
                     return stream
             self._unusable_places.add(place)
         try:
-            return stack.enter_context(self._source.open(key))
+            stream = stack.enter_context(self._source.open(key))
+            if verifying.condition_of(key, stream) != "damaged":
+                return stream
         except FileNotFoundError:
             return None
+        except OSError as error:
+            if error.errno != errno.EIO:
+                raise
+        self.damaged.add(key)
+        return None

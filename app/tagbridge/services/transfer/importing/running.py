@@ -18,7 +18,7 @@ from tagbridge.services.library.history.writing import Author
 from tagbridge.services.library.reports import Line, Report
 from tagbridge.services.library.statements.gathering import Gatherer
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.transfer.importing import sources
+from tagbridge.services.transfer.importing import mending, sources
 from tagbridge.services.transfer.importing.applying import Applier, Change
 from tagbridge.services.transfer.importing.copies import CopyFinder
 from tagbridge.services.transfer.importing.leftovers import Leftovers
@@ -99,6 +99,8 @@ class _Import:
         # A gone picture whose name a moved one takes must give up its id first.
         gone, displaced = self.files.gone, self.files.displaced
         self._apply_all(self._gone(one) for one in gone if one.pk in displaced)
+        if not self.options.dry_run:
+            mending.mend(self.context, self.run, self.source, self.files)
         self._apply_files()
         self._apply_all(self._gone(one) for one in gone if one.pk not in displaced)
         others = dict.fromkeys([*self.joined.rows, *self.lapses.pictures, *self.heirs])
