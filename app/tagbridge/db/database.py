@@ -10,6 +10,7 @@ from typing import TypeVar
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
 from tagbridge.db import postgresql
+from tagbridge.db.requirements import check_sqlite
 from tagbridge.db.turns import WAIT_SECONDS, SqliteQueue, Turns
 from tagbridge.db.views import EVERYTHING, View, view_of
 from tagbridge.errors import (
@@ -144,6 +145,7 @@ def _url(settings: Settings) -> URL:
 
 
 def _sqlite_engine(url: URL) -> Engine:
+    check_sqlite(Path(url.database or ""))
     engine = create_engine(
         url,
         pool_size=8,
