@@ -12,17 +12,21 @@ from support import require
 
 
 class Redis:
-    """It saves nothing, so a restart loses every message."""
+    """It saves nothing, so a restart loses every message. `tls` is a certificate and its key."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, tls=None):
         require(shutil.which("redis-server"), "needs redis-server on the PATH")
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._port = free.getsockname()[1]
         self._folder = folder
-        self.url = f"redis://127.0.0.1:{self._port}/0"
+        self._tls = tls
+        self.url = f"{'rediss' if tls else 'redis'}://127.0.0.1:{self._port}/0"
 
     def start(self):
         command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
+        if self._tls:
+            command += ["--port", "0", "--tls-port", str(self._port), "--tls-auth-clients", "no"]
+            command += ["--tls-cert-file", self._tls[0], "--tls-key-file", self._tls[1]]
         self.process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
         eventually(self._listens, "Redis")
 

@@ -8,6 +8,7 @@ import logging
 import random
 import threading
 from collections.abc import Mapping
+from urllib.parse import parse_qs
 
 from celery import Celery
 from kombu.exceptions import KombuError
@@ -27,10 +28,20 @@ MESSAGE = "tagbridge.work"
 
 _OFFER_SECONDS = 1.0
 _PAUSE_SECONDS = 0.05
+_CERTIFICATE_CHECKS = (
+    "required",
+    "optional",
+    "none",
+    "CERT_REQUIRED",
+    "CERT_OPTIONAL",
+    "CERT_NONE",
+)
 _MOST_OFFERS = 32
 
 
 def celery_app(broker_url: str) -> Celery:
+    if broker_url.startswith("rediss://"):
+        broker_url = _with_certificate_check(broker_url)
     app = Celery("tagbridge", set_as_current=False)
     app.conf.update(
         broker_read_url=broker_url,
@@ -52,6 +63,17 @@ def celery_app(broker_url: str) -> Celery:
     if not usable:
         raise InvalidInputError("TAGBRIDGE_BROKER_URL must be redis://HOST:PORT/0 or rediss://...")
     return app
+
+
+def _with_certificate_check(url: str) -> str:
+    """kombu accepts any certificate unless the URL says otherwise."""
+    query = url.partition("?")[2]
+    choices = parse_qs(query).get("ssl_cert_reqs")
+    if choices is None:
+        return f"{url}{'&' if '?' in url else '?'}ssl_cert_reqs=required"
+    if choices[-1] not in _CERTIFICATE_CHECKS:
+        raise InvalidInputError("ssl_cert_reqs in TAGBRIDGE_BROKER_URL must be required or none.")
+    return url
 
 
 class CeleryRunner:
