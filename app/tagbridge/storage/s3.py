@@ -52,7 +52,13 @@ class S3Storage:
             )
         # A wrong key or bucket is reported at the start, not at the first upload.
         self.put(_PROBE, b"")
-        self.delete(_PROBE)
+        try:
+            self.delete(_PROBE)
+        except StorageUnavailableError as error:
+            raise StorageUnavailableError(
+                f"{error} It stores files but does not delete them. The key may lack that right, "
+                "or the store may need AWS_DISABLE_BULK_DELETE=true."
+            ) from error
 
     def put(self, key: str, content: bytes | BinaryIO) -> None:
         with self._translated_errors():
