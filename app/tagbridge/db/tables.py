@@ -254,16 +254,17 @@ metadata_values = Table(
     sqlite_with_rowid=False,
 )
 
-# The words of metadata and documents, for text search.
-item_words = Table(
-    "item_words",
+# The words of each item's names, metadata and text, in the form of db/text/stored.py.
+item_texts = Table(
+    "item_texts",
     schema,
-    _collection_copy(primary_key=True),
-    Column("word", ExactText, primary_key=True),
     _owned_by("item", primary_key=True),
-    Column("weight", Double, nullable=False),
-    Index(None, "item_pk"),
-    sqlite_with_rowid=False,
+    _collection_copy(),
+    # The collection's when the words were stored. A retagging changes the item's, and not this.
+    Column("revision", BigInteger, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("words", Text, nullable=False),
+    Index(None, "collection_pk", "revision"),
 )
 
 # Catalogue rows, and sidecars without an image, until their image arrives.

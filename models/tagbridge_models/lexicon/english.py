@@ -61,6 +61,11 @@ def regular_singulars(word: str) -> list[str]:
     return [stem for stem in stems if len(stem) > 2 or re.fullmatch("[^aeiouy]{2}", stem)]
 
 
+def regular_plurals(word: str) -> list[str]:
+    """What the word's plural would be if it were regular."""
+    return [word.removesuffix(old) + new for new, old in _PLURAL_ENDINGS if word.endswith(old)]
+
+
 def regular_stems(word: str) -> list[str]:
     """What the word would be if it were a regular form of a verb or an adjective."""
     stem = _OTHER_ENDINGS.sub("", word)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from tagbridge_models.lexicon.english import (
     NOT_PLURALS,
     STOP_WORDS,
     normalise,
+    regular_plurals,
     regular_singulars,
 )
 from tagbridge_models.lexicon.tables import RowTable, WordTable
@@ -38,6 +39,20 @@ class WordForms:
         while (singular := self._singular(forms[-1])) not in forms:
             forms.append(singular)
         return min(forms[forms.index(singular) :])
+
+    def singular_and_plurals(self, word: str) -> tuple[str, ...]:
+        """A normalised word, and the other words that have its key."""
+        key = self.key(word)
+        guesses = {key, *regular_plurals(key), *self._irregular_plurals.get(key, ())}
+        return (word, *sorted(form for form in guesses - {word} if self.key(form) == key))
+
+    @cached_property
+    def _irregular_plurals(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for number in range(len(self._plurals)):
+            for entry in self._singulars[number]:
+                found.setdefault(self._words[entry], []).append(self._plurals[number])
+        return found
 
     def spelling(self, word: str) -> int | None:
         """The entry of a word as written, or with hyphens and spaces exchanged or removed."""

@@ -43,6 +43,7 @@ class Lexicon:
         self._may_start_compound = lru_cache(_CACHED)(self._find_compound_start)
         self._number = lru_cache(_CACHED)(self._find_number)
         self._vector = lru_cache(_CACHED // 8)(self._relatedness.vector)
+        self._inflected = lru_cache(_CACHED)(self._forms.singular_and_plurals)
         self._name = lru_cache(_CACHED)(self._find_name)
 
     @classmethod
@@ -61,6 +62,10 @@ class Lexicon:
         Keys are stored, so a change to this function needs a migration.
         """
         return self._forms.key(text)
+
+    def singular_and_plurals(self, word: str) -> tuple[str, ...]:
+        """One word in lower case, and then the others with its key: "mouse" and "mice"."""
+        return self._inflected(word) if word.isalpha() and word.isascii() else (word,)
 
     def meanings(self, word: str) -> tuple[Meaning, ...]:
         """The noun senses of a word's key, then of its other forms, each by falling frequency."""

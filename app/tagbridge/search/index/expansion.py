@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge.db.bulk.tags import Word
-from tagbridge.db.tokens import stored_tokens
+from tagbridge.db.text.words import words_and_variants
 from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.text.spellings import Spellings
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.lexicon.collectives import GROUPS_OF_PEOPLE, PERSON
-from tagbridge_models.lexicon.english import normalise
+from tagbridge_models.lexicon.folding import fold
 
 _RECENT_SENSES = 1_000
 
@@ -22,6 +24,7 @@ _Concept = tuple[str, str]
 
 ("sense", sense) is WordNet's hierarchy, ("term", name) that of all the vocabularies, and
 ("own", name) that of the collection's. ("member", sense) leads from a group to its members.
+("folded", key) joins the spellings of a tag with and without accents.
 """
 
 
@@ -43,7 +46,10 @@ class _Tables:
     named: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     below: dict[_Concept, list[tuple[int, int]]] = field(default_factory=lambda: defaultdict(list))
     """The words below each concept, with their steps up to it."""
-    containing: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    with_word: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
+    """The tags in which each folded word stands."""
+    names: dict[int, tuple[list[str], list[str]]] = field(default_factory=dict)
+    """The words and variants of each tag that is a name or outside WordNet."""
     senses: dict[str | None, int] = field(default_factory=dict)
     sense_numbers: list[int] = field(default_factory=list)
     spellings: list[str] = field(default_factory=list)
@@ -70,7 +76,7 @@ class QueryExpansion:
         self._senses = list(self._tables.senses)
         self._sense_numbers = np.array(self._tables.sense_numbers, np.intp)
         self.spellings = self._tables.spellings[: len(words)]
-        """Each word without differences of case or Unicode form."""
+        """Each word folded."""
         self.keys = list(self._tables.keys)
         self.key_numbers = np.array(self._tables.key_numbers, np.intp)
         """Each word's place in `keys`: spellings of one tag share it."""
@@ -87,7 +93,8 @@ class QueryExpansion:
     def is_tag(self, text: str) -> bool:
         """Whether some item carries it, or the collection's own vocabulary lists it."""
         named = self._tables.named.get(self.thesaurus.name(text), [])
-        return bool(len(self._known(named)) or self.thesaurus.own_term(text))
+        found = len(self._known(named)) or self._below([self._folded(text)])
+        return bool(found or self.thesaurus.own_term(text))
 
     def equal(self, word: QueryWord) -> Rows:
         """The word itself and its synonyms."""
@@ -97,15 +104,40 @@ class QueryExpansion:
         """The word itself, its synonyms and its descendants, each with the steps down to it."""
         borrowed = self.thesaurus.borrows_sense(word.text)
         names = {word.name, *self._shared_names(word.text)}
-        concepts = [("term", name) for name in names]
+        concepts = [self._folded(word.text), *(("term", name) for name in names)]
         if not borrowed:
             concepts += [("sense", sense) for sense in word.senses] + self._through_members(word)
         return self._below(concepts)
 
-    def containing(self, tokens: Sequence[str]) -> Rows:
-        """Names, and tags outside WordNet, of which these are a part: "gogh" of "Van Gogh"."""
-        holders = [set(self._tables.containing.get(token, ())) for token in tokens]
-        return self._known(sorted(set.intersection(*holders)) if holders else [])
+    def containing(self, runs: Sequence[Sequence[str]]) -> Rows:
+        """Names, and tags outside WordNet, that hold each run of words: "gogh" in "Van Gogh"."""
+        if not runs or not all(runs):
+            return self._known([])
+        names, forms = self._tables.names, self.thesaurus.lexicon.singular_and_plurals
+        patterns = [[forms(word) for word in run] for run in runs]
+        return self._known(
+            [
+                number
+                for number in self.with_word(runs[0][0]).tolist()
+                if number in names and all(_holds(*names[number], one) for one in patterns)
+            ]
+        )
+
+    def with_word(self, word: str) -> Rows:
+        """The tags in which a folded word, its singular or its plural stands."""
+        forms = self.thesaurus.lexicon.singular_and_plurals(word)
+        return self._known(sorted({n for f in forms for n in self._tables.with_word.get(f, ())}))
+
+    def near(self, word: str, edits: int) -> dict[str, int]:
+        """The words of tags that are within so many edits of this one."""
+        return self._spellings.near(word, edits)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(list(self._tables.with_word))
+
+    def _folded(self, text: str) -> _Concept:
+        return "folded", self.thesaurus.key(fold(text))
 
     def edges(self, query: Sequence[QueryWord]) -> NDArray[np.uint8]:
         """The distance of each query word, in its closest sense, to each word."""
@@ -119,6 +151,7 @@ class QueryExpansion:
             members = self._through_members(word) if word.typed else []
             for number, steps in self._below(members).items():
                 row[number] = min(int(row[number]), steps + 1)
+            row[list(self._below([self._folded(word.text)]))] = 0
             # The collection's own hierarchy adds paths to WordNet's.
             for name, up in self._own_line(word.text).items():
                 for number, steps in self._tables.below.get(("own", name), ()):
@@ -180,14 +213,17 @@ class QueryExpansion:
                     above.setdefault(("sense", ancestor), start + steps)
                 for member, steps in _members(thesaurus, term, senses).items():
                     above.setdefault(("member", member), start + steps)
+        above[self._folded(word.tag)] = 0
         for concept, steps in above.items():
             tables.below[concept].append((number, steps))
         tables.named[thesaurus.name(word.tag)].append(number)
+        parts, variants = words_and_variants(word.tag)
         if not lexicon.senses(word.tag) or _is_name(thesaurus, word.tag):
-            for token in stored_tokens(word.tag, lexicon):
-                tables.containing[token].append(number)
+            tables.names[number] = parts, variants
+        for part in {*parts, *variants}:
+            tables.with_word[part].append(number)
         tables.sense_numbers.append(tables.senses.setdefault(sense, len(tables.senses)))
-        tables.spellings.append(normalise(word.tag))
+        tables.spellings.append(fold(word.tag.replace("_", " ")))
         tables.key_numbers.append(tables.keys.setdefault(word.key, len(tables.keys)))
 
 
@@ -197,6 +233,14 @@ def _members(thesaurus: Thesaurus, tag: str, senses: Mapping[str, int]) -> dict[
         return {member: 0, **thesaurus.lexicon.ancestors(member)}
     steps = [senses[group] for group in GROUPS_OF_PEOPLE & senses.keys()]
     return {PERSON: min(steps) + 1} if steps else {}
+
+
+def _holds(words: list[str], variants: list[str], pattern: Sequence[Sequence[str]]) -> bool:
+    among = words + variants if len(pattern) == 1 else words
+    return any(
+        all(among[start + at] in forms for at, forms in enumerate(pattern))
+        for start in range(len(among) - len(pattern) + 1)
+    )
 
 
 def _is_name(thesaurus: Thesaurus, tag: str) -> bool:

@@ -1,6 +1,7 @@
 """Keeps each collection's index, and brings it up to date when it is asked for."""
 
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from tagbridge.db import collections
@@ -11,6 +12,8 @@ from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.nearest import VectorSearch
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
+from tagbridge.search.index.text import snapshot as text_states
+from tagbridge.search.index.text.snapshot import TextIndex
 
 _PATIENCE = 60.0
 
@@ -20,6 +23,8 @@ class _Slot:
     lock: threading.Lock = field(default_factory=threading.Lock)
     index: Index | None = None
     expansion: QueryExpansion | None = None
+    texts_lock: threading.Lock = field(default_factory=threading.Lock)
+    texts: TextIndex = field(default_factory=TextIndex)
 
 
 class Indexes:
@@ -62,6 +67,27 @@ class Indexes:
             return index, known
         finally:
             slot.lock.release()
+
+    def texts(
+        self, collection_pk: int, revision: int, catch_up: Callable[[int], None]
+    ) -> TextIndex:
+        """The words as of `revision` or later. Never call it in a transaction.
+
+        `catch_up` stores the words that items written after some revision still lack.
+        """
+        with self._lock:
+            slot = self._slots.setdefault(collection_pk, _Slot())
+        if not slot.texts_lock.acquire(timeout=_PATIENCE):
+            raise OverloadedError("The collection's text is still loading. Try again shortly.")
+        try:
+            if revision > slot.texts.revision:
+                catch_up(slot.texts.revision)
+                with self._database.read() as connection:
+                    collection = collections.get(connection, collection_pk)
+                    slot.texts = text_states.advance(connection, slot.texts, collection)
+            return slot.texts
+        finally:
+            slot.texts_lock.release()
 
     def drop_deleted(self) -> dict[int, int]:
         """Drop the indexes of deleted collections, and return the revisions of the others."""

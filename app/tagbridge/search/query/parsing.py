@@ -3,8 +3,13 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby, pairwise
 
-from tagbridge.db.tokens import UNSPACED
+from tagbridge.db.text.passages import FILE_NAME, ID
+from tagbridge.db.text.words import UNSPACED, words
+from tagbridge.search.index.text.lookup import MOST_WORDS, TextLookup
+from tagbridge.search.query.negation import NEGATIONS, Negations
 from tagbridge_models.lexicon import STOP_WORDS, Lexicon
 
 MAX_TERMS = 32
@@ -28,6 +33,22 @@ class Term:
     text: str
     quoted: bool = False
 
+    @cached_property
+    def runs(self) -> list[tuple[str, ...]]:
+        """A text must hold each run, with its words in order.
+
+        A quoted term is one run, and so is "close-up". Chinese and the like give each pair of
+        characters.
+        """
+        if self.quoted:
+            return [tuple(words(self.text))]
+        runs: list[tuple[str, ...]] = []
+        for piece in self.text.split():
+            for unspaced, group in groupby(words(piece), lambda word: bool(UNSPACED.match(word))):
+                run = tuple(group)
+                runs += pairwise(run) if unspaced and len(run) > 1 else [run]
+        return list(dict.fromkeys(runs))[:MOST_WORDS]
+
 
 @dataclass(frozen=True)
 class Phrase:
@@ -43,6 +64,8 @@ class Parsed:
     excluded: tuple[str, ...] = ()
     dropped: int = 0
     """How many terms lay beyond `MAX_TERMS`."""
+    text: str = ""
+    """All that is asked for, without the exclusions."""
 
     @property
     def terms(self) -> list[Term]:
@@ -62,39 +85,73 @@ class Parsed:
         return [*(phrase.text for phrase in self.embedded_phrases), *self.excluded[:_MOST_EMBEDDED]]
 
 
-def parse(q: str, lexicon: Lexicon, is_tag: Callable[[str], bool]) -> Parsed:
-    """A tag of the collection is one term, whatever signs or stop words it holds."""
+def parse(
+    q: str, lexicon: Lexicon, is_tag: Callable[[str], bool], lookup: TextLookup | None = None
+) -> Parsed:
+    """A tag of the collection is one term, whatever signs or stop words it holds.
+
+    With `lookup`, so is a file's name, and "no" in a title excludes nothing.
+    """
     q = " ".join(q.split())
     if q and is_tag(q):
-        return Parsed((Phrase(q, (Term(q),)),))
-    found, excluded = _split(q)
+        return Parsed((Phrase(q, (Term(q),)),), text=q)
+
+    def is_title(text: str) -> bool:
+        return bool(lookup and lookup.count(words(text), lambda field: field.is_title, whole=True))
+
+    def is_one_term(text: str) -> bool:
+        return is_tag(text) or _is_code(text, lookup)
+
+    negates = not NEGATIONS.isdisjoint(words(q)) and not is_title(q)
+    found, excluded = _split(q, Negations(lexicon, is_tag, is_title) if negates else None)
     room, dropped = MAX_TERMS, max(len(excluded) - MAX_TERMS, 0)
     phrases = []
     for text, quoted in dict.fromkeys(found):
-        terms = [Term(text, quoted=True)] if quoted else _terms(text, lexicon, is_tag)
+        terms = [Term(text, quoted=True)] if quoted else _terms(text, lexicon, is_one_term)
         phrases.append(Phrase(text, tuple(terms[:room])))
         dropped += len(terms[room:])
         room -= len(terms[:room])
-    return Parsed(tuple(phrases), tuple(excluded[:MAX_TERMS]), dropped)
+    asked = " ".join(text for text, _ in found)
+    return Parsed(tuple(phrases), tuple(excluded[:MAX_TERMS]), dropped, asked)
 
 
-def _split(q: str) -> tuple[list[tuple[str, bool]], list[str]]:
+def plain_words(q: str) -> Iterator[re.Match[str]]:
+    """The words that are neither quoted nor marked with a minus."""
+    return (piece for piece in _PIECES.finditer(q) if piece["word"] and piece["word"][0] != "-")
+
+
+def _split(q: str, negations: Negations | None) -> tuple[list[tuple[str, bool]], list[str]]:
     """The phrases, each with whether it was quoted, and the exclusions."""
     phrases: list[tuple[str, bool]] = []
     excluded: list[str] = []
-    words: list[str] = []
+    plain: list[str] = []
     for piece in _PIECES.finditer(f"{q},"):
         word, quoted = piece["word"], (piece["quoted"] or "").strip()
         if word and word.startswith("-"):
             excluded.append(word.lstrip("-"))
         elif word:
-            words.append(word)
+            plain.append(word)
         elif piece["minus"]:
             excluded.append(quoted)
+        elif quoted and negations and plain and plain[-1].lower() in NEGATIONS:
+            plain.pop()
+            excluded.append(quoted)
         else:
-            phrases += [(" ".join(words), False), (quoted, True)]
-            words = []
+            kept, negated = negations.split(plain) if negations else (plain, [])
+            phrases += [(" ".join(kept), False), (quoted, True)]
+            excluded += negated
+            plain = []
     return [phrase for phrase in phrases if phrase[0]], list(dict.fromkeys(filter(None, excluded)))
+
+
+def _is_code(text: str, lookup: TextLookup | None) -> bool:
+    """Whether it is a number such as "IMG_0042" or "1967/12a", or part of an id or a file name."""
+    if " " in text or text != text.strip(_PUNCTUATION) or UNSPACED.search(text):
+        return False
+    if len(parts := words(text)) < 2:
+        return False
+    has_digit = any(map(str.isdigit, text))
+    return has_digit or bool(lookup and lookup.count(parts, lambda field: field in (ID, FILE_NAME)))
 
 
 def _terms(text: str, lexicon: Lexicon, is_tag: Callable[[str], bool]) -> list[Term]:

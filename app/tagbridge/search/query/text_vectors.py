@@ -9,6 +9,7 @@ from tagbridge.search.query.constants import TextConstants
 from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import STOP_WORDS, Lexicon
 from tagbridge_models.taggers.siglip.scoring import ZeroShot
+from tagbridge_models.taggers.siglip.vocabulary import default_vocabulary
 
 _NEIGHBOURS = 30
 _LONG_TEXT = 8
@@ -32,13 +33,15 @@ class TextVector:
     """How much better than the vocabulary's mean it fits an average picture."""
     nonsense: float
     """From 0 for a word of any language to 1 for a meaningless string."""
+    translation: str | None = None
+    """For a short foreign text, the default word that it means."""
 
 
 def describe(
     text: str, vector: Floats, zero_shot: ZeroShot, constants: TextConstants, lexicon: Lexicon
 ) -> TextVector:
     """A short foreign text is moved most of the way to the default word that translates it."""
-    nonsense = 0.0
+    nonsense, translation = 0.0, None
     cosines = word_cosines(vector, zero_shot)
     if _is_foreign(text, lexicon):
         # A model without a record borrows constants, and may have another dimension.
@@ -46,6 +49,7 @@ def describe(
             share = (vector - zero_shot.centre) @ constants.nonsense
             nonsense = float(np.interp(share, [0.45, 0.75], [0, 1]))
         if len(text.split()) <= _LONGEST_TRANSLATED and cosines.max() >= constants.translation:
+            translation = default_vocabulary()[cosines.argmax()].tag
             vector = vector + 2 * zero_shot.field[cosines.argmax()]
             vector /= np.linalg.norm(vector)
             cosines = word_cosines(vector, zero_shot)
@@ -59,6 +63,7 @@ def describe(
         nearest_words=float(closest.mean()),
         commonness=float(centred @ zero_shot.background),
         nonsense=nonsense,
+        translation=translation,
     )
 
 

@@ -14,11 +14,12 @@ class Ranker:
     rank: Callable[[Query, Matchers], Ranking]
     uses_embeddings: bool = False
     uses_regions: bool = False
+    uses_text: bool = False
 
 
 RANKERS: Mapping[str, Ranker] = MappingProxyType(
     {
-        "words": Ranker(lambda query, m: words.rank(query, m.tags, m.text)),
+        "words": Ranker(lambda query, m: words.rank(query, m.tags, m.text), uses_text=True),
         "visual": Ranker(
             lambda query, m: visual.rank(query, m.tags, m.embeddings), uses_embeddings=True
         ),
@@ -26,7 +27,9 @@ RANKERS: Mapping[str, Ranker] = MappingProxyType(
             lambda query, m: irm.rank(query, m.tags, m.text.connection), uses_regions=True
         ),
         "hybrid": Ranker(
-            lambda query, m: hybrid.rank(query, m.tags, m.text, m.embeddings), uses_embeddings=True
+            lambda query, m: hybrid.rank(query, m.tags, m.text, m.embeddings),
+            uses_embeddings=True,
+            uses_text=True,
         ),
     }
 )

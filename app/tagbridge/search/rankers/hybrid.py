@@ -19,6 +19,7 @@ LENDERS = 3
 """How many of its closest images lend their tags to an untagged example."""
 _TRUST_PER_DECADE, _SURE = 0.32, 0.88
 _SURELY_SHARED, _SHARED_WITH_DOCUMENT = 0.8, 0.3
+_EXACT = 20.0
 
 
 def rank(
@@ -26,7 +27,8 @@ def rank(
 ) -> Ranking:
     phrases = [_phrase(phrase, tags, text, embeddings) for phrase in query.words.embedded_phrases]
     examples = [_examples(query, tags, embeddings)] if query.examples else []
-    return blend.ranking(tags.candidates, phrases, examples, cutoff=query.cutoff)
+    ranking = blend.ranking(tags.candidates, phrases, examples, cutoff=query.cutoff)
+    return text.exact_first(query, ranking, _EXACT)
 
 
 def _phrase(

@@ -2,18 +2,23 @@
 
 import numpy as np
 
+from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.scoring.hits import mean_of
 from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge.search.scoring.text_match import TextMatcher
+from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 _TEXT = 0.5
 """For one word, a matching tag scores at least this, so tags come before text alone."""
+_DOUBT = 0.25
+"""What a match loses if its tag has no confidence at all. A person's tag loses nothing."""
+_EXACT = 2.0
 
 
 def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
-    """By equation 12 alone, unless some item's text holds a term."""
+    """By equation 12. Doubtful tags lower a score, and text that holds a term raises it."""
     allowed = tags.candidates.allowed
     by_tags, in_text = np.zeros(len(allowed), np.bool_), []
     for term, word in zip(query.words.terms, query.typed_words, strict=True):
@@ -34,4 +39,24 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
     if any(len(hits.rows) for hits in in_text):
         scores = np.select([by_tags[rows], by_text[rows]], [scores, 0], scores - 1)
         scores += _TEXT * mean_of(in_text, len(allowed))[rows]
-    return Ranking(rows, scores, distances, by_text=by_text)
+    if query.typed_words:
+        scores -= _DOUBT * _doubt(query, tags, rows, by_tags[rows])
+    return text.exact_first(query, Ranking(rows, scores, distances, by_text=by_text), _EXACT)
+
+
+def _doubt(query: Query, tags: TagMatcher, rows: Rows, by_tags: Mask) -> Floats:
+    """One less the mean confidence of the tags that match the typed words.
+
+    A row without such a tag has the most doubt of any, so that doubt never puts it before one.
+    """
+    matched = rows[by_tags]
+    total, count = np.zeros((2, len(matched)), np.float32)
+    for word in query.typed_words:
+        if (matching := np.sign(tags.weights(word))).any():
+            confidences = tags.bags.strongest(matched, matching, tags.confidences)
+            total += confidences
+            count += confidences > 0
+    own = (count - total) / np.maximum(count, 1)
+    doubt = np.full(len(rows), own.max(initial=0), np.float32)
+    doubt[by_tags] = own
+    return doubt

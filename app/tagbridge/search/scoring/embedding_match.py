@@ -4,7 +4,7 @@ Whole-picture vectors find the nearest items and give each an estimated score. T
 are then scored by their cells.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -67,6 +67,8 @@ class EmbeddingMatcher:
     texts: Mapping[str, TextVector]
     """The query's embedded texts. Empty under a ranker that uses no embeddings."""
     example: ExampleVector | None = None
+    names: Container[str] = ()
+    """Those of the texts that order pictures by look, but match none."""
 
     def among(self, allowed: Mask) -> "EmbeddingMatcher":
         return replace(self, candidates=self.candidates.among(allowed))
@@ -82,7 +84,8 @@ class EmbeddingMatcher:
             found = cutoff.of_documents(cosines, baselines, embedded, population)
             log_odds = self.constants.documents(found)[:count]
             # A meaningless string lies close to any text that names nothing visible.
-            return self._scores(near.rows[:count], log_odds, present=embedded.nonsense < 0.5)
+            present = embedded.nonsense < 0.5 and text not in self.names
+            return self._scores(near.rows[:count], log_odds, present=present)
 
         scoring = self.constants.by_text
         whole = features.text_and_whole(cosines, baselines, embedded)
@@ -91,7 +94,7 @@ class EmbeddingMatcher:
         )
         evidence = scores[best], cosines[best], baselines[best], embedded, population
         bar = min(scoring.bar(cutoff.of_pictures(*evidence)), scores[best].max())
-        present = cutoff.is_shown(self.constants.presence, *evidence)
+        present = text not in self.names and cutoff.is_shown(self.constants.presence, *evidence)
         return self._scores(
             near.rows[:count], scores[:count] - bar, refined[:count] - bar, present=present
         )

@@ -1,65 +1,124 @@
-"""Which candidates have a query term in their catalogue or document text."""
+"""Which candidates have a query term in their catalogue text, their names or their document."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from tagbridge.db import text
-from tagbridge.db.tokens import UNSPACED, query_tokens
+from tagbridge.db.text.passages import FILE_NAME, ID, Field
+from tagbridge.db.text.words import UNSPACED, words
 from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.text.kernels import Levels
+from tagbridge.search.index.text.lookup import Passages, TextLookup
+from tagbridge.search.query import names
+from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.query.parsing import Term
 from tagbridge.search.scoring.hits import Hits
 from tagbridge.search.scoring.tag_match import TagMatcher
 
+_TITLE, _OTHER_FIELD = 100, 50
+_PLAIN_LENGTH = 8
 _PART_OF_TAG = 0.75
 """A word inside a human tag counts as text: less than a title, and more than another field."""
 _SHARE_OF_RUN = 0.3
-_MOST_TOKENS = 64
+
+_IN_ORDER, _WHOLE_BUT_PLURAL, _WHOLE, _WHOLE_TITLE = 1, 10, 20, 30
+"""How exactly a passage is the query. Ten of these outweigh all else that a ranker scores."""
 
 
 @dataclass(frozen=True, eq=False)
 class TextMatcher:
     connection: Connection
     tags: TagMatcher
+    lookup: TextLookup
 
     def holding(self, term: Term) -> Hits:
         """The candidates whose text holds the term. Titles and rare terms count most."""
-        candidates = self.tags.candidates
-        index = candidates.index
-        tokens = query_tokens(term.text, self.tags.expansion.thesaurus.lexicon)[:_MOST_TOKENS]
-        postings = [
-            (index.rows_of(pks), weight)
-            for token in tokens
-            for weight, pks in text.holders(self.connection, index.collection_pk, token)
-        ]
-        in_tags = self._inside_tags(term, tokens)
-        if not postings and not len(in_tags):
-            return Hits.certain(in_tags)
-        # Items that are newer than the index have the row -1, which is the extra last place.
-        counts, values = np.zeros((2, len(candidates.allowed) + 1), np.float32)
-        for rows, weight in postings:
-            counts[rows] += 1
-            values[rows] += weight / len(tokens)
+        runs = term.runs
+        levels = [self.lookup.levels(self.lookup.pattern(run), _weights) for run in runs]
         # A run of Chinese may be several words, and terms are not required.
         loose = not term.quoted and UNSPACED.fullmatch(term.text)
-        values *= counts >= len(tokens) * (_SHARE_OF_RUN if loose else 1)
-        values[in_tags] = np.maximum(values[in_tags], _PART_OF_TAG)
-        holds = (values[:-1] > 0) & index.flagged(candidates.kind)
+        total = self._mean(levels, _SHARE_OF_RUN if loose else 1)
+        in_tags = self.inside_tags(term)
+        total[in_tags] = np.maximum(total[in_tags], round(_PART_OF_TAG * _TITLE))
+        candidates, holds = self.tags.candidates, total > 0
+        if not (holders := int(np.count_nonzero(holds))):
+            return Hits.certain(in_tags)
         rows = np.flatnonzero(holds & candidates.allowed)
-        rarity = _rarity(int(holds.sum()), candidates.population)
-        return Hits(rows, values[rows] * np.float32(rarity))
+        return Hits(
+            rows, total[rows] * np.float32(_rarity(holders, candidates.population) / _TITLE)
+        )
 
-    def _inside_tags(self, term: Term, tokens: Sequence[str]) -> Rows:
-        """The rows with a human tag of which the term is only a part."""
-        tags, expansion = self.tags, self.tags.expansion
-        if not len(containing := expansion.containing(tokens)):
+    def exact_first(self, query: Query, ranking: Ranking, step: float) -> Ranking:
+        """Raise the results of which the query is a whole title, name or number.
+
+        `step` is more than the ranker's own scores can differ by.
+        """
+        typed = words(query.words.text)
+        if query.examples or ranking.by_text is None or not ranking.by_text.any():
+            return ranking
+        lookup = self.lookup
+        # An everyday word is the whole value of many a field, and that says little.
+        telling = len(typed) > 1 or names.is_in_catalogue(lookup, query.words.text)
+
+        def rate(found: Passages, whole: int, whole_title: int) -> NDArray[np.float32]:
+            def of_field(field: Field) -> int:
+                is_own_name = field.is_title or (telling and field in (ID, FILE_NAME))
+                return whole_title if is_own_name else whole * telling
+
+            partly = np.float32(_IN_ORDER * (len(typed) > 1))
+            return np.where(found.lengths == len(typed), found.by_field(of_field), partly)
+
+        pattern, as_written = lookup.pattern(typed), lookup.pattern(typed, as_written=True)
+        levels = lookup.levels(as_written, partial(rate, whole=_WHOLE, whole_title=_WHOLE_TITLE))
+        if pattern != as_written:
+            loosely = partial(rate, whole=_WHOLE_BUT_PLURAL, whole_title=_WHOLE_BUT_PLURAL)
+            np.maximum(levels, lookup.levels(pattern, loosely), out=levels)
+        levels *= ranking.by_text
+        return replace(ranking, scores=ranking.scores + levels[ranking.rows] * (step / 10))
+
+    def tags_containing(self, term: Term) -> Rows:
+        """The numbers of the tags of which the term is only a part."""
+        expansion = self.tags.expansion
+        if not len(containing := expansion.containing(term.runs)):
             return containing
-        words = np.setdiff1d(containing, expansion.equal(expansion.query_word(term.text)))
-        of_kind = tags.candidates.index.flagged(tags.candidates.kind)
-        return tags.bags.holding(of_kind, words, tags.human_confidences)
+        return np.setdiff1d(containing, expansion.equal(expansion.query_word(term.text)))
+
+    def inside_tags(self, term: Term) -> Rows:
+        """The rows that have one of `tags_containing` from a person."""
+        if not len(numbers := self.tags_containing(term)):
+            return numbers
+        return self.tags.bags.holding(self.lookup.visible, numbers, self.tags.human_confidences)
+
+    def _mean(self, levels: Sequence[Levels], share: float) -> Levels:
+        """The mean level of the rows that have at least this share of the runs."""
+        if len(levels) == 1:
+            return levels[0]
+        counts = np.zeros(len(self.lookup.visible), np.uint8)
+        for part in levels:
+            counts += part > 0
+        rows = np.flatnonzero(counts >= max(math.ceil(share * len(levels)), 1))
+        mean = np.zeros_like(counts)
+        if levels:
+            mean[rows] = np.ceil(np.mean([part[rows] for part in levels], axis=0))
+        return mean
+
+
+def field_weight(field: Field) -> int:
+    return _TITLE if field.is_title else _OTHER_FIELD
+
+
+def _weights(found: Passages) -> NDArray[np.float32]:
+    """Titles weigh most, and then short passages."""
+    counts = found.counts.astype(np.float32)
+    others = np.maximum(found.lengths - found.counts, 0).astype(np.float32)
+    density = counts / (counts + others / _PLAIN_LENGTH)
+    weights: NDArray[np.float32] = np.rint(found.by_field(field_weight) * (0.6 + 0.4 * density))
+    return weights
 
 
 def _rarity(holders: int, population: int) -> float:

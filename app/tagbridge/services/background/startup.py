@@ -8,7 +8,7 @@ import numpy as np
 from tagbridge.db import collections, features, items, jobs
 from tagbridge.errors import TagbridgeError
 from tagbridge.services.background.tasks import tasks
-from tagbridge.services.library import duplicates, files
+from tagbridge.services.library import duplicates, files, reindexing
 from tagbridge.services.library.history import undoing
 from tagbridge.services.runtime import indexes, model_change
 from tagbridge.services.runtime.context import Context
@@ -82,6 +82,7 @@ class Background:
     def _load_indexes(self) -> None:
         try:
             indexes.warm(self._context, self._stopping.is_set)
+            reindexing.warm(self._context, self._stopping.is_set)
         except TagbridgeError as error:
             log.warning("The search indexes cannot be loaded yet. %s", error)
 

@@ -1,29 +1,41 @@
 """The tags that a collection's images carry."""
 
+from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
 
+from tagbridge.db.bulk.tags import Word
 from tagbridge.db.collections import Collection
 from tagbridge.schemas.search import TagList, TagUse
 from tagbridge.search.index import bags
+from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.scoring.explanations import count_tags
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
-from tagbridge_models.lexicon.english import normalise
+from tagbridge_models.lexicon.folding import fold
 
 
 def complete(
-    context: Context, collection: Collection, prefix: str, limit: int, language: str | None = None
+    context: Context,
+    collection: Collection,
+    prefix: str,
+    limit: int,
+    language: str | None = None,
+    contains: str = "",
 ) -> TagList:
-    """Commonest first. The prefix may start any spelling of a tag."""
+    """Commonest first.
+
+    `prefix` may start any spelling of a tag. `contains` may also stand in its synonyms and labels.
+    """
     index, expansion = indexes.current(context, collection)
     rows = np.flatnonzero(index.images)
     counts = count_tags(index, expansion, rows, bags.confidences("both"))
     human = count_tags(index, expansion, rows, bags.confidences("human"))
-    start = normalise(prefix)
+    start, inner = _plain(prefix), _plain(contains)
     fits = [
-        word.key.startswith(start) or spelled.startswith(start)
+        (_plain(word.key).startswith(start) or spelled.startswith(start))
+        and (inner in spelled or any(inner in name for name in _names(expansion, word)))
         for word, spelled in zip(expansion.words, expansion.spellings, strict=True)
     ]
     numbers = np.unique(expansion.key_numbers[np.array(fits, np.bool_)])
@@ -38,3 +50,12 @@ def complete(
             for n in islice(counts.falling(numbers), limit)
         ]
     )
+
+
+def _plain(text: str) -> str:
+    return fold(text.replace("_", " "))
+
+
+def _names(expansion: QueryExpansion, word: Word) -> Iterator[str]:
+    term = expansion.thesaurus.term(word.tag)
+    return map(_plain, (word.key, term.tag, *term.other_names) if term else (word.key,))

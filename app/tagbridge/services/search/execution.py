@@ -27,7 +27,7 @@ from tagbridge.search.scoring.text_match import TextMatcher
 from tagbridge.services.library import checks
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.search import examples, query_texts
+from tagbridge.services.search import examples, query_texts, reading
 from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge.services.search.restrictions import Restrictions
 from tagbridge_models.embedding import Embedder
@@ -45,6 +45,7 @@ class Outcome:
     matchers: Matchers
     ranking: Ranking
     warnings: list[str]
+    corrected: str | None
 
     @property
     def index(self) -> Index:
@@ -94,10 +95,8 @@ def executed(
     if embedder and example and example.embedding and example.embedding.model != embedder.identity:
         raise ConflictError("The collection has just changed its embedding model. Try again.")
     index, expansion = indexes.current(context, collection, embedder)
-    words = parsing.parse(request.q, expansion.thesaurus.lexicon, expansion.is_tag)
-    texts = (
-        query_texts.embed(context, embedder, expansion, words.embedded_texts) if embedder else {}
-    )
+    read = reading.read(context, collection, request, (index, expansion), embedder)
+    words, names = read.words, read.names if ranker.uses_text else set()
     restrictions = Restrictions.of(context, collection, embedder, words)
     liked = {
         id: examples.embedding_of(context, collection, embedder, id)
@@ -117,9 +116,15 @@ def executed(
         constants = constants_of(embedder.record if embedder else default_record())
         merged = _merged(context, embedder, given)
         matchers = Matchers(
-            TextMatcher(connection, TagMatcher(candidates, expansion, request.bag)),
+            TextMatcher(connection, TagMatcher(candidates, expansion, request.bag), read.lookup),
             EmbeddingMatcher(
-                candidates, connection, context.indexes.vectors, constants, texts, merged
+                candidates,
+                connection,
+                context.indexes.vectors,
+                constants,
+                read.vectors,
+                merged,
+                names,
             ),
         )
         required = [tag for tag in request.tag if tag.strip()]
@@ -132,7 +137,7 @@ def executed(
             *_warnings(query, ranker, matchers.embeddings, embedder),
             *ranking.warnings,
         ]
-        yield Outcome(connection, request, name, query, matchers, ranking, warnings)
+        yield Outcome(connection, request, name, query, matchers, ranking, warnings, read.corrected)
 
 
 def _region_example(

@@ -21,6 +21,7 @@ from tagbridge.search.index.columns import Rows
 from tagbridge.search.query.model import Example
 from tagbridge.search.scoring import boxes, explanations
 from tagbridge.services.library.presenter import Presenter
+from tagbridge.services.search import text_matches
 from tagbridge.services.search.execution import Outcome
 from tagbridge_models.embedding import Box
 
@@ -33,6 +34,7 @@ def build(presenter: Presenter, outcome: Outcome) -> SearchReply:
         scenario=_scenario(outcome.request, outcome.query.examples),
         ranker=outcome.ranker,
         query_tags=[word.text for word in outcome.query.all_words],
+        corrected=outcome.corrected,
         total=len(outcome.ranking.rows),
         results=_results(presenter, outcome),
         facets=_facets(outcome),
@@ -67,6 +69,8 @@ def _results(presenter: Presenter, outcome: Outcome) -> list[Result]:
     pks = outcome.pks(page)
     found = items.by_pk(connection, pks)
     reasons = dict(zip(pks, _reasons(outcome, page), strict=True))
+    for pk, in_text in text_matches.of_results(outcome, found).items():
+        reasons[pk]["matches"] += in_text
     if outcome.matchers.candidates.are_documents:
         documents = zip(found, presenter.documents(connection, found), strict=True)
         shape = DocumentResult if outcome.request.full_text else DocumentResultWithoutText

@@ -28,7 +28,10 @@ def enqueue_edit(context: Context, collection: Collection, request: BulkEdit, ac
     _check(request.search, only_renames=edit == Edit(rename_tag=edit.rename_tag))
     # All matches are edited, unless the search asks for one page.
     paged = bool({"limit", "offset"} & request.search.model_fields_set)
-    pks, warnings = answer.matching_pks(context, collection, request.search, paged=paged)
+    search = request.search
+    if "spelling" not in search.model_fields_set:
+        search = search.model_copy(update={"spelling": "off"})  # A guess must not choose them.
+    pks, warnings = answer.matching_pks(context, collection, search, paged=paged)
     return bulk.enqueue(context, collection, edit, actor, pks, warnings=warnings)
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from tagbridge.db import catalogue, features, garbage, items, jobs, tags, text
+from tagbridge.db import catalogue, features, field_values, garbage, items, jobs, tags
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history, snapshots, source_files, statements
 from tagbridge.db.provenance.waiting import WaitingRow
-from tagbridge.services.library import checks
+from tagbridge.services.library import checks, reindexing
 from tagbridge.services.library.history.states import State, difference
 from tagbridge.services.library.statements import claims, revision
 from tagbridge.services.runtime.context import Context
@@ -172,8 +172,8 @@ class Writer:
         if old.decisions != new.decisions:
             tags.set_decisions(connection, locked, item.pk, new.decisions)
         if not claims.same(_searchable(before), _searchable(after)):
-            broader = [level for path in new.paths for level in path[:-1]]
-            text.reindex(connection, item, self.context.models.lexicon, broader, new.private)
+            field_values.store(connection, item, new.private)
+            reindexing.reindex(connection, locked, item, new)
         if step.store_computed:
             step.store_computed(item)
             (item,) = items.by_pk(connection, [item.pk])
@@ -214,7 +214,7 @@ def _stores(content: Any) -> bool:
 
 def _searchable(state: State) -> list[Any]:
     description = state.description
-    texts = state.content.get("title"), state.content.get("text")
+    texts = state.id, state.file_name, state.content.get("title"), state.content.get("text")
     return [texts, description.metadata, description.paths, sorted(description.private)]
 
 

@@ -42,6 +42,11 @@ class Description:
     private: set[str] = field(default_factory=set)
     """The keys that hold a GPS position from the file. The read key does not see them."""
 
+    @property
+    def broader(self) -> list[str]:
+        """The levels above its tags, such as "France" above "Paris"."""
+        return [level for path in self.paths for level in path[:-1]]
+
     def tags(self, *, rejected: bool = False) -> list[str]:
         return [decision.tag for decision in self.decisions if decision.rejected == rejected]
 

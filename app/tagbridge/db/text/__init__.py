@@ -1,0 +1,1 @@
+"""The words of pictures and documents, as text search stores them."""

@@ -1,0 +1,1 @@
+"""An inverted index of the words of pictures and documents."""

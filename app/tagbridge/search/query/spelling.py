@@ -1,0 +1,92 @@
+"""Replaces a misspelt word that finds nothing with a close one from the collection."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from tagbridge.db.text.words import UNSPACED, words
+from tagbridge.search.index import bags
+from tagbridge.search.index.bags import Bag
+from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.expansion import QueryExpansion
+from tagbridge.search.index.text.lookup import TextLookup
+from tagbridge.search.index.text.spellings import is_spelt
+from tagbridge.search.query.parsing import MAX_TERMS, plain_words
+from tagbridge_models.lexicon import STOP_WORDS
+
+_ONE_EDIT_FROM, _TWO_EDITS_FROM = 4, 8
+"""In letters. A shorter word is too close to too many others."""
+_PART = re.compile(r"[^\s!-&(-/:-@\[-`{-~\u2010-\u2015]+")
+
+
+@dataclass(frozen=True)
+class Speller:
+    lookup: TextLookup
+    expansion: QueryExpansion
+    bag: Bag
+    is_foreign: Callable[[str], bool]
+    """Whether a word is one of another language, which a search by look understands."""
+
+    def corrected(self, q: str) -> str | None:
+        """The query with its misspelt words replaced, or None if it has none."""
+        if not q.strip() or self._tagged(q):
+            return None
+        parts = [
+            part
+            for word in plain_words(q)
+            if not any(map(str.isdigit, word[0]))
+            for part in _PART.finditer(q, *word.span())
+        ][: 2 * MAX_TERMS]
+        typed = [words(part[0]) for part in parts]
+        pieces, end = [], 0
+        for at, part in enumerate(parts):
+            before = typed[at - 1][-1:] if at else []
+            after = typed[at + 1][:1] if at + 1 < len(parts) else []
+            if len(typed[at]) == 1 and (right := self._better(typed[at][0], before, after)):
+                typed[at] = [right]
+                pieces += [q[end : part.start()], _cased_like(part[0], right)]
+                end = part.end()
+        return "".join([*pieces, q[end:]]) if pieces else None
+
+    def _better(self, word: str, before: Sequence[str], after: Sequence[str]) -> str | None:
+        if len(word) < _ONE_EDIT_FROM or not is_spelt(word) or UNSPACED.search(word):
+            return None
+        # "Monet" is spelt rightly, even where there is only a Manet.
+        if self._is_known(word) or self._uses(word):
+            return None
+        edits = 1 + (len(word) >= _TWO_EDITS_FROM)
+        near = self.lookup.near(word, edits) | self.expansion.near(word, edits)
+        for distance in range(1, edits + 1):
+            uses = {close: self._uses(close) for close in sorted(near) if near[close] == distance}
+            if found := [close for close in uses if uses[close]]:
+                best = max(found, key=lambda one: (self._fit(one, before, after), uses[one]))
+                return None if self.is_foreign(word) else best
+        return None
+
+    def _is_known(self, word: str) -> bool:
+        thesaurus = self.expansion.thesaurus
+        is_english = word in STOP_WORDS or thesaurus.lexicon.noun_share(word) is not None
+        return is_english or thesaurus.term(word) is not None
+
+    def _fit(self, word: str, before: Sequence[str], after: Sequence[str]) -> int:
+        """In how many ways some text has the word beside its neighbours in the query."""
+        runs = {(*before, word), (word, *after), (*before, word, *after)} - {(word,)}
+        return sum(self.lookup.count(run) > 0 for run in runs)
+
+    def _uses(self, word: str) -> int:
+        return self.lookup.count([word]) + self._carriers(self.expansion.with_word(word))
+
+    def _tagged(self, text: str) -> bool:
+        return bool(self._carriers(self.expansion.equal(self.expansion.query_word(text))))
+
+    def _carriers(self, tags: Rows) -> int:
+        if not len(tags):
+            return 0
+        lookup = self.lookup
+        return len(lookup.index.bags.holding(lookup.visible, tags, bags.confidences(self.bag)))
+
+
+def _cased_like(typed: str, word: str) -> str:
+    if typed.isupper():
+        return word.upper()
+    return word.capitalize() if typed[0].isupper() else word

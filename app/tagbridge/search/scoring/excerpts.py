@@ -1,0 +1,128 @@
+"""Where an item's text holds the query's terms, and what stands around them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from tagbridge.db.text.passages import Field
+from tagbridge.db.text.words import located, without_urls
+from tagbridge.search.index.text.lookup import TextLookup
+from tagbridge.search.index.text.segment import Pattern
+from tagbridge.search.query.parsing import Term
+from tagbridge.search.scoring.text_match import field_weight
+from tagbridge_models.lexicon.folding import fold
+
+_LENGTH = 160
+"""Of an excerpt, in characters, unless the matched words alone are longer."""
+_BLOCK, _OVERLAP = 4_000, 1_000
+"""A long text is read in blocks, and only those that may hold a term are split into words."""
+_SPACE = re.compile(r"\s")
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    term: str
+    field: str
+    matched: str
+    text: str
+
+
+class Excerpts:
+    def __init__(self, lookup: TextLookup, terms: Sequence[Term]) -> None:
+        self._view = lookup.view
+        self._patterns = {term: [lookup.pattern(run) for run in term.runs] for term in terms}
+        every = [pattern for patterns in self._patterns.values() for pattern in patterns]
+        self._stems = {
+            pattern: [_stems(forms) for forms in pattern] for pattern in every if pattern
+        }
+        firsts = {stem for stems in self._stems.values() for stem in stems[0]}
+        self._any = re.compile("|".join(map(re.escape, firsts)))
+
+    def of(self, passages: Iterable[tuple[Field, str]], terms: Sequence[Term]) -> list[Excerpt]:
+        """One for each of the terms that is found, from the passage that best fits the query."""
+        found = []
+        for field, text in passages:
+            if (spans := self._spans(text)) and not field.is_hidden(self._view):
+                found.append((field, text, spans))
+        found.sort(key=lambda one: (-len(one[2]), -field_weight(one[0]), _unmatched(*one[1:])))
+        excerpts = []
+        for term in terms:
+            for field, text, spans in found:
+                if own := sorted(spans[one] for one in self._patterns[term] if one in spans):
+                    excerpts.append(_excerpt(term, field, text, own))
+                    break
+        return excerpts
+
+    def _spans(self, text: str) -> dict[Pattern, tuple[int, int]]:
+        """Where each pattern first stands."""
+        spans: dict[Pattern, tuple[int, int]] = {}
+        for offset, block in _blocks(text):
+            if not self._any.search(folded := fold(block).replace("'", "")):
+                continue
+            wanted = [
+                pattern
+                for pattern, stems in self._stems.items()
+                if pattern not in spans and all(any(s in folded for s in one) for one in stems)
+            ]
+            words, variants = located(without_urls(block)) if wanted else ([], [])
+            for pattern in wanted:
+                among = words + variants if len(pattern) == 1 else words
+                if span := _first(pattern, among):
+                    spans[pattern] = offset + span[0], offset + span[1]
+            if len(spans) == len(self._stems):
+                break
+        return spans
+
+
+def _stems(forms: Sequence[str]) -> Sequence[str]:
+    """Strings of which a text must hold one if it has any of the forms."""
+    return [form for form in forms if not any(other in form for other in set(forms) - {form})]
+
+
+def _blocks(text: str) -> Iterator[tuple[int, str]]:
+    start = 0
+    while len(text) - start > _BLOCK + _OVERLAP:
+        yield start, text[start : _next_gap(text, start + _BLOCK + _OVERLAP)]
+        start = _next_gap(text, start + _BLOCK)
+    yield start, text[start:]
+
+
+def _next_gap(text: str, at: int) -> int:
+    gap = _SPACE.search(text, at, at + _LENGTH)
+    return gap.start() if gap else at
+
+
+def _first(pattern: Pattern, words: Sequence[tuple[str, int, int]]) -> tuple[int, int] | None:
+    for at in range(len(words) - len(pattern) + 1):
+        if words[at][0] in pattern[0] and all(
+            words[at + n][0] in forms for n, forms in enumerate(pattern)
+        ):
+            return words[at][1], words[at + len(pattern) - 1][2]
+    return None
+
+
+def _unmatched(text: str, spans: dict[Pattern, tuple[int, int]]) -> bool:
+    """False if the terms are all of the text."""
+    return (min(spans.values())[0], max(end for _, end in spans.values())) != (0, len(text))
+
+
+def _excerpt(term: Term, field: Field, text: str, spans: Sequence[tuple[int, int]]) -> Excerpt:
+    start, end = spans[0]
+    for next_start, next_end in spans[1:]:
+        if not any(map(str.isalnum, text[end:next_start])):
+            end = max(end, next_end)
+    room = max(_LENGTH - (end - start), 0)
+    left = max(min(start - room // 2, len(text) - (end - start) - room), 0)
+    right = max(min(left + room + (end - start), len(text)), end)
+    before, after = text[left:start], text[end:right]
+    # Cut between words, where there are spaces.
+    if left > 0:
+        before = "…" + _SPACE.split(before, 1)[-1].lstrip()
+    if right < len(text):
+        after = _SPACE.split(after[::-1], 1)[-1][::-1].rstrip() + "…"
+    matched = text[start:end]
+    return Excerpt(term.text, field.name, _one_line(matched), _one_line(before + matched + after))
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
