@@ -11,6 +11,7 @@ from tagbridge.db import tables as t
 from tagbridge.db.bulk.keys import Keys, joined, split
 from tagbridge.db.database import is_restricted
 from tagbridge.db.field_values import as_number, fold
+from tagbridge.fields import strict
 
 _VALUES = t.metadata_values.c
 _HIGHEST_LETTER = "\U0010ffff"
@@ -85,3 +86,15 @@ def _of(connection: Connection, collection_pk: int, key: str) -> list[ColumnElem
 
 def _visible(connection: Connection, key: str) -> list[ColumnElement[bool]]:
     return [_VALUES.key == fold(key), *([~_VALUES.private] if is_restricted(connection) else [])]
+
+
+def passing(
+    connection: Connection, collection_pk: int, filters: tuple[str, ...], among: Keys | None = None
+) -> Keys:
+    """The images, ascending, that a public view with these filters shows."""
+    c = t.items.c
+    query = select(c.pk, c.metadata).where(c.collection_pk == collection_pk, c.kind == "image")
+    if among is not None:
+        query = query.where(c.pk.in_(among.tolist()))
+    rows = connection.execute(query)
+    return np.array(sorted(pk for pk, fields in rows if strict.passes(fields, filters)), np.int64)

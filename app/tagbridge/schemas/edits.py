@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from tagbridge.schemas.search import SearchRequest
+from tagbridge.schemas.search import REPEATABLE, SearchRequest
 
 
 class ImagePatch(BaseModel):
@@ -32,7 +32,7 @@ class Selection(SearchRequest):
 
     model_config = ConfigDict(extra="forbid")
 
-    @field_validator("like", "tag", "filter", mode="before")
+    @field_validator(*REPEATABLE, mode="before")
     @classmethod
     def _one_as_list(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value

@@ -11,7 +11,11 @@ from tagbridge.search.index.bags import Bag
 from tagbridge.search.rankers import RANKERS
 from tagbridge.search.scoring.filtering import Scope
 
+REPEATABLE = ("like", "tag", "filter", "any", "has", "lacks", "folder", "facets")
+"""The parameters that take a list, or one text in its place."""
+
 _MOST_REPEATS = 100
+_MOST_FACETS = 60
 
 
 def _known_ranker(name: str) -> str:
@@ -65,7 +69,33 @@ class SearchRequest(BaseModel):
     filter: list[str] = Field(
         default=[],
         max_length=_MOST_REPEATS,
-        description="On metadata: `key=value`, `key>=value` or `key<=value`.",
+        description="On metadata: `key=value`, or with `!=`, `>`, `>=`, `<` or `<=`. "
+        "`key=1850..1859` is a range. Equalities on one key are alternatives; all else must hold.",
+    )
+    any: list[str] = Field(
+        default=[], max_length=_MOST_REPEATS, description="Filters of which one must hold."
+    )
+    has: list[str] = Field(
+        default=[], max_length=_MOST_REPEATS, description="Metadata keys that must have a value."
+    )
+    lacks: list[str] = Field(
+        default=[], max_length=_MOST_REPEATS, description="Metadata keys that must have none."
+    )
+    folder: list[str] = Field(
+        default=[],
+        max_length=_MOST_REPEATS,
+        description="The id must lie in one of these folders, or in a subfolder.",
+    )
+    facets: list[str] = Field(
+        default=[], max_length=_MOST_FACETS, description="Metadata keys whose values are counted."
+    )
+    facet_limit: int = Field(
+        default=30, ge=1, le=1000, description="The most values listed for each key in `facets`."
+    )
+    group_by: str | None = Field(
+        default=None,
+        description="A metadata key, or `duplicates`. Each group gives only its first result, "
+        "and `total` and the facets count groups.",
     )
     min_confidence: float = Field(
         default=0,
@@ -109,6 +139,15 @@ class Match(Reply):
     )
 
 
+class Group(Reply):
+    value: str | None = Field(
+        description="What the group's items share, or for `duplicates` the oldest picture's id. "
+        "Null for an item without the key, which stands alone.",
+        examples=["29.100.129"],
+    )
+    count: int = Field(description="How many matches the result stands for.", examples=[3])
+
+
 class _Found(Reply):
     score: float = Field(description="Higher is better. Comparable within one search only.")
     distance: float | None = Field(description="Under `words`: the distance between the bags.")
@@ -116,6 +155,7 @@ class _Found(Reply):
     matched_by: list[Literal["tags", "text", "look"]] = Field(
         description="`text` is catalogue or document text, and `look` the picture itself."
     )
+    group: Group | None = when_given("Only with `group_by`.")
 
 
 class ImageResult(_Found, Image):
@@ -146,8 +186,22 @@ class TagCount(Reply):
     count: int = Field(examples=[12])
 
 
+class ValueCount(Reply):
+    value: str = Field(
+        description="`filter=KEY=VALUE` gives `count` results.", examples=["1850..1859"]
+    )
+    label: str | None = when_given("For a range of dates, a name to show, such as `1850s`.")
+    count: int = Field(examples=[12])
+
+
 class Facets(Reply):
-    tags: list[TagCount] = Field(description="The commonest tags of all matches.")
+    tags: list[TagCount] = Field(
+        description="The commonest tags of all matches. `tag=TAG` gives `count` results."
+    )
+    metadata: dict[str, list[ValueCount]] = Field(
+        default={},
+        description="For each key in `facets`: its commonest values, or ranges of dates in order.",
+    )
 
 
 class SearchReply(Reply):

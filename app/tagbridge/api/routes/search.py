@@ -20,7 +20,7 @@ from tagbridge.api.dependencies import (
 from tagbridge.api.language import LabellingPresenter, Language
 from tagbridge.api.problems import invalid, problems
 from tagbridge.errors import InvalidInputError
-from tagbridge.schemas.search import SearchReply, SearchRequest, TagList
+from tagbridge.schemas.search import REPEATABLE, SearchReply, SearchRequest, TagList
 from tagbridge.schemas.teaching import Purpose, Review
 from tagbridge.schemas.vocabulary import Concept
 from tagbridge.services.search import answer, completion, concepts, examples
@@ -30,7 +30,6 @@ router = APIRouter(tags=["Search"])
 
 Parameters = Annotated[SearchRequest, Query()]
 
-_REPEATABLE = ("like", "tag", "filter")
 _FIELDS = SearchRequest.model_json_schema()
 _EXAMPLE = {
     "file": BINARY | {"description": "An example picture. It is not stored."},
@@ -67,7 +66,7 @@ async def _posted(request: Request, parameters: Parameters) -> AsyncIterator[_Po
                 "Send the example as the multipart field `file`, as in curl -F file=@x.jpg."
             )
         fields: dict[str, Any] = {
-            name: form.getlist(name) if name in _REPEATABLE else form[name]
+            name: form.getlist(name) if name in REPEATABLE else form[name]
             for name in form
             if name not in _EXAMPLE and form[name] != ""
         }
@@ -85,7 +84,7 @@ def _json_fields(body: bytes) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InvalidInputError(remedy)
     return {
-        name: [value] if name in _REPEATABLE and isinstance(value, str) else value
+        name: [value] if name in REPEATABLE and isinstance(value, str) else value
         for name, value in fields.items()
         if value is not None
     }
