@@ -128,7 +128,7 @@ def test_a_bad_upload_names_its_cause_and_stores_nothing(client):
         (good, {"metadata": '{"a": "\\u0000"}'}, (422,), "not text"),
         (good, {"metadata": '{"a": "\\ud800"}'}, (422,), "not text"),
         (good, {"metadata": '{"a":' * 9 + "1" + "}" * 9}, (422,), "8 levels"),
-        (good, {"metadata": "[" * 50_000}, (422,), "8 levels"),
+        (good, {"metadata": '{"a":' + "[" * 25_000 + "]" * 25_000 + "}"}, (422,), "8 levels"),
         (good, {"metadata": json.dumps({"a": "x" * 70_000})}, (413,), "MAX_METADATA_BYTES"),
     ]
     for content, fields, statuses, cause in cases:
