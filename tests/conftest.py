@@ -32,6 +32,14 @@ def one_shipped_lexicon():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def little_spare_space():
+    """Hundreds of installations would otherwise set gigabytes aside."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("tagbridge.db.spare.SPARE_BYTES", 1 << 16)
+        yield
+
+
 @pytest.fixture(params=DATABASES)
 def settings(request, tmp_path):
     """A new, empty installation whose default tagger is the quick `sc-ct`, on each database."""

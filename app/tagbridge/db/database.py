@@ -11,6 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_
 
 from tagbridge.db import postgresql
 from tagbridge.db.requirements import check_sqlite
+from tagbridge.db.spare import Spare
 from tagbridge.db.turns import WAIT_SECONDS, SqliteQueue, Turns
 from tagbridge.db.views import EVERYTHING, View, view_of
 from tagbridge.errors import (
@@ -28,6 +29,8 @@ DATABASE_FILE = "tagbridge.db"
 # Tagging, retagging and training each hold a connection for as long as they reserve items.
 _RESERVING_KINDS = 3
 _POSTGRESQL_DISK_FULL = "53100"
+_POSTGRESQL_DAMAGED = ("XX001", "XX002")
+_SQLITE_DAMAGED = (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT)
 
 
 def chunks(values: Sequence[T], size: int = 5_000) -> Iterator[Sequence[T]]:
@@ -51,6 +54,7 @@ class Database:
         held = _RESERVING_KINDS * settings.max_parallel_jobs
         self.engine = _sqlite_engine(url) if self.is_sqlite else postgresql.engine(url, held)
         self._queue = SqliteQueue(Path(url.database or "")) if self.is_sqlite else None
+        self.spare = Spare(self.engine)
 
     def through(self, view: View) -> "Database":
         """The same database, with connections that carry this view."""
@@ -102,6 +106,15 @@ class Database:
         with _translated_errors(), self.engine.begin() as connection:
             yield postgresql.reserve(connection, item_pks)
 
+    def connect(self) -> None:
+        """Open the first connection. Even to read, SQLite needs a little room on the disk."""
+
+        def read_once() -> None:
+            with self.read() as connection:
+                connection.exec_driver_sql("SELECT 1")
+
+        self.spare.spend(read_once)
+
     def migrate(self, revision: str = "head") -> str:
         """Bring the schema up to date and return its revision.
 
@@ -109,6 +122,7 @@ class Database:
         """
         from tagbridge.db import migrations  # Alembic is slow to import.
 
+        self.connect()
         upgrade = migrations.Upgrade(revision)
         with self.read() as connection:
             reached = upgrade.is_done(connection)
@@ -176,11 +190,20 @@ def _translated_errors() -> Iterator[None]:
         state = getattr(error.orig, "sqlstate", None)
         if code == sqlite3.SQLITE_FULL or state == _POSTGRESQL_DISK_FULL:
             raise DiskFullError(
-                "The database's disk is full, so the change was not stored. Free some space."
+                "The database's disk is full, so the change was not stored. Free some space, "
+                "or delete images or a collection."
             ) from error
-        unreadable = code in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT)
-        if isinstance(error, exc.OperationalError) or error.connection_invalidated or unreadable:
-            cause = str(error.orig).splitlines()[0]
+        if code == sqlite3.SQLITE_IOERR_SHMSIZE:
+            raise DiskFullError(
+                "The database's disk is full, so it cannot be opened. Free at least 1 MB."
+            ) from error
+        cause = str(error.orig).partition("\n")[0]
+        if (code or 0) & 0xFF in _SQLITE_DAMAGED or state in _POSTGRESQL_DAMAGED:
+            raise DatabaseUnavailableError(
+                f"The database is damaged ({cause}). Keep a copy of it as it is, and restore a "
+                "backup."
+            ) from error
+        if isinstance(error, exc.OperationalError) or error.connection_invalidated:
             raise DatabaseUnavailableError(
                 f"The database cannot be used ({cause}). Check it and try again."
             ) from error

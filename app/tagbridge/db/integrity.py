@@ -80,6 +80,22 @@ def unreadable_items(database: Database, table: Table) -> list[tuple[str, str]]:
     return [names[pk] for pks in suspects for pk in pks if read_fault(database, table, [pk])]
 
 
+def copies_of(connection: Connection, sha256: str) -> tuple[list[int], list[bytes]]:
+    """The collections that have a picture with these bytes, and the paths that they came from."""
+    item, file = t.items.c, t.source_files.c
+    query = select(item.collection_pk, item.source_path, file.location).outerjoin(t.source_files)
+    rows = connection.execute(query.where(item.sha256 == sha256)).all()
+    paths = {path for _, *both in rows for path in both if path is not None}
+    return sorted({pk for pk, *_ in rows}), sorted(paths)
+
+
+def former_owner(connection: Connection, collection_pk: int, sha256: str) -> str | None:
+    """The id of the picture whose history keeps these bytes."""
+    event = t.history.c
+    keeps = event.collection_pk == collection_pk, event.kept_sha256 == sha256
+    return connection.scalar(select(event.item_id).where(*keeps).limit(1))
+
+
 def _owner(table: Table) -> Column[int] | None:
     """The column by which an item's rows are found without reading the others."""
     first = next(iter(table.primary_key))

@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
 from functools import partial
 from typing import BinaryIO, cast
@@ -18,6 +18,8 @@ _CHUNK = 1 << 20
 _KEPT_IN_MEMORY = 8 << 20
 _ONE_PART = 5 << 20
 _PROBE = "write-check"
+_FULL = ("QuotaExceeded", "XMinioStorageFull", "XMinioAdminBucketQuotaExceeded")
+"""How Ceph and MinIO say that there is no room."""
 _ADDRESSES = ("AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3")
 
 
@@ -51,7 +53,8 @@ class S3Storage:
                 retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=5)},
             )
         # A wrong key or bucket is reported at the start, not at the first upload.
-        self.put(_PROBE, b"")
+        with suppress(DiskFullError):  # A full store can still be read, and freed.
+            self.put(_PROBE, b"")
         try:
             self.delete(_PROBE)
         except StorageUnavailableError as error:
@@ -112,6 +115,11 @@ class S3Storage:
                 raise
             if is_disk_full(error):
                 raise DiskFullError("The temporary folder is full. Free some space.") from error
+            if code and code[1] in _FULL:
+                raise DiskFullError(
+                    f"The bucket {self._bucket!r} is full ({code[1]}). Free some space, or delete "
+                    "images or a collection."
+                ) from error
             cause = code[1] if code else str(error).splitlines()[0].rpartition(" - ")[2]
             raise StorageUnavailableError(
                 f"The bucket {self._bucket!r} cannot be used ({cause}). "

@@ -107,11 +107,15 @@ def rename(context: Context, collection: Collection, name: str) -> CollectionInf
 
 def delete(context: Context, collection: Collection) -> None:
     """`default` always exists, so deleting it leaves it new and empty."""
-    with context.database.write() as connection:
-        collections.lock(connection, collection.pk)
-        collections.remove(connection, collection.pk)
-        note = garbage.note(connection, collection.pk, None)
-        collections.create(connection, "default", context.settings.tagger)
+
+    def remove() -> int:
+        with context.database.write() as connection:
+            collections.lock(connection, collection.pk)
+            collections.remove(connection, collection.pk)
+            collections.create(connection, "default", context.settings.tagger)
+            return garbage.note(connection, collection.pk, None)
+
+    note = context.database.spare.spend(remove)
     context.indexes.drop_deleted()
     files.sweep(context, [note])
 

@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, get_args
 
@@ -125,7 +126,7 @@ def put(context: Context, key: str, rendition: Rendition, content: bytes | Binar
 def replace(context: Context, item: Item, rendition: Rendition, content: bytes | BinaryIO) -> None:
     """Put a sound file in the place of a lost one. Never call it inside a transaction."""
     put(context, key_of(item, rendition), rendition, content)
-    log.warning("The %s of %r was missing or damaged, and is repaired.", rendition, item.id)
+    log.info("The %s of %r was missing or damaged, and is repaired.", rendition, item.id)
     with context.database.read() as connection:
         current = items.by_pk(connection, [item.pk])
     if not (current and current[0].sha256 == item.sha256):
@@ -186,18 +187,23 @@ def sweep(
         for pk, collection_pk, sha256 in [*found, *((None, *f) for f in also if f not in noted)]:
             if sha256 is None:
                 context.storage.delete_all(collection_prefix(collection_pk))
-            with context.database.write() as connection:
-                if sha256 is not None:
-                    # Under this lock, no upload of the same bytes is between check and commit.
-                    with suppress(NotFoundError):
-                        collections.lock(connection, collection_pk)
-                    users = items.with_content(connection, collection_pk, sha256)
-                    keepers = {pk for pk, _ in history.kept_files(connection, sha256)}
-                    for rendition in () if collection_pk in keepers else _unused(users):
-                        context.storage.delete(image_key(collection_pk, sha256, rendition))
-                garbage.forget(connection, [] if pk is None else [pk])
+            context.database.spare.spend(partial(_free, context, pk, collection_pk, sha256))
+        context.database.spare.fill()
     except PASSING_TROUBLE as error:
         log.warning("Unused files stay until the next start: %s", error)
+
+
+def _free(context: Context, note: int | None, collection_pk: int, sha256: str | None) -> None:
+    with context.database.write() as connection:
+        if sha256 is not None:
+            # Under this lock, no upload of the same bytes is between check and commit.
+            with suppress(NotFoundError):
+                collections.lock(connection, collection_pk)
+            users = items.with_content(connection, collection_pk, sha256)
+            keepers = {pk for pk, _ in history.kept_files(connection, sha256)}
+            for rendition in () if collection_pk in keepers else _unused(users):
+                context.storage.delete(image_key(collection_pk, sha256, rendition))
+        garbage.forget(connection, [] if note is None else [note])
 
 
 def _unused(users: Sequence[Item]) -> Sequence[Rendition]:

@@ -68,15 +68,19 @@ def delete(
     context: Context, collection: Collection, kind: Kind, id: str, actor: str = "api"
 ) -> None:
     """This is final: the item's files go, and none of its events can be undone any more."""
-    with context.database.write() as connection:
-        locked = collections.lock(connection, collection.pk)
-        writer = Writer(context, connection, locked, Author(actor))
-        if (item := items.get(connection, locked, kind, id)).id != id:
-            raise NotFoundError(
-                f"The image {id!r} has moved. To delete it, use its id {item.id!r}."
-            )
-        writer.delete(item)
-    files.sweep(context, writer.notes)
+
+    def remove() -> list[int]:
+        with context.database.write() as connection:
+            locked = collections.lock(connection, collection.pk)
+            writer = Writer(context, connection, locked, Author(actor))
+            if (item := items.get(connection, locked, kind, id)).id != id:
+                raise NotFoundError(
+                    f"The image {id!r} has moved. To delete it, use its id {item.id!r}."
+                )
+            writer.delete(item)
+        return writer.notes
+
+    files.sweep(context, context.database.spare.spend(remove))
 
 
 def _cursor(id: str) -> str:

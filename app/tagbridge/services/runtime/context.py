@@ -49,6 +49,7 @@ def build_context(
     database = Database(settings)
     runner = _runner(settings, database)
     database.migrate()
+    database.spare.fill()
     with database.write() as connection:
         collections.create(connection, "default", settings.tagger)
     storage = open_storage(settings)
