@@ -4,7 +4,8 @@ import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Literal, TypeAlias
+from types import ModuleType
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,7 +17,14 @@ from tagbridge_models.errors import ModelUnavailableError
 Precision: TypeAlias = Literal["auto", "float32"]
 
 _FAMILIES = {"siglip2": "tagbridge_models.embedding.siglip2.embedder"}
-"""Each module has a function `open_embedder`."""
+"""Each module has the functions `open_embedder` and `verify_model`."""
+
+
+class Fault(NamedTuple):
+    file: str
+    detail: str
+    """What is wrong, and the remedy."""
+    repaired: bool = False
 
 
 class Embedder(ABC):
@@ -40,15 +48,24 @@ class Embedder(ABC):
         A download reports its bytes to `progress`.
         """
         record = named_record(source)
-        family = (record or default_record()).family
-        if family not in _FAMILIES:
-            raise ModelUnavailableError(
-                f"The model {source} is of the family {family}, which this release cannot run."
-            )
-        embedder: Embedder = importlib.import_module(_FAMILIES[family]).open_embedder(
+        embedder: Embedder = _family(source, record).open_embedder(
             record or source, cache_dir, precision, threads, progress
         )
         return embedder
+
+    @staticmethod
+    def verify(
+        source: str, cache_dir: Path, download: Callable[[int, int], None] | None = None
+    ) -> list[Fault] | None:
+        """Read all the model's files and compare their hashes. None if it was never downloaded.
+
+        With `download`, which is given the progress, broken downloads are fetched again.
+        """
+        record = named_record(source)
+        faults: list[Fault] | None = _family(source, record).verify_model(
+            record or source, cache_dir, download
+        )
+        return faults
 
     @property
     def identity(self) -> str:
@@ -58,6 +75,10 @@ class Embedder(ABC):
     @abstractmethod
     def warm(self) -> None:
         """Load the whole model now, so that no later call waits for that."""
+
+    def probe(self) -> None:
+        """Raises ModelUnavailableError unless a new text can be embedded. Cheap once it is warm."""
+        self.embed_texts([""])
 
     @abstractmethod
     def precisions(self) -> dict[str, str]:
@@ -90,3 +111,12 @@ class Embedder(ABC):
 
     def _rows(self, vectors: Sequence[Floats]) -> Floats:
         return np.array(vectors, np.float32).reshape(-1, self.dimension)
+
+
+def _family(source: str, record: ModelRecord | None) -> ModuleType:
+    family = (record or default_record()).family
+    if family not in _FAMILIES:
+        raise ModelUnavailableError(
+            f"The model {source} is of the family {family}, which this release cannot run."
+        )
+    return importlib.import_module(_FAMILIES[family])

@@ -1,5 +1,6 @@
 """Downloads a model's files into the hub's usual cache, and reports the bytes."""
 
+import errno
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -16,13 +17,20 @@ _ABANDONED_SECONDS = 600
 
 
 def download(
-    name: str, files: Sequence[str], revision: str | None, progress: Callable[[int, int], None]
+    name: str,
+    files: Sequence[str],
+    revision: str | None,
+    progress: Callable[[int, int], None],
+    again: Sequence[str] = (),
 ) -> Path:
     """The cache folder that holds `files`. Only missing files use the network.
+
+    So do those named in `again`. Each stays as it is until its new copy is whole.
 
     `progress` gets the bytes done and their total, first before any file is fetched. An exception
     that it raises stops the download, and is passed on as it is.
     """
+    from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 
     def report(done: int, total: int) -> None:
         try:
@@ -31,12 +39,17 @@ def download(
             raise _InterruptedError(reason) from reason
 
     try:
-        return _fetch(name, files, revision, report)
+        return _fetch(name, files, revision, report, again)
     except _InterruptedError as interruption:
         raise interruption.reason from None
     # The hub's client lets errors of its HTTP and storage libraries through, with no common base.
-    except Exception as error:
+    except (HTTPError, OSError, RuntimeError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
+        if os.strerror(errno.ENOSPC) in cause:
+            raise ModelUnavailableError(
+                f"The disk for the embedding model {name} is full. Free some space, or set HF_HOME "
+                "to a folder on another disk."
+            ) from error
         raise ModelUnavailableError(
             f"Cannot download the embedding model {name} ({cause}). Check the name and the "
             f"connection, or copy its {', '.join(files)} to a folder and name that as the model."
@@ -50,25 +63,41 @@ class _InterruptedError(Exception):
         self.reason = reason
 
 
-def _fetch(
-    name: str, files: Sequence[str], revision: str | None, progress: Callable[[int, int], None]
-) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def cached(name: str, files: Sequence[str], revision: str | None) -> dict[str, Path]:
+    """Those of the files that are in the cache. It never uses the network."""
+    from huggingface_hub import try_to_load_from_cache
 
-    cached = [try_to_load_from_cache(name, file, revision=revision) for file in files]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
+    found = {file: try_to_load_from_cache(name, file, revision=revision) for file in files}
+    return {file: Path(path) for file, path in found.items() if isinstance(path, str)}
+
+
+def _fetch(
+    name: str,
+    files: Sequence[str],
+    revision: str | None,
+    progress: Callable[[int, int], None],
+    again: Sequence[str],
+) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    present = cached(name, files, revision)
+    if len(present) == len(files) and not again:
+        return present[files[0]].parent
 
     plan = [hf_hub_download(name, file, revision=revision, dry_run=True) for file in files]
     folder = Path(plan[0].local_path).parent
     total = sum(file.file_size or 0 for file in plan)
-    done = sum(file.file_size or 0 for file in plan if not file.will_download)
+    wanted = [file for file in plan if file.will_download or file.filename in again]
+    done = total - sum(file.file_size or 0 for file in wanted)
     progress(done, total)
     _delete_partial_files(folder, _ABANDONED_SECONDS)
     for file in plan:
-        size = (file.file_size or 0) if file.will_download else 0
+        size = (file.file_size or 0) if file in wanted else 0
         bar = reporting_bar(progress, done, size, total)
-        hf_hub_download(name, file.filename, revision=revision, tqdm_class=bar)
+        force = file.filename in again
+        hf_hub_download(
+            name, file.filename, revision=revision, tqdm_class=bar, force_download=force
+        )
         done += size
     _delete_partial_files(folder, 0)
     return folder

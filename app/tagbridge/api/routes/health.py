@@ -8,7 +8,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from tagbridge.api.dependencies import AppContext
 from tagbridge.schemas.base import Reply
-from tagbridge.services.runtime import status
+from tagbridge.services.background import readiness as ready
 
 router = APIRouter(tags=["Operations"])
 
@@ -25,8 +25,8 @@ async def health() -> Health:
 
 @router.get("/readyz")
 def readiness(context: AppContext, request: Request) -> Health:
-    """503, with the cause, until the database and the default tagger can answer."""
-    status.check_ready(context, warmed=request.app.state.background.warmed.is_set())
+    """503, with the cause, unless a search would work at this moment."""
+    ready.check(context, request.app.state.background)
     return Health(status="ready")
 
 

@@ -31,6 +31,10 @@ class Background:
     def __init__(self, context: Context, *, answers_searches: bool = True) -> None:
         self.warmed = threading.Event()
         """Set once the default tagger has answered or failed, and the indexes are loaded."""
+        self.earlier_warmed = threading.Event()
+        """Set once earlier embedding models can search, which may be before the new one is here."""
+        self.fault: str | None = None
+        """What stopped the preparation, if that was not foreseen."""
         self.watchers: list[Watcher] = []
         """Add them before `start`."""
         self._context = context
@@ -60,23 +64,41 @@ class Background:
 
     def _prepare(self) -> None:
         default = self._context.settings.tagger
-        if self._answers_searches:
-            self._load_earlier_models()
-        self._warm(default)
-        if self._answers_searches:
-            self._load_indexes()
-        self.warmed.set()
+        self._warm_all()
         for name in tagger_names(lambda kind: kind.built_in == "file"):
             if name != default and not self._stopping.is_set():
                 self._load(name)
         files.sweep(self._context)
-        while not self._stopping.is_set() and not self._recover():
-            self._stopping.wait(_RETRY_SECONDS)
+        while not self._stopping.is_set() and (not self._recover() or self.fault):
+            if not self._stopping.wait(_RETRY_SECONDS) and self.fault:
+                self._warm_all()
+
+    def _warm_all(self) -> None:
+        try:
+            if self._answers_searches:
+                self._load_earlier_models()
+            self._warm(self._context.settings.tagger)
+            if self._answers_searches:
+                self._load_indexes()
+            self.fault = None
+        except Exception as error:
+            log.exception("Preparing the tagger and the search failed")
+            self.fault = (
+                f"An internal error ({type(error).__name__}) stopped the start. "
+                "The log has the details."
+            )
+        self.warmed.set()
 
     def _load_earlier_models(self) -> None:
         try:
             model_change.load_earlier_models(self._context, None)
-        except TagbridgeError as error:
+            if earlier := list(self._context.models.embedder.earlier.values()):
+                for embedder in earlier:
+                    embedder.probe()
+                    self._context.models.zero_shot(embedder)
+                self._load_indexes()
+                self.earlier_warmed.set()
+        except (TagbridgeError, ModelError) as error:
             log.warning("Cannot tell whether the embedding model has changed. %s", error)
 
     def _load_indexes(self) -> None:

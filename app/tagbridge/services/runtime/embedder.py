@@ -131,10 +131,17 @@ class EmbedderSource:
         self.state = LoadState("loading", _LOADING)
         try:
             embedder = self._open_source(self._settings.embedding_model, self._downloaded)
-        except ModelUnavailableError as error:
+        except Exception as error:
+            cause = str(error)
+            if not isinstance(error, ModelUnavailableError):
+                log.exception("The embedding model cannot be loaded")
+                cause = (
+                    f"An internal error ({type(error).__name__}) stopped the embedding model from "
+                    "loading. The log has the details."
+                )
             others = " and ".join(tagger_names(lambda kind: not kind.uses_embedding))
             detail = (
-                f"{error} The setting is TAGBRIDGE_EMBEDDING_MODEL. "
+                f"{cause} The setting is TAGBRIDGE_EMBEDDING_MODEL. "
                 f"The taggers {others} work without it."
             )
             self._retry_at = time.monotonic() + _RETRY_SECONDS

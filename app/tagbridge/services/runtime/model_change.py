@@ -59,6 +59,9 @@ def loaded_earlier_embedder(context: Context, collection_pk: int) -> Embedder | 
         return None
     with context.database.read() as connection:
         model = features.commonest_model(connection, collection_pk)
+    if model is None and context.models.embedder.loaded() is None:
+        # It has no vectors, so any model will do while the new one downloads.
+        return next(iter(earlier.values()))
     if model not in earlier:
         # The job that replaced its vectors may have run in another process.
         drop_unused_models(context)

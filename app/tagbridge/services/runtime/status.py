@@ -1,6 +1,5 @@
 """Which taggers can run."""
 
-from tagbridge.db import collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import TaggerUnavailableError
 from tagbridge.schemas.models import Download, ModelList, ModelStatus
@@ -44,14 +43,3 @@ def describe(context: Context, collection: Collection | None, name: TaggerName) 
     status.ready, status.version = True, tagger.info.version
     status.vocabulary_size, status.training_data = len(tagger.terms), tagger.info.training_data
     return status
-
-
-def check_ready(context: Context, *, warmed: bool) -> None:
-    """Raises the reason why the default tagger or the database cannot answer."""
-    with context.database.read() as connection:
-        collections.find(connection, "default")
-    status = describe(context, None, context.settings.tagger)
-    if not (status.ready and warmed):
-        raise TaggerUnavailableError(
-            status.detail or "The default tagger is loading. Try again shortly."
-        )

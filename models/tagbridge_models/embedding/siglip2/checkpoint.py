@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from tagbridge_models.embedding.hub import download
 from tagbridge_models.embedding.record import DEFAULT_MODEL, named_record, shipped_records
 from tagbridge_models.errors import ModelUnavailableError
 
-_CONFIG, _TOKENIZER, _WEIGHTS = _FILES = ("config.json", "tokenizer.json", "model.safetensors")
+_CONFIG, TOKENIZER, _WEIGHTS = FILES = ("config.json", "tokenizer.json", "model.safetensors")
 _IDENTITY_SAMPLE = 1024
 
 
@@ -29,10 +29,10 @@ class Checkpoint:
 
     @classmethod
     def read(cls, folder: Path) -> "Checkpoint":
-        if missing := [name for name in _FILES if not (folder / name).is_file()]:
+        if missing := [name for name in FILES if not (folder / name).is_file()]:
             raise ModelUnavailableError(
                 f"The embedding model's folder {folder} lacks {', '.join(missing)}. "
-                f"Copy {', '.join(_FILES)} of a model such as {DEFAULT_MODEL} there."
+                f"Copy {', '.join(FILES)} of a model such as {DEFAULT_MODEL} there."
             )
         try:
             config = json.loads((folder / _CONFIG).read_bytes())
@@ -60,7 +60,7 @@ class Checkpoint:
 
     @property
     def tokenizer_path(self) -> Path:
-        return self.folder / _TOKENIZER
+        return self.folder / TOKENIZER
 
     # config.json leaves out the values that equal the defaults of transformers.
     @property
@@ -85,7 +85,7 @@ class Checkpoint:
 def damaged(folder: Path, cause: object) -> ModelUnavailableError:
     return ModelUnavailableError(
         f"The embedding model in {folder} is damaged or is not SigLIP 2 ({cause}). "
-        "Delete its files and download or copy them again."
+        "Run `tagbridge check --repair`, or copy its files there again."
     )
 
 
@@ -111,8 +111,16 @@ def _read_layout(path: Path) -> dict[str, tuple[int, tuple[int, ...]]]:
     }
 
 
-def locate(source: str, progress: Callable[[int, int], None], revision: str | None = None) -> Path:
-    """The folder of `source`, a local folder or a hub name. Only missing files use the network."""
+def locate(
+    source: str,
+    progress: Callable[[int, int], None],
+    revision: str | None = None,
+    again: Sequence[str] = (),
+) -> Path:
+    """The folder of `source`, a local folder or a hub name.
+
+    Only missing files use the network, and those that are to be downloaded `again`.
+    """
     folder = Path(source).expanduser()
     if folder.is_dir():
         return folder
@@ -123,4 +131,4 @@ def locate(source: str, progress: Callable[[int, int], None], revision: str | No
         )
     if revision is None and (record := named_record(source)):
         revision = record.revision
-    return download(source, _FILES, revision, progress)
+    return download(source, FILES, revision, progress, again)

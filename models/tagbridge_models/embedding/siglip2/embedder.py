@@ -10,10 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.embedding import digests
 from tagbridge_models.embedding.embedder import Embedder, Precision
 from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
-from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint, locate
+from tagbridge_models.embedding.siglip2.checkpoint import FILES, Checkpoint
 from tagbridge_models.embedding.siglip2.inputs import TextReader, image_input, sample_picture
+from tagbridge_models.embedding.siglip2.verifying import sound_folder
+from tagbridge_models.embedding.siglip2.verifying import verify_model as verify_model
 from tagbridge_models.errors import ModelUnavailableError
 
 if TYPE_CHECKING:
@@ -34,7 +37,7 @@ def open_embedder(
 ) -> Embedder:
     """`model` is a record, or the hub name or folder of a checkpoint that may have none."""
     source, revision = (model, None) if isinstance(model, str) else (model.source, model.revision)
-    checkpoint = Checkpoint.read(locate(source, progress, revision))
+    checkpoint = Checkpoint.read(sound_folder(source, revision, cache_dir, progress))
     record = _record_of(checkpoint, source) if isinstance(model, str) else model
     if record is model and record.identity != checkpoint.identity():
         raise ModelUnavailableError(
@@ -85,6 +88,12 @@ class Siglip2Embedder(Embedder):
         self._image_tower()
         self._text_tower()
         self._reader()
+        digests.record(self._checkpoint.folder, FILES, self._cache_dir, self.identity)
+
+    def probe(self) -> None:
+        # Each new text reads the weights' file, which may have gone since the start.
+        self._sample_texts()
+        self._text_tower()
 
     def precisions(self) -> dict[str, str]:
         return {"image": self._image_tower().precision, "text": self._text_tower().precision}
