@@ -50,6 +50,7 @@ app.command()(cluster.worker)
 app.command()(cluster.backup)
 app.command()(cluster.restore)
 app.command()(cluster.move)
+app.command()(admin.check)
 app.command()(admin.migrate)
 app.command()(admin.lexicon)
 

@@ -1,11 +1,47 @@
-"""`tagbridge migrate` and `tagbridge lexicon`."""
+"""`tagbridge check`, `tagbridge migrate` and `tagbridge lexicon`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tagbridge.cli import output
+
+
+def check(
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Make again what can be, and download what is broken.")
+    ] = False,
+    as_json: output.AsJson = False,
+) -> None:
+    """Verify the database, every stored file and every model. Example: tagbridge check --repair
+
+    The exit status is 1 while a problem remains. The server may keep running.
+    """
+    from tagbridge.services import checking
+    from tagbridge.settings import Settings
+
+    with output.progress_bar("Checking") as update:
+        found = checking.check(Settings(), repair=repair, progress=update)
+    if as_json:
+        output.print_json({**asdict(found), "remaining": found.remaining})
+    else:
+        for problem in found.problems:
+            subject = f"{problem.part} of {problem.id}" if problem.id else problem.part
+            place = f"{problem.collection}: " if problem.collection else ""
+            outcome = "Repaired" if problem.repaired else "Problem"
+            print(output.safe(f"{outcome}: {place}{subject}: {problem.detail}"))
+        for note in found.notes:
+            print(output.safe(note))
+        if found.without_checksum:
+            print(f"Files without a checksum, checked by decoding: {found.without_checksum:,}.")
+        print(
+            f"Checked images: {found.images:,}, files: {found.files:,}. "
+            f"Repaired: {len(found.problems) - found.remaining:,}. Problems: {found.remaining:,}."
+        )
+    if found.remaining:
+        raise typer.Exit(1)
 
 
 def migrate(as_json: output.AsJson = False) -> None:
