@@ -11,7 +11,7 @@ from tagbridge.cli import output
 def search(
     words: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[WORDS]", help="To exclude a word, use quotes: 'tiger -snow'."),
+        typer.Argument(metavar="[WORDS]", help="Words, a name or a number: tiger without snow."),
     ] = None,
     image: Annotated[Path | None, typer.Option(metavar="FILE", help="An example picture.")] = None,
     like: Annotated[list[str] | None, typer.Option(metavar="ID", help="A stored example.")] = None,
@@ -33,6 +33,11 @@ def search(
     sort: Annotated[
         str, typer.Option(help="relevance, created_at or a metadata key.")
     ] = "relevance",
+    spelling: Annotated[str, typer.Option(help="auto, or off to correct no word.")] = "auto",
+    full_text: Annotated[
+        bool, typer.Option(help="Whether --json gives each document's whole text.")
+    ] = True,
+    lang: Annotated[str | None, typer.Option(help="Show tags in this language: de.")] = None,
     limit: int = 20,
     offset: int = 0,
     collection: output.CollectionName = "default",
@@ -47,7 +52,8 @@ def search(
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
     fields |= {"region": region}
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
-    fields["min_confidence"] = min_confidence
+    fields |= {"min_confidence": min_confidence, "spelling": spelling}
+    fields |= {"full_text": full_text, "lang": lang}
     request = service.SearchRequest(q=" ".join(words or ()), limit=limit, offset=offset, **fields)
     with output.opened_context() as context:
         owner = collections.get(context, collection)
@@ -59,15 +65,24 @@ def search(
     if as_json:
         output.print_json(reply.model_dump(mode="json"))
         return
+    if reply.corrected:
+        note = f"Searched for: {reply.corrected} (--spelling off keeps your words)"
+        typer.echo(output.safe(note), err=True)
     rows = []
     for result in reply.results:
-        why = [m.tag if m.distance == 0 else f"{m.tag} ({m.query})" for m in result.matches]
+        labels = {tag.tag: tag.label or tag.tag for tag in result.tags}
+        by_tag = [(labels.get(m.tag, m.tag), m) for m in result.matches if m.field is None]
+        why = [tag if m.distance == 0 else f"{tag} ({m.query})" for tag, m in by_tag]
         why += [f"[{way}]" for way in result.matched_by if way != "tags"]
         if box := getattr(result, "box", None):
             why.append("at " + ",".join(f"{edge:.2f}" for edge in box))
-        rows.append((result.id, f"{result.score:.3f}", ", ".join(why)))
+        texts = dict.fromkeys(f"{m.field}: {m.excerpt}" for m in result.matches if m.field)
+        rows.append((result.id, f"{result.score:.3f}", ", ".join(why), "; ".join(texts)))
     if rows:
-        output.print_table(("id", "score", "matched"), rows)
+        shown = 4 if any(row[3] for row in rows) else 3
+        output.print_table(
+            ("id", "score", "matched", "text")[:shown], [row[:shown] for row in rows]
+        )
     for warning in reply.warnings:
         typer.echo(output.safe(f"Warning: {warning}"), err=True)
     typer.echo(f"{len(rows)} of {reply.total:,} results, ranked by {reply.ranker}", err=True)

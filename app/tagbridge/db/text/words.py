@@ -45,7 +45,10 @@ def words_and_variants(text: str) -> tuple[list[str], list[str]]:
             variants += ["".join(parts)] if len(parts) > 1 else []
         else:
             found.append(word)
-            variants += word.split(".") if "." in word else []
+            if "." in word:
+                first, *others = word.split(".")
+                # The 2 of "76.2 cm" is no number of its own, but the year of "3.4.1999" is.
+                variants += [first, *(part for part in others if len(part) > 2)]
     return found, variants
 
 

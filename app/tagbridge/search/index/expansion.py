@@ -90,11 +90,10 @@ class QueryExpansion:
             tag, self.thesaurus.name(tag), (sense,) if sense else (), confidence, typed=False
         )
 
-    def is_tag(self, text: str) -> bool:
-        """Whether some item carries it, or the collection's own vocabulary lists it."""
+    def named(self, text: str) -> Rows:
+        """The words that are this tag, another name of its term, or it with other accents."""
         named = self._tables.named.get(self.thesaurus.name(text), [])
-        found = len(self._known(named)) or self._below([self._folded(text)])
-        return bool(found or self.thesaurus.own_term(text))
+        return self._known([*named, *self._below([self._folded(text)])])
 
     def equal(self, word: QueryWord) -> Rows:
         """The word itself and its synonyms."""

@@ -9,6 +9,7 @@ from itertools import groupby, pairwise
 from tagbridge.db.text.passages import FILE_NAME, ID
 from tagbridge.db.text.words import UNSPACED, words
 from tagbridge.search.index.text.lookup import MOST_WORDS, TextLookup
+from tagbridge.search.query import names
 from tagbridge.search.query.negation import NEGATIONS, Negations
 from tagbridge_models.lexicon import STOP_WORDS, Lexicon
 
@@ -90,7 +91,7 @@ def parse(
 ) -> Parsed:
     """A tag of the collection is one term, whatever signs or stop words it holds.
 
-    With `lookup`, so is a file's name, and "no" in a title excludes nothing.
+    With `lookup`, so are a file's name and an artist's, and "no" in a title excludes nothing.
     """
     q = " ".join(q.split())
     if q and is_tag(q):
@@ -107,7 +108,10 @@ def parse(
     room, dropped = MAX_TERMS, max(len(excluded) - MAX_TERMS, 0)
     phrases = []
     for text, quoted in dict.fromkeys(found):
-        terms = [Term(text, quoted=True)] if quoted else _terms(text, lexicon, is_one_term)
+        if quoted or (lookup and " " in text and names.is_creator(lookup, text)):
+            terms = [Term(text, quoted)]
+        else:
+            terms = _terms(text, lexicon, is_one_term)
         phrases.append(Phrase(text, tuple(terms[:room])))
         dropped += len(terms[room:])
         room -= len(terms[:room])

@@ -11,6 +11,7 @@ from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.text.lookup import TextLookup
 from tagbridge.search.index.text.spellings import is_spelt
+from tagbridge.search.query.names import is_ordinary
 from tagbridge.search.query.parsing import MAX_TERMS, plain_words
 from tagbridge_models.lexicon import STOP_WORDS
 
@@ -60,8 +61,20 @@ class Speller:
             uses = {close: self._uses(close) for close in sorted(near) if near[close] == distance}
             if found := [close for close in uses if uses[close]]:
                 best = max(found, key=lambda one: (self._fit(one, before, after), uses[one]))
-                return None if self.is_foreign(word) else best
+                fits = self._fit(best, before, after) > 0
+                # "Pablo Picasso" is someone whom the collection lacks, and no "Paolo".
+                if not fits and (
+                    best in STOP_WORDS or any(map(self._is_stranger, [*before, *after]))
+                ):
+                    return None
+                return best if fits or not self.is_foreign(word) else None
         return None
+
+    def _is_stranger(self, word: str) -> bool:
+        """Whether it is a name that the collection has neither as it is nor spelt otherwise."""
+        if is_ordinary(self.lookup.lexicon, word) or not is_spelt(word) or self._uses(word):
+            return False
+        return self._better(word, (), ()) is None
 
     def _is_known(self, word: str) -> bool:
         thesaurus = self.expansion.thesaurus

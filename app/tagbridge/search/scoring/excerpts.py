@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tagbridge.db.text.passages import Field
-from tagbridge.db.text.words import located, without_urls
+from tagbridge.db.text.words import Located, located, without_urls, words
 from tagbridge.search.index.text.lookup import TextLookup
 from tagbridge.search.index.text.segment import Pattern
-from tagbridge.search.query.parsing import Term
+from tagbridge.search.query.parsing import Parsed, Term
 from tagbridge.search.scoring.text_match import field_weight
 from tagbridge_models.lexicon.folding import fold
 
@@ -28,10 +28,12 @@ class Excerpt:
 
 
 class Excerpts:
-    def __init__(self, lookup: TextLookup, terms: Sequence[Term]) -> None:
+    def __init__(self, lookup: TextLookup, query: Parsed) -> None:
         self._view = lookup.view
-        self._patterns = {term: [lookup.pattern(run) for run in term.runs] for term in terms}
+        self._patterns = {term: [lookup.pattern(run) for run in term.runs] for term in query.terms}
         every = [pattern for patterns in self._patterns.values() for pattern in patterns]
+        # It counts as one more find, so that "van Gogh" is shown and not "Gogh, Vincent van".
+        every.append(lookup.pattern(words(query.text)))
         self._stems = {
             pattern: [_stems(forms) for forms in pattern] for pattern in every if pattern
         }
@@ -64,9 +66,9 @@ class Excerpts:
                 for pattern, stems in self._stems.items()
                 if pattern not in spans and all(any(s in folded for s in one) for one in stems)
             ]
-            words, variants = located(without_urls(block)) if wanted else ([], [])
+            in_order, variants = located(without_urls(block)) if wanted else ([], [])
             for pattern in wanted:
-                among = words + variants if len(pattern) == 1 else words
+                among = in_order + variants if len(pattern) == 1 else in_order
                 if span := _first(pattern, among):
                     spans[pattern] = offset + span[0], offset + span[1]
             if len(spans) == len(self._stems):
@@ -92,12 +94,12 @@ def _next_gap(text: str, at: int) -> int:
     return gap.start() if gap else at
 
 
-def _first(pattern: Pattern, words: Sequence[tuple[str, int, int]]) -> tuple[int, int] | None:
-    for at in range(len(words) - len(pattern) + 1):
-        if words[at][0] in pattern[0] and all(
-            words[at + n][0] in forms for n, forms in enumerate(pattern)
+def _first(pattern: Pattern, among: Sequence[Located]) -> tuple[int, int] | None:
+    for at in range(len(among) - len(pattern) + 1):
+        if among[at][0] in pattern[0] and all(
+            among[at + n][0] in forms for n, forms in enumerate(pattern)
         ):
-            return words[at][1], words[at + len(pattern) - 1][2]
+            return among[at][1], among[at + len(pattern) - 1][2]
     return None
 
 

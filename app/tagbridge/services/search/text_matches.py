@@ -20,7 +20,7 @@ def of_results(outcome: Outcome, results: Sequence[Item]) -> dict[int, list[Matc
         return {}
     rows = outcome.index.rows_of(np.array([item.pk for item in results], np.int64))
     typed = outcome.query.words.terms
-    excerpts, found = Excerpts(text.lookup, typed), {}
+    excerpts, found = Excerpts(text.lookup, outcome.query.words), {}
     tags = outcome.matchers.among(outcome.index.mask(rows)).tags
     rejecting = [set(tags.rejecting(word).tolist()) for word in outcome.query.typed_words]
     containing = {number for term in typed for number in text.tags_containing(term).tolist()}
