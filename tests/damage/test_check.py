@@ -120,6 +120,10 @@ def test_previews_without_a_checksum_are_checked_by_decoding(client, sqlite_sett
             stored(content, rendition).write_bytes(data)
         if harm is None:
             assert (found(sqlite_settings), check(sqlite_settings).without_checksum) == ([], 2)
+            assert (found(sqlite_settings, True), check(sqlite_settings).without_checksum) == (
+                [],
+                0,
+            )
             continue
         harm(stored(content, "preview"))
         assert ("default", "a", "preview", True) in found(sqlite_settings, repair=True)

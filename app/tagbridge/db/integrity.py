@@ -93,7 +93,8 @@ def former_owner(connection: Connection, collection_pk: int, sha256: str) -> str
     """The id of the picture whose history keeps these bytes."""
     event = t.history.c
     keeps = event.collection_pk == collection_pk, event.kept_sha256 == sha256
-    return connection.scalar(select(event.item_id).where(*keeps).limit(1))
+    id: str | None = connection.scalar(select(event.item_id).where(*keeps).limit(1))
+    return id
 
 
 def _owner(table: Table) -> Column[int] | None:

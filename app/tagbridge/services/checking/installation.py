@@ -57,8 +57,9 @@ def _of_database(database: Database) -> Iterator[Problem]:
         database.migrate()
     for table in tables.schema.sorted_tables:
         if fault := integrity.read_fault(database, table):
-            for names in integrity.unreadable_items(database, table) or [()]:
-                yield problem(f"A row of the table {table.name} cannot be read ({fault})", *names)
+            said = f"A row of the table {table.name} cannot be read ({fault})"
+            owners = integrity.unreadable_items(database, table)
+            yield from [problem(said, *names) for names in owners] or [problem(said)]
         elif not faults:
             with database.read() as connection:
                 for owner, count in integrity.orphans(connection, table):

@@ -28,7 +28,7 @@ _PAGE = 200
 _DERIVED: tuple[Rendition, ...] = ("preview", "thumbnail")
 _CELL = 16
 _MOST_DIFFERENCE = 8
-"""Of 255, between the same cell of a sound preview and its thumbnail. See `_agree`."""
+"""Of 255, between the same cell of a sound preview and its thumbnail. Photos stay under 3."""
 
 _REPAIR = "`tagbridge check --repair` makes it again."
 _SEND_AGAIN = "Upload or import the image again, or copy the file from a backup."
@@ -68,10 +68,15 @@ def _check(
 ) -> tuple[dict[Rendition, Condition], list[Problem]]:
     states = _conditions(context, item)
     lost = [rendition for rendition, state in states.items() if state in LOST]
-    if not lost or _has_changed(context, item):
+    renewed = [one for one, state in states.items() if repair and state == "unrecorded"]
+    if not (lost or renewed) or _has_changed(context, item):
         return states, []
     problems = []
     with _sound_original(context, item) as original:
+        # Decoding misses small flaws, so files without a checksum give way to ones that have it.
+        for rendition in renewed if original else ():
+            if _repaired(context, item, rendition, original):
+                states[rendition] = "intact"
         for rendition in lost:
             said = f"It is {states[rendition]}."
             from_preview = rendition == "thumbnail" and "preview" not in lost
@@ -122,9 +127,10 @@ def _by_decoding(
 
 
 def _agree(preview: Pixels, thumbnail: Pixels) -> bool:
-    """A changed byte in a JPEG usually shifts or tints all that follows it."""
+    """A changed byte in a JPEG often shifts or tints all that follows it."""
     height, width = thumbnail.shape[:2]
-    size = max(1, width // _CELL), max(1, height // _CELL)
+    if 0 in (size := (width // _CELL, height // _CELL)):
+        return True
     first, second = (
         np.asarray(Image.fromarray(pixels).resize(size, Image.Resampling.BILINEAR), int)
         for pixels in (preview, thumbnail)
