@@ -15,6 +15,7 @@ from hub import MODEL, WEIGHTS, Hub
 from service import C, changed, eventually, finished, picture, running, upload
 from tagbridge.services import checking
 from tagbridge.services.runtime import indexes
+from tagbridge.services.runtime.embedder import EmbedderSource
 from tagbridge_models.embedding import Embedder, hub
 from tagbridge_models.errors import ModelUnavailableError
 
@@ -198,3 +199,11 @@ def test_an_unforeseen_failure_at_the_start_is_reported_and_tried_again(
             eventually(lambda: "ZeroDivisionError" in client.get("/readyz").text)
             patch.undo()
             eventually(lambda: client.get("/readyz").is_success)
+
+
+def test_a_damaged_note_of_an_earlier_model_stops_nothing(tiny):
+    tiny.cache_dir.mkdir()
+    (tiny.cache_dir / "siglip2-0.source").write_bytes(b"/mod\xff")
+    source = EmbedderSource(changed(tiny, embedding_model="fast"), print, Embedder)
+    source.load_earlier(lambda: {"siglip2-0"}, None)
+    assert source.earlier == {}

@@ -89,15 +89,15 @@ class EmbedderSource:
 
     def _open_earlier(self, identity: str) -> Embedder | None:
         shipped = shipped_record(identity)
-        source = shipped.source if shipped else None
-        with suppress(OSError):
-            source = self._note(identity).read_text("utf-8")
-        try:
-            embedder = self._open_source(source, _refuse_download) if source else None
-            if embedder and embedder.identity == identity:
-                return embedder
-        except ModelUnavailableError as error:
-            log.warning("%s", error)
+        sources = [shipped.source] if shipped else []
+        with suppress(OSError, ValueError):  # The note may be missing or damaged.
+            sources.insert(0, self._note(identity).read_text("utf-8"))
+        for source in filter(None, dict.fromkeys(sources)):
+            try:
+                if (embedder := self._open_source(source, _refuse_download)).identity == identity:
+                    return embedder
+            except ModelUnavailableError as error:
+                log.warning("%s", error)
         log.warning(
             "The earlier model %s is not at hand. Pictures are found by look again as the new "
             "model embeds them.",
