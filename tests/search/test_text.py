@@ -108,7 +108,7 @@ def test_ids_file_names_folders_and_numbers_are_found(shelf):
         assert shelf.ids(q)[:2] == [first], q
     assert shelf.ids("IMG_0044") == shelf.ids("37.100") == []
     assert shelf.ids("37.1") == [first, "x"]
-    assert shelf.ids("37.10") == ["IMG_0043.jpg"]
+    assert shelf.ids("37.10") == shelf.ids("37/10") == shelf.ids("37 10") == ["IMG_0043.jpg"]
     assert shelf.ids("L.37.1a") == ["x"]
     assert texts(shelf.search("oslo").results[0]) == [("oslo", "Oslo", "folder", "Oslo 2019")]
 
@@ -121,6 +121,12 @@ def test_a_whole_title_or_name_comes_first(shelf):
     assert shelf.ids("portrait of a woman")[0] == "p2"
     assert shelf.ids("portraits of women")[0] == "p1"
     assert shelf.ids("Thomas Cole") == ["a", "b"]
+
+
+def test_a_slip_that_is_another_word_still_puts_its_title_first(shelf):
+    titled(shelf, "Tripod silver screen", "Sliver screen", "Sliver tripod")
+    reply = shelf.search("tripod sliver screen")
+    assert (reply.corrected, reply.results[0].id) == (None, "p0")
 
 
 def test_a_misspelt_word_is_corrected_and_reported(shelf):

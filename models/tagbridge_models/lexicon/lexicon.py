@@ -43,6 +43,8 @@ class Lexicon:
         self._may_start_compound = lru_cache(_CACHED)(self._find_compound_start)
         self._number = lru_cache(_CACHED)(self._find_number)
         self._vector = lru_cache(_CACHED // 8)(self._relatedness.vector)
+        self._key = lru_cache(_CACHED)(self._forms.key)
+        self._short_meanings = lru_cache(_CACHED // 4)(self._find_meanings)
         self._inflected = lru_cache(_CACHED)(self._forms.singular_and_plurals)
         self._name = lru_cache(_CACHED)(self._find_name)
 
@@ -61,7 +63,7 @@ class Lexicon:
 
         Keys are stored, so a change to this function needs a migration.
         """
-        return self._forms.key(text)
+        return self._key(text) if len(text) <= LONGEST_NOUN else self._forms.key(text)
 
     def singular_and_plurals(self, word: str) -> tuple[str, ...]:
         """One word in lower case, and then the others with its key: "mouse" and "mice"."""
@@ -69,6 +71,9 @@ class Lexicon:
 
     def meanings(self, word: str) -> tuple[Meaning, ...]:
         """The noun senses of a word's key, then of its other forms, each by falling frequency."""
+        return (self._short_meanings if len(word) <= LONGEST_NOUN else self._find_meanings)(word)
+
+    def _find_meanings(self, word: str) -> tuple[Meaning, ...]:
         found: dict[str, Meaning] = {}
         written, key = normalise(word), self.key(word)
         entries = [

@@ -21,6 +21,8 @@ _PIECES = re.compile(
     | (?P<word>(?:[^\s,，、"“”„«»「」]|(?<=[0-9]),(?=[0-9]{3}\b))+)""",
     re.VERBOSE,
 )
+_NUMBER = re.compile(r"(?:[^\W\d_]{1,4}[-./ ]?)?\d+(?:[-./_ ]\d+)+[^\W\d_]?")
+_BETWEEN_DIGITS = re.compile(r"(?<=\d)[-./_ ](?=\d)")
 _LONGEST_TAG = 8
 _MOST_EMBEDDED = 6
 _LONGEST_LISTED = 4
@@ -94,8 +96,8 @@ def parse(
     With `lookup`, so are a file's name and an artist's, and "no" in a title excludes nothing.
     """
     q = " ".join(q.split())
-    if q and is_tag(q):
-        return Parsed((Phrase(q, (Term(q),)),), text=q)
+    if whole := (q if q and is_tag(q) else lookup and _as_catalogued(q, lookup)):
+        return Parsed((Phrase(whole, (Term(whole),)),), text=whole)
 
     def is_title(text: str) -> bool:
         return bool(lookup and lookup.count(words(text), lambda field: field.is_title, whole=True))
@@ -146,6 +148,15 @@ def _split(q: str, negations: Negations | None) -> tuple[list[tuple[str, bool]],
             excluded += negated
             plain = []
     return [phrase for phrase in phrases if phrase[0]], list(dict.fromkeys(filter(None, excluded)))
+
+
+def _as_catalogued(q: str, lookup: TextLookup) -> str | None:
+    """A number with the signs that the catalogue puts in it, such as "17.190.5" for "17/190/5"."""
+    if not _NUMBER.fullmatch(q):
+        return None
+    forms = (_BETWEEN_DIGITS.sub(sign, q) for sign in (r"\g<0>", ".", "-"))
+    found = next((form for form in forms if lookup.count(words(form), whole=True)), None)
+    return found if found != q else None
 
 
 def _is_code(text: str, lookup: TextLookup | None) -> bool:

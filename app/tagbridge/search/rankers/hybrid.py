@@ -9,7 +9,7 @@ import numpy as np
 from tagbridge.search.index.expansion import QueryWord
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.query.parsing import Phrase
-from tagbridge.search.scoring import blend
+from tagbridge.search.scoring import blend, exact
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher
 from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge.search.scoring.text_match import TextMatcher
@@ -28,7 +28,8 @@ def rank(
     phrases = [_phrase(phrase, tags, text, embeddings) for phrase in query.words.embedded_phrases]
     examples = [_examples(query, tags, embeddings)] if query.examples else []
     ranking = blend.ranking(tags.candidates, phrases, examples, cutoff=query.cutoff)
-    return text.exact_first(query, ranking, _EXACT)
+    is_answered = all(part.by_look.any() for part in phrases)
+    return exact.first(text.lookup, query, ranking, _EXACT, is_answered=is_answered)
 
 
 def _phrase(

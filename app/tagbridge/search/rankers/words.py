@@ -4,6 +4,7 @@ import numpy as np
 
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.scoring import exact
 from tagbridge.search.scoring.hits import mean_of
 from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge.search.scoring.text_match import TextMatcher
@@ -21,10 +22,14 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
     """By equation 12. Doubtful tags lower a score, and text that holds a term raises it."""
     allowed = tags.candidates.allowed
     by_tags, in_text = np.zeros(len(allowed), np.bool_), []
+    by_all = allowed.copy()
     for term, word in zip(query.words.terms, query.typed_words, strict=True):
         rejected = tags.rejecting(word)
-        by_tags |= tags.carrying(word, rejected)
+        matching = tags.carrying(word, rejected)
+        by_tags |= matching
         in_text.append(text.holding(term).without(rejected))
+        matching[in_text[-1].rows] = True
+        by_all &= matching
     for word in query.example_words:
         by_tags |= tags.carrying(word, tags.rejecting(word))
     by_text = tags.candidates.mask_of(hits.rows for hits in in_text)
@@ -41,7 +46,8 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
         scores += _TEXT * mean_of(in_text, len(allowed))[rows]
     if query.typed_words:
         scores -= _DOUBT * _doubt(query, tags, rows, by_tags[rows])
-    return text.exact_first(query, Ranking(rows, scores, distances, by_text=by_text), _EXACT)
+    ranking = Ranking(rows, scores, distances, by_text=by_text)
+    return exact.first(text.lookup, query, ranking, _EXACT, is_answered=bool(by_all.any()))
 
 
 def _doubt(query: Query, tags: TagMatcher, rows: Rows, by_tags: Mask) -> Floats:

@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
-from tagbridge.db.text.passages import FILE_NAME, ID, Field
-from tagbridge.db.text.words import UNSPACED, words
+from tagbridge.db.text.passages import Field
+from tagbridge.db.text.words import UNSPACED
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.text.kernels import Levels
 from tagbridge.search.index.text.lookup import Passages, TextLookup
-from tagbridge.search.query import names
-from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.query.parsing import Term
 from tagbridge.search.scoring.hits import Hits
 from tagbridge.search.scoring.tag_match import TagMatcher
@@ -25,9 +22,6 @@ _PLAIN_LENGTH = 8
 _PART_OF_TAG = 0.75
 """A word inside a human tag counts as text: less than a title, and more than another field."""
 _SHARE_OF_RUN = 0.3
-
-_IN_ORDER, _WHOLE_BUT_PLURAL, _WHOLE, _WHOLE_TITLE = 1, 10, 20, 30
-"""How exactly a passage is the query. Ten of these outweigh all else that a ranker scores."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,34 +46,6 @@ class TextMatcher:
         return Hits(
             rows, total[rows] * np.float32(_rarity(holders, candidates.population) / _TITLE)
         )
-
-    def exact_first(self, query: Query, ranking: Ranking, step: float) -> Ranking:
-        """Raise the results of which the query is a whole title, name or number.
-
-        `step` is more than the ranker's own scores can differ by.
-        """
-        typed = words(query.words.text)
-        if query.examples or ranking.by_text is None or not ranking.by_text.any():
-            return ranking
-        lookup = self.lookup
-        # An everyday word is the whole value of many a field, and that says little.
-        telling = len(typed) > 1 or names.is_in_catalogue(lookup, query.words.text)
-
-        def rate(found: Passages, whole: int, whole_title: int) -> NDArray[np.float32]:
-            def of_field(field: Field) -> int:
-                is_own_name = field.is_title or (telling and field in (ID, FILE_NAME))
-                return whole_title if is_own_name else whole * telling
-
-            partly = np.float32(_IN_ORDER * (len(typed) > 1))
-            return np.where(found.lengths == len(typed), found.by_field(of_field), partly)
-
-        pattern, as_written = lookup.pattern(typed), lookup.pattern(typed, as_written=True)
-        levels = lookup.levels(as_written, partial(rate, whole=_WHOLE, whole_title=_WHOLE_TITLE))
-        if pattern != as_written:
-            loosely = partial(rate, whole=_WHOLE_BUT_PLURAL, whole_title=_WHOLE_BUT_PLURAL)
-            np.maximum(levels, lookup.levels(pattern, loosely), out=levels)
-        levels *= ranking.by_text
-        return replace(ranking, scores=ranking.scores + levels[ranking.rows] * (step / 10))
 
     def tags_containing(self, term: Term) -> Rows:
         """The numbers of the tags of which the term is only a part."""

@@ -64,7 +64,9 @@ class Segment:
         """The passages in which the pattern stands, and how often it does in each."""
         lists = []
         for forms in pattern:
-            lists.append([found for form in forms if len(found := self._positions(form))])
+            lists.append(
+                [found for form in dict.fromkeys(forms) if len(found := self._positions(form))]
+            )
             if not lists[-1]:
                 return _NONE, _NONE
         rarest, *others = sorted(range(len(lists)), key=lambda at: sum(map(len, lists[at])))
