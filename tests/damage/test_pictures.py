@@ -10,6 +10,7 @@ from PIL import Image
 from archives import zipped
 from harm import HARMS, cut, flip, remove
 from service import C, changed, cli, finished, picture, running, upload
+from tagbridge.db import signatures
 from tagbridge.errors import StorageUnavailableError
 from tagbridge.services.library import collections, files, images
 from tagbridge.services.transfer import backups
@@ -92,6 +93,8 @@ def test_the_same_bytes_repair_a_picture(client, living, stored, way):
     for number, harm in enumerate(HARMS):
         for path in paths:
             harm(path)
+        with living.context.database.write() as connection:
+            signatures.store(connection, 1, 1, signatures.UNREADABLE)
         refused = client.get(f"{C}/originals/a.jpg")
         assert (refused.status_code, "'a.jpg'" in refused.json()["detail"]) == (404, True)
         if way == "upload":
@@ -102,6 +105,7 @@ def test_the_same_bytes_repair_a_picture(client, living, stored, way):
         else:
             living.send(archive, "a.zip" if way == "same zip" else f"{number}.zip")
         assert [path.read_bytes() for path in paths] == good
+        assert client.get(f"{C}/duplicates").json()["warnings"] == []
 
 
 @pytest.mark.slow

@@ -89,6 +89,15 @@ def unreadable(connection: Connection, collection_pk: int) -> list[str]:
     return sorted(connection.scalars(query))
 
 
+def retry_unreadable(connection: Connection, item_pks: Sequence[int]) -> None:
+    """Their thumbnails are repaired, so those that had no signature count as `missing` again."""
+    c = t.signatures.c
+    for chunk in chunks(item_pks):
+        connection.execute(
+            delete(t.signatures).where(c.item_pk.in_(chunk), c.signature == UNREADABLE)
+        )
+
+
 def pairs(connection: Connection, collection_pk: int) -> list[tuple[int, int]]:
     """Newer and older images that are duplicates. Identical files need no signature for this."""
     pair, item = t.duplicate_pairs.c, t.items.c

@@ -107,7 +107,8 @@ def writing(
                 # A delete of the same bytes may have swept the files since they were put.
                 _put_missing_files(context, collection_pk, content)
             yield (writer := Writer(context, connection, locked, author))
-            used = [bool(items.with_content(connection, locked.pk, one.sha256)) for one in batch]
+            used = [items.with_content(connection, locked.pk, one.sha256) for one in batch]
+            signatures.retry_unreadable(connection, [item.pk for each in used for item in each])
             garbage.forget(connection, list(compress(notes, used)))
             follow_ups = writer.enqueue_tagging()
         notes = [note for note, kept in zip(notes, used, strict=True) if not kept] + writer.notes

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, get_args
 
-from tagbridge.db import collections, garbage, items
+from tagbridge.db import collections, garbage, items, signatures
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history
 from tagbridge.errors import DamagedFileError, NotFoundError, TooLargeError, UnsupportedFormatError
@@ -128,8 +128,13 @@ def replace(context: Context, item: Item, rendition: Rendition, content: bytes |
     put(context, key_of(item, rendition), rendition, content)
     log.info("The %s of %r was missing or damaged, and is repaired.", rendition, item.id)
     with context.database.read() as connection:
-        current = items.by_pk(connection, [item.pk])
-    if not (current and current[0].sha256 == item.sha256):
+        users = items.with_content(connection, item.collection_pk, item.sha256 or "")
+        pks = [user.pk for user in users]
+        lacks_signature = len(signatures.of(connection, pks)) < len(pks)
+    if rendition == "thumbnail" and lacks_signature:
+        with context.database.write() as connection:
+            signatures.retry_unreadable(connection, pks)
+    if not users:
         # It was deleted meanwhile, and its file must not come back.
         sweep(context, [], [(item.collection_pk, item.sha256 or "")])
 
