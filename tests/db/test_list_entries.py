@@ -11,7 +11,7 @@ from tagbridge.db.database import Database
 
 METADATA = {
     "a": {"Medium": "ink|chalk", "Creator": ["Ann", "Bob; Cy"], "Title": "Zoo; a view"},
-    "b": {"Medium": "gouache", "Born": "1835|1910", "Title": "Mill"},
+    "b": {"Medium": "gouache", "Born": "1835|1910", "Title": "Mill", "K" * 300: {"a": 1.5}},
 }
 MATCHES = {
     "Medium=ink": ["a"],
@@ -48,10 +48,10 @@ def found(client, **params):
 
 
 def entries(client):
-    values = tables.metadata_values.c
-    query = sa.select(values.item_pk, values.key, values.text, values.number)
     with client.app.state.context.database.read() as connection:
-        return set(connection.execute(query.where(values.position < 0)).all())
+        return {
+            row for row in connection.execute(tables.field_values.select()) if row.key != "seen"
+        }
 
 
 def test_filters_match_each_entry_and_sorting_uses_the_whole_text(client):

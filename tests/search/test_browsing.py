@@ -8,7 +8,6 @@ import pytest
 from service import cli, picture, running, upload
 from tagbridge.db import changes
 from tagbridge.search.rankers import irm
-from tagbridge.search.scoring import ordering
 from tagbridge.services.search import answer
 from tagbridge_models.vision import regions
 
@@ -26,7 +25,8 @@ def museum(shelf):
 @pytest.mark.parametrize(
     ("filters", "expected"),
     [
-        (["year=1880"], "bc"),
+        (["year=1880"], "c"),
+        (["year=1880.00"], "bc"),
         (["YEAR>=1000"], "bc"),
         (["year>=900", "year<=1000"], "d"),
         (["place=paris", "Place=KÖLN"], "cd"),
@@ -42,9 +42,7 @@ def test_filters(museum, filters, expected):
     assert "".join(museum.ids(filter=filters)) == expected
 
 
-@pytest.mark.parametrize("few", [0, 100])
-def test_sorting_puts_numbers_before_text_and_the_missing_last(museum, monkeypatch, few):
-    monkeypatch.setattr(ordering, "_FEW", few)
+def test_sorting_puts_numbers_before_text_and_the_missing_last(museum):
     orders = {"year": "dbcea", "-Year": "bcdea", "created_at": "dcbea", "-created_at": "aebcd"}
     for sort, expected in (orders | {"place": "cdabe", "relevance": "abcde"}).items():
         assert "".join(museum.ids(sort=sort)) == expected

@@ -12,6 +12,7 @@ from tagbridge.cli import (
     duplicates,
     evaluate,
     export,
+    fields,
     history,
     rename,
     review,
@@ -34,6 +35,7 @@ app.command()(serve.serve)
 app.command()(tag.tag)
 app.command("import")(transfer.import_)
 app.command()(search.search)
+app.command()(fields.fields)
 app.command()(duplicates.duplicates)
 app.command()(rename.rename)
 app.command()(history.edit)

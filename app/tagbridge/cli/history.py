@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tagbridge.cli import output
+from tagbridge.cli.fields import AnyFilters, Folders, HasKeys, LacksKeys
 from tagbridge.cli.transfer import print_report
 from tagbridge.errors import InvalidInputError
 
@@ -76,6 +77,10 @@ def edit(
     search: Annotated[str | None, typer.Option(help="Edit what these words find.")] = None,
     tag: Annotated[list[str] | None, typer.Option(help="Edit the images with this tag.")] = None,
     filter: Annotated[list[str] | None, typer.Option(help="Edit those with key=value.")] = None,
+    any_of: AnyFilters = None,
+    has: HasKeys = None,
+    lacks: LacksKeys = None,
+    folder: Folders = None,
     add: Annotated[list[str] | None, typer.Option(help="A tag to add.")] = None,
     reject: Annotated[list[str] | None, typer.Option(help="A tag to reject.")] = None,
     remove: Annotated[list[str] | None, typer.Option(help="A tag to remove.")] = None,
@@ -94,6 +99,7 @@ def edit(
     from tagbridge.services.search import selection
 
     chosen = {"q": search, "tag": tag, "filter": filter}
+    chosen |= {"any": any_of, "has": has, "lacks": lacks, "folder": folder}
     chosen = {name: value for name, value in chosen.items() if value is not None}
     request = BulkEdit.model_validate(
         {

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from tagbridge.cli import output
+from tagbridge.cli.fields import AnyFilters, Folders, HasKeys, LacksKeys
 
 
 def search(
@@ -24,7 +25,19 @@ def search(
     bag: Annotated[str, typer.Option(help="Which tags count: both, human or machine.")] = "both",
     tag: Annotated[list[str] | None, typer.Option(help="A tag that results must carry.")] = None,
     filter: Annotated[
-        list[str] | None, typer.Option(help="key=value, key>=value or key<=value.")
+        list[str] | None, typer.Option(help="key=value, or with !=, >, >=, < or <=.")
+    ] = None,
+    any_of: AnyFilters = None,
+    has: HasKeys = None,
+    lacks: LacksKeys = None,
+    folder: Folders = None,
+    facets: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Count the values of this key.")
+    ] = None,
+    facet_limit: Annotated[int, typer.Option(help="The most values of each facet.")] = 30,
+    group_by: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="One result for each value of a key, or for duplicates."),
     ] = None,
     min_confidence: Annotated[
         float, typer.Option(min=0, max=1, help="Ignore machine tags below this confidence.")
@@ -50,6 +63,8 @@ def search(
     from tagbridge.services.search import examples
 
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
+    fields |= {"any": any_of or [], "has": has or [], "lacks": lacks or [], "folder": folder or []}
+    fields |= {"facets": facets or [], "facet_limit": facet_limit, "group_by": group_by}
     fields |= {"region": region}
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
     fields |= {"min_confidence": min_confidence, "spelling": spelling}
@@ -77,12 +92,16 @@ def search(
         if box := getattr(result, "box", None):
             why.append("at " + ",".join(f"{edge:.2f}" for edge in box))
         texts = dict.fromkeys(f"{m.field}: {m.excerpt}" for m in result.matches if m.field)
-        rows.append((result.id, f"{result.score:.3f}", ", ".join(why), "; ".join(texts)))
+        group = f"{result.group.value or ''} ({result.group.count:,})" if result.group else ""
+        rows.append((result.id, f"{result.score:.3f}", ", ".join(why), group, "; ".join(texts)))
     if rows:
-        shown = 4 if any(row[3] for row in rows) else 3
-        output.print_table(
-            ("id", "score", "matched", "text")[:shown], [row[:shown] for row in rows]
-        )
+        headers = ("id", "score", "matched", "group", "text")
+        shown = [at for at in range(len(headers)) if at < 3 or any(row[at] for row in rows)]
+        output.print_table([headers[at] for at in shown], [[r[at] for at in shown] for r in rows])
+    for key, counts in reply.facets.metadata.items():
+        if counts:
+            print()
+            output.print_table((key, "results"), [(c.value, f"{c.count:,}") for c in counts])
     for warning in reply.warnings:
         typer.echo(output.safe(f"Warning: {warning}"), err=True)
     typer.echo(f"{len(rows)} of {reply.total:,} results, ranked by {reply.ranker}", err=True)

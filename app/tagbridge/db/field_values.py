@@ -1,67 +1,89 @@
-"""The copy of metadata that filters and sorting read."""
+"""Metadata again, a row for each item and key, so that one key can be read without the others."""
 
-import math
-import re
-import unicodedata
-from collections.abc import Container, Iterator
-from typing import Any
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import ColumnElement, Connection, Select, delete, func, insert, select
 
 from tagbridge.db import tables as t
+from tagbridge.db.bulk.keys import Keys
+from tagbridge.db.database import chunks
 from tagbridge.db.items import Item
+from tagbridge.fields import values
 
-_INDEXED_CHARS = 250
-_LIST_ENTRY_CHARS = 80
-_NUMBER = re.compile(r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+Cell: TypeAlias = tuple[int, str, bool]
+"""An item's row key, all that it says under one key, and whether that is private."""
 
-
-def fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold().strip()[:_INDEXED_CHARS]
-
-
-def as_number(text: str) -> float | None:
-    number = float(text) if _NUMBER.fullmatch(text.strip()) else math.inf
-    return number if math.isfinite(number) else None
+_C = t.field_values.c
+_PART = 20_000
 
 
-def store(connection: Connection, item: Item, private: Container[str]) -> None:
-    values = list(flatten("", item.metadata))
-    owner = {"collection_pk": item.collection_pk, "item_pk": item.pk}
-    entries = [(key, entry) for key, text in values for entry in _list_entries(key, text)]
-    value_rows = [
-        {**owner, "position": at, "key": fold(key), "text": fold(text), "number": as_number(text)}
-        | {"private": key in private}
-        for at, (key, text) in enumerate([*entries, *values], -len(entries))
+def rows(
+    collection_pk: int, item_pk: int, metadata: Mapping[str, Any], private: Collection[str] = ()
+) -> list[dict[str, Any]]:
+    """`private` are the keys whose values only a caller who may write can filter by."""
+    hidden = {values.field_key(key) for key in private}
+    return [
+        {
+            "collection_pk": collection_pk,
+            "key": key,
+            "item_pk": item_pk,
+            "text": text,
+            "private": key in hidden,
+        }
+        for key, text in values.cells(metadata).items()
     ]
-    connection.execute(delete(t.metadata_values).where(t.metadata_values.c.item_pk == item.pk))
-    if value_rows:
-        connection.execute(insert(t.metadata_values), value_rows)
 
 
-def _list_entries(key: str, text: str) -> list[str]:
-    """The values in a text such as `ink|chalk`. In titles and prose, only `|` separates."""
-    if "|" in text:
-        entries = text.split("|")
-    else:
-        entries = re.split("[;\n]", text)
-        if len(entries) == 1 or is_title(key) or max(map(len, entries)) > _LIST_ENTRY_CHARS:
-            return []
-    return list(dict.fromkeys(filter(None, map(str.strip, entries))))
+def add(connection: Connection, new: Sequence[Mapping[str, Any]]) -> None:
+    """Store the `rows` of items that have none."""
+    if new:
+        connection.execute(insert(t.field_values), new)
 
 
-def is_title(key: str) -> bool:
-    names = {"title", "titles", "titel", "titre", "titolo", "título", "headline", "标题"}
-    return not names.isdisjoint(re.split(r"[\W_]+", fold(key)))
+def replace(connection: Connection, changed: Sequence[tuple[Item, Collection[str]]]) -> None:
+    """Call it after changing items' metadata. Each comes with its private keys."""
+    for pks in chunks([item.pk for item, _ in changed]):
+        connection.execute(delete(t.field_values).where(_C.item_pk.in_(pks)))
+    made = (rows(item.collection_pk, item.pk, item.metadata, keys) for item, keys in changed)
+    add(connection, [row for part in made for row in part])
 
 
-def flatten(key: str, value: Any) -> Iterator[tuple[str, str]]:
-    """Each scalar under its dotted key. A list gives its key several values."""
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from flatten(f"{key}.{name}" if key else name, inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from flatten(key, inner)
-    elif value is not None:
-        yield key, str(value)
+def keys(connection: Connection, collection_pk: int, after: str = "") -> Iterator[str]:
+    """In order. Each takes one step in the index, however many items have it."""
+    first = select(func.min(_C.key)).where(_C.collection_pk == collection_pk)
+    while (key := connection.scalar(first.where(_C.key > after))) is not None:
+        yield key
+        after = key
+
+
+def cells(
+    connection: Connection, collection_pk: int, key: str, among: Keys | None = None
+) -> Iterator[Sequence[Cell]]:
+    query = select(_C.item_pk, _C.text, _C.private)
+    query = query.where(_C.collection_pk == collection_pk, _C.key == key)
+    for part in _parts(connection, query, _C.item_pk, among):
+        yield list(map(tuple, part))
+
+
+def folders(
+    connection: Connection, collection_pk: int, among: Keys | None = None
+) -> Iterator[Sequence[Cell]]:
+    """The folder in each id that has one, as if it were a field."""
+    c = t.items.c
+    query = select(c.pk, c.id)
+    if among is None:
+        query = query.where(c.collection_pk == collection_pk)
+    for part in _parts(connection, query, c.pk, among):
+        yield [(pk, id.rpartition("/")[0], False) for pk, id in part if "/" in id]
+
+
+def _parts(
+    connection: Connection,
+    query: Select[*tuple[Any, ...]],
+    pk: ColumnElement[int],
+    among: Keys | None,
+) -> Iterable[Sequence[Any]]:
+    if among is None:
+        return connection.execute(query.execution_options(yield_per=_PART)).partitions()
+    return (connection.execute(query.where(pk.in_(pks))).all() for pks in chunks(among.tolist()))

@@ -236,21 +236,17 @@ duplicate_pairs = Table(
     sqlite_with_rowid=False,
 )
 
-# Metadata again, one row a value, for filters and sorting. A text such as `ink|chalk` also has a
-# row for each of its entries. Those have negative positions, and sorting ignores them.
-metadata_values = Table(
-    "metadata_values",
+# Metadata again, one row for each item and key. Searches load a key's rows into memory.
+field_values = Table(
+    "field_values",
     schema,
+    _collection_copy(primary_key=True),
+    Column("key", ExactText, primary_key=True),
     _owned_by("item", primary_key=True),
-    Column("position", Integer, primary_key=True),
-    _collection_copy(),
-    Column("key", ExactText, nullable=False),
-    Column("text", ExactText, nullable=False),
-    Column("number", Double),
+    Column("text", Text, nullable=False),
     # Hidden from the read key.
-    Column("private", Boolean, nullable=False, server_default=false()),
-    Index(None, "collection_pk", "key", "text"),
-    Index(None, "collection_pk", "key", "number"),
+    Column("private", Boolean, nullable=False),
+    Index(None, "item_pk"),
     sqlite_with_rowid=False,
 )
 

@@ -20,10 +20,11 @@ from tagbridge.api.dependencies import (
 from tagbridge.api.language import LabellingPresenter, Language
 from tagbridge.api.problems import invalid, problems
 from tagbridge.errors import InvalidInputError
+from tagbridge.schemas.fields import FieldList
 from tagbridge.schemas.search import REPEATABLE, SearchReply, SearchRequest, TagList
 from tagbridge.schemas.teaching import Purpose, Review
 from tagbridge.schemas.vocabulary import Concept
-from tagbridge.services.search import answer, completion, concepts, examples
+from tagbridge.services.search import answer, completion, concepts, examples, field_list
 from tagbridge.services.tagging import review
 
 router = APIRouter(tags=["Search"])
@@ -141,6 +142,18 @@ def list_tags(
 ) -> TagList:
     """The images' tags with their counts, commonest first."""
     return completion.complete(context, collection, prefix, limit, lang)
+
+
+@router.get(f"{COLLECTION}/fields")
+def list_fields(
+    context: AppContext,
+    collection: PathCollection,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    cursor: Annotated[str | None, Query(max_length=1000)] = None,
+    values: Annotated[int, Query(ge=0, le=1000, description="The most values of each.")] = 10,
+) -> FieldList:
+    """The images' metadata keys, each with its kind and its range or commonest values."""
+    return field_list.page(context, collection, limit, cursor, values)
 
 
 @router.get(f"{COLLECTION}/review")

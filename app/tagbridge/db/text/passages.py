@@ -5,10 +5,10 @@ from functools import lru_cache
 from posixpath import splitext
 from typing import NamedTuple
 
-from tagbridge.db.field_values import flatten
 from tagbridge.db.items import Item
 from tagbridge.db.text.words import words
 from tagbridge.db.views import View
+from tagbridge.fields.values import flatten
 
 _TITLES = frozenset(words("title titles titel titre titolo título headline"))
 _CREATORS = frozenset(

@@ -8,6 +8,7 @@ from tagbridge.fields.readings import Reading
 from tagbridge_models.lexicon.folding import fold
 
 _LONGEST = 250
+_NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 # Folding makes hyphens of dashes, and only a dash tells the years 1901-05 from May 1901.
 _DASHED_YEARS = re.compile(r"(?<![-–\d])(\d{4})[–—](?=\d\d?(?![-–\d]))")
 
@@ -15,7 +16,9 @@ _DASHED_YEARS = re.compile(r"(?<![-–\d])(\d{4})[–—](?=\d\d?(?![-–\d]))")
 def read_date(text: str) -> Reading | None:
     if len(text) > _LONGEST:
         return None
-    return numeric.read(text.strip()) or _read_in_words(text)
+    if reading := numeric.read(text := text.strip()):
+        return reading
+    return None if _NUMBER.fullmatch(text) else _read_in_words(text)
 
 
 def is_undated(text: str) -> bool:

@@ -11,7 +11,7 @@ DAY = 86_400
 MONTH = 31 * DAY
 YEAR = 12 * MONTH
 
-_DAYS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
+DAYS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 
 
 def years(first: int, last: int) -> Span:
@@ -20,7 +20,7 @@ def years(first: int, last: int) -> Span:
 
 def span_of(year: int, month: int = 0, day: int = 0) -> Span | None:
     """A month or day of 0 is unknown. None if there is no such date."""
-    if not year or month > 12 or day > (_DAYS[month - 1] if month else 0):
+    if not year or month > 12 or day > (DAYS[month - 1] if month else 0):
         return None
     start = year * YEAR + max(month - 1, 0) * MONTH + max(day - 1, 0) * DAY
     return Span(start, start + (DAY if day else MONTH if month else YEAR))

@@ -71,7 +71,7 @@ class Scanner:
             self._era(text)
         elif kind == "word":
             self._word(text)
-        elif not text.replace(",", "").isdecimal() or len(text) > 11:
+        elif not text.replace(",", "").isdecimal() or len(text.replace(",", "")) > 8:
             self.is_clear = False
         elif len(text) <= 2:
             self._small_number(int(text), text if kind == "number" else "")

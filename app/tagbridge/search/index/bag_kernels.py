@@ -111,6 +111,27 @@ def _counts(
             result[np.uint32(entry >> 8)] += counted[np.uint8(entry)]
 
 
+@kernel
+def carried(
+    entries: _U32,
+    starts: _U32,
+    lengths: _U16,
+    rows: Rows,
+    kinds: NDArray[np.uint8],
+    table: _U64,
+    result: _U64,
+) -> None:
+    for place in range(len(rows)):
+        row = _visit(entries, starts, rows, place)
+        said = confirmed = np.uint64(0)
+        for at in range(starts[row], starts[row] + lengths[row]):
+            entry = entries[np.uint64(at)]
+            word, kind = np.uint32(entry >> 8), kinds[np.uint8(entry)]
+            said |= table[word, kind, 0]
+            confirmed |= table[word, kind, 1]
+        result[place] = np.uint32(said) & ~(said >> np.uint64(32) & ~confirmed)
+
+
 def bag_distances(
     entries: _U32,
     starts: _U32,

@@ -139,6 +139,18 @@ class Bags:
         """How many of the rows have each word, at a strength whose weight is above 0."""
         return bag_kernels.counts(*self._arrays(), rows, strengths, len(self.words))
 
+    def carried(
+        self, rows: Rows, kinds: NDArray[np.uint8], table: NDArray[np.uint64]
+    ) -> NDArray[np.uint64]:
+        """Which of up to 32 tags each row carries, as bits. `kinds` sorts the strengths.
+
+        `table[word, kind]` is two integers. The first has the tags that such an entry carries, and
+        32 bits higher those that it rejects. The second has those whose rejection it overrules.
+        """
+        result = np.empty(len(rows), np.uint64)
+        bag_kernels.carried(*self._arrays(), rows, kinds, table, result)
+        return result
+
     def distances(self, rows: Rows, edges: NDArray[np.uint8], bag: Bag) -> Doubles:
         """Equation 12 from a query to each row. `edges` is (query words, words)."""
         low, high = np.flatnonzero(confidences(bag))[[0, -1]]
@@ -154,4 +166,5 @@ def compile_kernels() -> None:
     bags = Bags.empty().put(rows, rows, np.array([HUMAN], np.uint32), (Word("", "", None),))
     bags.holding(np.ones(1, np.bool_), rows, strengths)
     bag_kernels.invert(*bags._arrays(), 1)
+    bags.carried(rows, np.zeros(HUMAN + 1, np.uint8), np.zeros((1, 1, 2), np.uint64))
     bags.distances(rows, np.zeros((1, 1), np.uint8), "both")

@@ -1,6 +1,6 @@
 """One state of a collection as search sees it, and the step from one state to the next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.bags import Bags
 from tagbridge.search.index.baselines import RANKS
 from tagbridge.search.index.columns import Column, Mask, Rows
+from tagbridge.search.index.derived import Derived
 from tagbridge.search.index.quantised import Codes
 from tagbridge.search.index.tag_senses import with_senses
 from tagbridge_models.arrays import Floats
@@ -56,6 +57,7 @@ class Index:
     codes: Codes | None
     admission: Admission | None = None
     """Decides which machine tags enter the bags. Only an index of bare vectors has none."""
+    derived: Derived = field(default_factory=Derived)
 
     @property
     def model(self) -> str:

@@ -9,6 +9,9 @@ from tagbridge.search.index.expansion import QueryExpansion, QueryWord
 from tagbridge.search.query.parsing import MAX_TERMS, Parsed
 from tagbridge_models.arrays import Doubles, Floats
 
+NARROW_IT = "Narrow the search with a tag or a filter."
+"""Ends each warning that not all candidates were looked at."""
+
 
 @dataclass(frozen=True, eq=False)
 class Example:

@@ -18,6 +18,7 @@ from tagbridge.search.index.snapshot import EMBEDDED
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.constants import Features, Scoring, SearchConstants
 from tagbridge.search.query.example_vectors import ExampleVector
+from tagbridge.search.query.model import NARROW_IT
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge.search.scoring import cutoff, features
 from tagbridge_models.arrays import Floats
@@ -54,7 +55,7 @@ class EmbeddingScores:
             return []
         return [
             f"Only the {self.compared:,} closest items were compared by look, so more may "
-            "match. Narrow the search with a tag or a filter."
+            f"match. {NARROW_IT}"
         ]
 
 

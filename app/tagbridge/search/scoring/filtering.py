@@ -1,33 +1,19 @@
-"""Which items a search may return: its scope, required tags, filters and exclusions."""
+"""Which items a search may return: its scope, required tags and exclusions."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Literal, TypeAlias, cast
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
 
 import numpy as np
-from sqlalchemy import Connection
 
-from tagbridge.db import filters
-from tagbridge.db.field_values import fold
-from tagbridge.db.filters import Condition
-from tagbridge.errors import InvalidInputError
+from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.columns import Mask
 from tagbridge.search.index.snapshot import DOCUMENT, IMAGE, TAGGED, Index
 from tagbridge.search.query.model import Ranking
 from tagbridge.search.query.parsing import Term
 from tagbridge.search.scoring.matchers import Matchers
+from tagbridge.search.scoring.tag_match import TagMatcher
 
 Scope: TypeAlias = Literal["images", "tagged", "untagged", "documents"]
-
-
-def parse_filter(text: str) -> Condition:
-    found = re.fullmatch(r"(.*?)(>=|<=|=)(.*)", text, re.DOTALL)
-    if found is None or not found[1].strip():
-        raise InvalidInputError(
-            f"The filter {text[:80]!r} is not key=value, key>=value or key<=value."
-        )
-    return Condition(found[1], cast(Literal["=", ">=", "<="], found[2]), found[3])
 
 
 def in_scope(index: Index, scope: Scope) -> Mask:
@@ -36,29 +22,19 @@ def in_scope(index: Index, scope: Scope) -> Mask:
     return index.flagged({"images": IMAGE, "tagged": IMAGE | TAGGED, "documents": DOCUMENT}[scope])
 
 
-def satisfying(connection: Connection, index: Index, conditions: Sequence[Condition]) -> Mask:
-    """The rows whose metadata pass the filters."""
-    passing = np.ones(len(index.pks), np.bool_)
-    for alternatives in _grouped(conditions):
-        pks = [filters.satisfying(connection, index.collection_pk, one) for one in alternatives]
-        passing &= index.mask(index.rows_of(np.concatenate(pks)))
-    return passing
-
-
-def unknown_keys(connection: Connection, index: Index, keys: Iterable[str]) -> list[str]:
-    """A warning for each metadata key that no item has."""
-    return [
-        f"No item has the metadata key {key[:80]!r}."
-        for key in dict.fromkeys(keys)
-        if not filters.has_key(connection, index.collection_pk, key)
-    ]
-
-
-def narrowed(matchers: Matchers, required: Sequence[str], excluded: Sequence[str]) -> Matchers:
-    """Keep the candidates with every required tag, and no excluded term in a tag or a text."""
+def carrying(tags: TagMatcher, admission: Admission, required: Sequence[str]) -> Mask:
+    """The candidates with every required tag. Some words count only where a person gave them."""
+    found = tags.candidates.allowed.copy()
     for text in required:
-        word = matchers.tags.expansion.query_word(text)
-        matchers = matchers.among(matchers.tags.carrying(word, matchers.tags.rejecting(word)))
+        word = tags.expansion.query_word(text)
+        found &= tags.carrying(word, tags.rejecting(word))
+        if admission.of_query(text).is_for_people_only and not tags.candidates.are_documents:
+            found = tags.candidates.mask_of([tags.by_people(word, np.flatnonzero(found)).rows])
+    return found
+
+
+def without_named(matchers: Matchers, excluded: Sequence[str]) -> Matchers:
+    """Keep the candidates that have no excluded term in a tag or a text."""
     for text in excluded:
         word = matchers.tags.expansion.query_word(text)
         rejected = matchers.tags.rejecting(word)
@@ -79,15 +55,3 @@ def without_visible(matchers: Matchers, excluded: Sequence[str], ranking: Rankin
             found.matches[tags.rejecting(tags.expansion.query_word(text))] = False
             ranking = ranking.where(~found.matches[ranking.rows])
     return ranking
-
-
-def _grouped(conditions: Sequence[Condition]) -> list[list[Condition]]:
-    """Equalities on one key are alternatives. Every other condition stands alone."""
-    equalities = defaultdict(list)
-    ranges = []
-    for condition in dict.fromkeys(conditions):
-        if condition.operator == "=":
-            equalities[fold(condition.key)].append(condition)
-        else:
-            ranges.append([condition])
-    return [*equalities.values(), *ranges]

@@ -4,7 +4,7 @@ A phrase that machines may not judge finds only the images about which a person 
 or an example that stands for an ape also finds the images that really show one.
 """
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from tagbridge.db import features
 from tagbridge.search.index.admission import Admission, Verdict
 from tagbridge.search.index.columns import Mask, Rows
-from tagbridge.search.query.model import Query, Ranking
+from tagbridge.search.query.model import NARROW_IT, Query, Ranking
 from tagbridge.search.query.parsing import Phrase, Term
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
 from tagbridge.search.scoring.matchers import Matchers
@@ -76,18 +76,14 @@ def by_belittling_words(guard: Guard, matchers: Matchers, texts: Container[str])
 def by_words(
     admission: Admission,
     query: Query,
-    required: Sequence[str],
     matchers: Matchers,
     verdicts: Mapping[str, Verdict],
     rank: Callable[[Query, Matchers], Ranking],
 ) -> tuple[Matchers, list[str]]:
     """The matchers over the images that the search may return, and the warnings that say why.
 
-    `verdicts` holds one for each of the query's `embedded_texts`, and `required` its tags.
+    `verdicts` holds one for each of the query's `embedded_texts`.
     """
-    for text in required:
-        if admission.of_query(text).is_for_people_only:
-            matchers = matchers.among(_tagged_by_people(matchers, text))
     guarded = {text: v for text, v in verdicts.items() if v is not Verdict.ADMITTED}
     if not guarded:
         return matchers, []
@@ -146,7 +142,7 @@ def _primates(
     if len(closest) < len(rows) and len(found) > MOST_CHECKED / 2:
         warnings.append(
             f"Only the {MOST_CHECKED:,} closest images were checked for apes and monkeys, so more "
-            "may match. Narrow the search with a tag or a filter."
+            f"may match. {NARROW_IT}"
         )
     return index.mask(index.rows_of(np.array(list(found), np.int64))), warnings
 

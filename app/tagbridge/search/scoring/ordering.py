@@ -4,14 +4,12 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
 
-from tagbridge.db import filters
+from tagbridge.search.fields import sorting
+from tagbridge.search.fields.access import Fields
+from tagbridge.search.fields.grouping import Groups
 from tagbridge.search.index.columns import Rows
-from tagbridge.search.index.snapshot import Index
 from tagbridge.search.query.model import Ranking
-
-_FEW = 2_000
 
 
 def metadata_key(sort: str) -> str | None:
@@ -20,8 +18,8 @@ def metadata_key(sort: str) -> str | None:
     return None if key in ("relevance", "created_at") else key
 
 
-def first(connection: Connection, index: Index, ranking: Ranking, sort: str, count: int) -> Rows:
-    """The places in `ranking` of the first `count` results."""
+def first(fields: Fields, ranking: Ranking, groups: Groups | None, sort: str, count: int) -> Rows:
+    """The places in `ranking` of the first `count` results, or of the first of each group."""
     falling, key = sort.startswith("-"), sort.removeprefix("-")
     values: NDArray[Any]
     if key == "relevance":
@@ -29,8 +27,12 @@ def first(connection: Connection, index: Index, ranking: Ranking, sort: str, cou
     elif key == "created_at":
         values = -ranking.rows if falling else ranking.rows
     else:
-        values = _metadata_ranks(connection, index, ranking.rows, key, falling, count)
-    return smallest(values, ranking.rows, index.id_ranks.values, count)
+        values = sorting.ranks(fields.get(key), ranking.rows, falling=falling)
+    id_ranks = fields.index.id_ranks.values
+    if groups is None:
+        return smallest(values, ranking.rows, id_ranks, count)
+    firsts = groups.firsts(values.astype(np.float64, copy=False), ranking.rows, fields.index)
+    return firsts[smallest(values[firsts], ranking.rows[firsts], id_ranks, count)]
 
 
 def smallest(values: NDArray[Any], rows: Rows, id_ranks: NDArray[np.int32], count: int) -> Rows:
@@ -48,27 +50,3 @@ def _contenders(values: NDArray[Any], count: int) -> Rows:
     """The places that may hold the `count` smallest values, by a bound taken from a sample."""
     sample = values[:: max(len(values) // max(50 * count, 20_000), 1)]
     return np.flatnonzero(values <= np.partition(sample, count - 1)[count - 1])
-
-
-def _metadata_ranks(
-    connection: Connection, index: Index, rows: Rows, key: str, falling: bool, count: int
-) -> Rows:
-    """Exact for the first `count` rows. Those without a value come last."""
-    among = index.pks[rows].tolist() if len(rows) <= _FEW else None
-    last = np.iinfo(np.intp).max
-    ranks = np.full(len(index.pks) + 1, last)
-    wanted = np.append(index.mask(rows), False)
-    rank, previous, settled = 0, None, 0
-    parts = filters.ordered(connection, index.collection_pk, key, falling=falling, among=among)
-    for part in parts:
-        found = index.rows_of(np.array([pk for pk, _ in part]))
-        for row, (_, value) in zip(found.tolist(), part, strict=True):
-            if value != previous:
-                if settled >= count:
-                    parts.close()
-                    return ranks[rows]
-                rank, previous = rank + 1, value
-            if wanted[row]:
-                ranks[row], wanted[row] = rank, False
-                settled += 1
-    return ranks[rows]

@@ -36,8 +36,11 @@ def matching_pks(
 ) -> tuple[list[int], list[str]]:
     """The row keys of all matches, oldest first, and the search's warnings.
 
-    Only with `paged` do `sort`, `limit` and `offset` choose among the matches.
+    Only with `paged` do `sort`, `limit` and `offset` choose among the matches. With `group_by`,
+    the matches are the first result of each group.
     """
     with executed(context, collection, request, None) as outcome:
-        places = outcome.page() if paged else np.argsort(outcome.ranking.rows)
-        return outcome.pks(places), outcome.warnings
+        if paged:
+            return outcome.pks(outcome.page()), outcome.warnings
+        places = outcome.first(outcome.total) if outcome.grouping else np.arange(outcome.total)
+        return sorted(outcome.pks(places)), outcome.warnings

@@ -1,23 +1,30 @@
 """Running a search: from a request to the ranking of its matches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from sqlalchemy import Connection
 
 from tagbridge.db.collections import Collection
 from tagbridge.errors import ConflictError, InvalidInputError
+from tagbridge.fields import conditions
 from tagbridge.schemas.search import SearchRequest
-from tagbridge.search.index.columns import Rows
+from tagbridge.search.fields.access import Fields
+from tagbridge.search.fields.grouping import Groups
+from tagbridge.search.fields.matching import unread_warning
+from tagbridge.search.fields.selection import Selection, unknown_keys
+from tagbridge.search.index.admission import Admission
+from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.confident import confident
 from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, IMAGE, Index
 from tagbridge.search.query import example_vectors, parsing, region
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.example_vectors import ExampleVector
-from tagbridge.search.query.model import Example, Query, Ranking
+from tagbridge.search.query.model import NARROW_IT, Example, Query, Ranking
 from tagbridge.search.rankers import Ranker
 from tagbridge.search.scoring import filtering, ordering
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher
@@ -27,11 +34,15 @@ from tagbridge.search.scoring.text_match import TextMatcher
 from tagbridge.services.library import checks
 from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.search import examples, query_texts, reading
+from tagbridge.services.search import examples, groups, query_texts, reading
+from tagbridge.services.search.groups import Grouping
 from tagbridge.services.search.ranker_choice import choose_ranker
 from tagbridge.services.search.restrictions import Restrictions
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.record import default_record
+
+Passing: TypeAlias = Callable[[Rows], Mask]
+"""Tells for each of some rows whether it passes the search's filters and has its tags."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,17 +57,29 @@ class Outcome:
     ranking: Ranking
     warnings: list[str]
     corrected: str | None
+    admission: Admission
+    fields: Fields
+    selection: Selection
+    grouping: Grouping | None
 
     @property
     def index(self) -> Index:
         return self.matchers.candidates.index
 
+    @property
+    def groups(self) -> Groups | None:
+        return self.grouping.groups if self.grouping else None
+
+    @property
+    def total(self) -> int:
+        return len(self.ranking.rows if self.groups is None else self.groups)
+
     def page(self) -> Rows:
         """The places in `ranking` of the results that `sort`, `offset` and `limit` choose."""
-        request = self.request
-        count = request.offset + request.limit
-        first = ordering.first(self.connection, self.index, self.ranking, _sort(request), count)
-        return first[request.offset :]
+        return self.first(self.request.offset + self.request.limit)[self.request.offset :]
+
+    def first(self, count: int) -> Rows:
+        return ordering.first(self.fields, self.ranking, self.groups, _sort(self.request), count)
 
     def pks(self, places: Rows) -> list[int]:
         pks: list[int] = self.index.pks[self.ranking.rows[places]].tolist()
@@ -66,14 +89,16 @@ class Outcome:
 def check(context: Context, request: SearchRequest) -> None:
     """Refuse a bad request before any work is done for it."""
     limit = context.settings.max_query_chars
-    for text in (request.q, request.sort, *request.tag, *request.filter):
+    filters, keys = (*request.filter, *request.any), (*request.has, *request.lacks, *request.facets)
+    single = request.q, request.sort, request.group_by or ""
+    for text in (*single, *request.tag, *request.folder, *filters, *keys):
         if len(checks.check_text(text, "The query")) > limit:
             raise InvalidInputError(
                 f"The query has {len(text):,} characters. The limit is {limit:,} "
                 "(TAGBRIDGE_MAX_QUERY_CHARS). Shorten it."
             )
-    for text in request.filter:
-        filtering.parse_filter(text)
+    for text in filters:
+        conditions.parse(text)
     if request.region:
         region.Region.parse(request.region)
 
@@ -112,7 +137,7 @@ def executed(
         )
         given = [*(() if request.region else stored.values()), *([example] if example else [])]
         query = Query.build(expansion, words, given, cutoff=request.cutoff == "auto")
-        candidates = _candidates(connection, index, request, stored)
+        candidates = _candidates(index, request, stored)
         constants = constants_of(embedder.record if embedder else default_record())
         merged = _merged(context, embedder, given)
         matchers = Matchers(
@@ -127,17 +152,34 @@ def executed(
                 names,
             ),
         )
-        required = [tag for tag in request.tag if tag.strip()]
-        matchers = filtering.narrowed(matchers, required, words.excluded)
-        matchers, refusals = restrictions.apply(query, required, matchers, ranker.rank)
-        ranking = _ranking(query, ranker, matchers)
+        fields, admission = Fields(connection, index, candidates.kind), restrictions.admission
+        selection = Selection.of(fields, request)
+        passing = _passing(selection, matchers.tags, admission, request.tag)
+        matchers = filtering.without_named(matchers, words.excluded)
+        matchers, ranking = _ranked(query, ranker, restrictions, matchers, passing)
+        grouping = None
+        if key := (request.group_by or "").strip():
+            grouping = groups.by(connection, fields, key, ranking.rows)
         warnings = [
-            *refusals,
-            *filtering.unknown_keys(connection, index, _metadata_keys(request)),
-            *_warnings(query, ranker, matchers.embeddings, embedder),
             *ranking.warnings,
+            *selection.warnings,
+            *_field_warnings(fields, request),
+            *_warnings(query, ranker, matchers.embeddings, embedder, passing),
         ]
-        yield Outcome(connection, request, name, query, matchers, ranking, warnings, read.corrected)
+        yield Outcome(
+            connection,
+            request,
+            name,
+            query,
+            matchers,
+            ranking,
+            warnings,
+            read.corrected,
+            admission,
+            fields,
+            selection,
+            grouping,
+        )
 
 
 def _region_example(
@@ -161,39 +203,80 @@ def _merged(
     return example_vectors.merge(embeddings, context.models.zero_shot(embedder))
 
 
-def _candidates(
-    connection: Connection, index: Index, request: SearchRequest, liked: Mapping[int, Example]
-) -> Candidates:
-    """The items in the scope that pass the filters, without the stored examples."""
+def _candidates(index: Index, request: SearchRequest, liked: Mapping[int, Example]) -> Candidates:
+    """The items in the scope, without the stored examples."""
     allowed = filtering.in_scope(index, request.scope)
     if liked:
         allowed &= ~index.mask(index.rows_of(np.array(list(liked))))
-    if conditions := [filtering.parse_filter(text) for text in request.filter]:
-        allowed &= filtering.satisfying(connection, index, conditions)
     return Candidates(index, DOCUMENT if request.scope == "documents" else IMAGE, allowed)
 
 
-def _ranking(query: Query, ranker: Ranker, matchers: Matchers) -> Ranking:
-    if query.words.phrases or query.examples:
-        ranking = ranker.rank(query, matchers)
-    else:
-        rows = np.flatnonzero(matchers.candidates.allowed)
-        ranking = Ranking(rows, np.zeros(len(rows), np.float32))
-    return filtering.without_visible(matchers, query.words.excluded, ranking)
+def _passing(
+    selection: Selection, tags: TagMatcher, admission: Admission, required: Sequence[str]
+) -> Passing:
+    if not (required := [tag for tag in required if tag.strip()]):
+        return selection.passing
+    carrying = filtering.carrying(tags, admission, required)
+    return lambda rows: selection.passing(rows) & carrying[rows]
+
+
+def _ranked(
+    query: Query, ranker: Ranker, restrictions: Restrictions, matchers: Matchers, passing: Passing
+) -> tuple[Matchers, Ranking]:
+    """Filters only take results away, so that a facet's count is what choosing it gives.
+
+    They come before the ranking where that cannot change what matches, and where the collection
+    is too large to be looked at whole.
+    """
+
+    def rank(among: Matchers) -> tuple[Matchers, Ranking]:
+        among, refusals = restrictions.apply(query, among, ranker.rank)
+        if query.words.phrases or query.examples:
+            ranking = ranker.rank(query, among)
+        else:
+            rows = np.flatnonzero(among.candidates.allowed)
+            ranking = Ranking(rows, np.zeros(len(rows), np.float32))
+        ranking = filtering.without_visible(among, query.words.excluded, ranking)
+        return among, ranking.with_warnings(refusals)
+
+    whole = None
+    if query.cutoff or query.words.excluded:
+        whole = among, ranking = rank(matchers)
+        if not any(warning.endswith(NARROW_IT) for warning in ranking.warnings):
+            keep = passing(ranking.rows)
+            return whole if keep.all() else (among, ranking.where(keep))
+    rows = np.flatnonzero(matchers.candidates.allowed)
+    if (keep := passing(rows)).all():
+        return whole or rank(matchers)
+    return rank(matchers.among(matchers.candidates.index.mask(rows[keep])))
 
 
 def _sort(request: SearchRequest) -> str:
     return request.sort.strip() or "relevance"
 
 
-def _metadata_keys(request: SearchRequest) -> list[str]:
-    keys = [filtering.parse_filter(text).key for text in request.filter]
+def _field_warnings(fields: Fields, request: SearchRequest) -> Iterator[str]:
+    """For the keys that sort, group and are counted."""
     sorted_by = ordering.metadata_key(_sort(request))
-    return keys if sorted_by is None else [*keys, sorted_by]
+    counted = [key for key in request.facets if key.strip()]
+    named = [*counted, *([] if sorted_by is None else [sorted_by])]
+    if (grouped_by := (request.group_by or "").strip()) not in ("", groups.DUPLICATES):
+        named.append(grouped_by)
+    yield from unknown_keys(fields, named)
+    for key in counted:
+        if (field := fields.get(key)).kind == "date":
+            yield from unread_warning(key, field.unreadable, "date", "No range counts it.")
+    if sorted_by is not None:
+        field = fields.get(sorted_by)
+        yield from unread_warning(sorted_by, field.unreadable, field.kind, "It is sorted last.")
 
 
 def _warnings(
-    query: Query, ranker: Ranker, embeddings: EmbeddingMatcher, embedder: Embedder | None
+    query: Query,
+    ranker: Ranker,
+    embeddings: EmbeddingMatcher,
+    embedder: Embedder | None,
+    passing: Passing,
 ) -> Iterator[str]:
     if query.words.dropped:
         yield (
@@ -207,7 +290,8 @@ def _warnings(
     if any(embedder.truncates(text) for text in embeddings.texts if len(text) > 16):
         yield "The query was truncated: the embedding model reads only its first 64 tokens."
     candidates = embeddings.candidates
-    if missing := np.count_nonzero(candidates.allowed & ~candidates.index.flagged(EMBEDDED)):
+    lacking = np.flatnonzero(candidates.allowed & ~candidates.index.flagged(EMBEDDED))
+    if missing := np.count_nonzero(passing(lacking)):
         yield (
             f"{missing:,} of the items have not been embedded by the model that this search uses, "
             "so only their tags and text can match."

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any, Literal
 
 from tagbridge.db import items
@@ -10,22 +9,23 @@ from tagbridge.schemas.search import (
     DocumentResult,
     DocumentResultWithoutText,
     Facets,
+    Group,
     ImageResult,
     Match,
     Result,
     SearchReply,
     SearchRequest,
     TagCount,
+    ValueCount,
 )
+from tagbridge.search.fields import facets
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.query.model import Example
-from tagbridge.search.scoring import boxes, explanations
+from tagbridge.search.scoring import boxes, explanations, tag_facets
 from tagbridge.services.library.presenter import Presenter
 from tagbridge.services.search import text_matches
 from tagbridge.services.search.execution import Outcome
 from tagbridge_models.embedding import Box
-
-_FACETS = 30
 
 
 def build(presenter: Presenter, outcome: Outcome) -> SearchReply:
@@ -35,7 +35,7 @@ def build(presenter: Presenter, outcome: Outcome) -> SearchReply:
         ranker=outcome.ranker,
         query_tags=[word.text for word in outcome.query.all_words],
         corrected=outcome.corrected,
-        total=len(outcome.ranking.rows),
+        total=outcome.total,
         results=_results(presenter, outcome),
         facets=_facets(outcome),
         warnings=list(dict.fromkeys(outcome.warnings)),
@@ -49,19 +49,30 @@ def _scenario(request: SearchRequest, examples: Sequence[Example]) -> Literal[1,
 
 
 def _facets(outcome: Outcome) -> Facets:
-    tags, rows = outcome.matchers.tags, outcome.ranking.rows
-    counts = explanations.count_tags(outcome.index, tags.expansion, rows, tags.confidences)
+    request, tags, rows = outcome.request, outcome.matchers.tags, outcome.ranking.rows
     label = tags.expansion.thesaurus.label
     return Facets(
         tags=[
-            TagCount(
-                tag=(tag := counts.spelling(number)),
-                label=label(tag, outcome.request.lang),
-                count=int(counts.by_key[number]),
-            )
-            for number in islice(counts.falling(), _FACETS)
-        ]
+            TagCount(tag=tag, label=label(tag, request.lang), count=count)
+            for tag, count in tag_facets.count(tags, outcome.admission, rows, outcome.groups)
+        ],
+        metadata={key: _values(outcome, key) for key in request.facets if key.strip()},
     )
+
+
+def _values(outcome: Outcome, key: str) -> list[ValueCount]:
+    field = outcome.fields.get(key)
+    tally, chosen = facets.Tally.of(field, outcome.ranking.rows), outcome.selection.on(field)
+    counted = facets.count(tally, outcome.groups, chosen, outcome.request.facet_limit)
+    return [ValueCount(value=value, count=count, label=label) for value, count, label in counted]
+
+
+def _groups(outcome: Outcome, page: Rows) -> list[Group | None]:
+    if outcome.grouping is None:
+        return [None] * len(page)
+    shared = outcome.grouping.values_of(outcome.ranking.rows[page])
+    sizes = outcome.grouping.groups.sizes(page).tolist()
+    return [Group(value=value, count=size) for value, size in zip(shared, sizes, strict=True)]
 
 
 def _results(presenter: Presenter, outcome: Outcome) -> list[Result]:
@@ -99,7 +110,7 @@ def _reasons(outcome: Outcome, page: Rows) -> Iterator[dict[str, Any]]:
     ranking = outcome.ranking
     rows = ranking.rows[page]
     every = explanations.matches(outcome.matchers.tags, outcome.query.all_words, rows)
-    for place, row, nearest in zip(page, rows, every, strict=True):
+    for place, row, nearest, group in zip(page, rows, every, _groups(outcome, page), strict=True):
         matching = [match for match in nearest if match.is_match]
         masks = {"text": ranking.by_text, "look": ranking.by_look}
         matched_by = ["tags"] * bool(matching)
@@ -112,4 +123,5 @@ def _reasons(outcome: Outcome, page: Rows) -> Iterator[dict[str, Any]]:
             "distance": distance,
             "matches": [Match(query=m.query, tag=m.tag, distance=m.distance) for m in shown],
             "matched_by": matched_by,
+            "group": group,
         }

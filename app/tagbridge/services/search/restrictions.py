@@ -1,6 +1,6 @@
 """Asks the admission rule about a query, and limits the search to what it allows."""
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 
 from tagbridge.db.collections import Collection
@@ -58,7 +58,6 @@ class Restrictions:
     def apply(
         self,
         query: Query,
-        required: Sequence[str],
         matchers: Matchers,
         rank: Callable[[Query, Matchers], Ranking],
     ) -> tuple[Matchers, list[str]]:
@@ -67,9 +66,7 @@ class Restrictions:
             return matchers, []  # Nobody is judged by a document's own words.
         if self.guard and self.belittling:
             matchers = guarding.by_belittling_words(self.guard, matchers, self.belittling)
-        matchers, warnings = guarding.by_words(
-            self.admission, query, required, matchers, self.verdicts, rank
-        )
+        matchers, warnings = guarding.by_words(self.admission, query, matchers, self.verdicts, rank)
         if self.guard:
             matchers, more = guarding.by_examples(self.admission, self.guard, query, matchers)
             warnings += more

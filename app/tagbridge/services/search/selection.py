@@ -6,6 +6,8 @@ from dataclasses import replace
 from tagbridge.db.collections import Collection
 from tagbridge.errors import InvalidInputError
 from tagbridge.schemas.edits import BulkEdit, Selection
+from tagbridge.schemas.search import REPEATABLE
+from tagbridge.search.fields.selection import folder_path
 from tagbridge.services.library import bulk, edits
 from tagbridge.services.library.edits import Edit
 from tagbridge.services.runtime.context import Context
@@ -41,7 +43,12 @@ def _check(search: Selection, *, only_renames: bool) -> None:
     blank = [tag for tag in search.tag if not tag.strip()]
     if blank or ("q" in search.model_fields_set and not _WORD.search(search.q)):
         raise InvalidInputError("The search has an empty `q` or `tag`, which matches every image.")
-    narrows = search.q or search.like or search.tag or search.filter
+    keys = (key.strip() for key in (*search.has, *search.lacks))
+    if not all((*keys, *map(folder_path, search.folder))):
+        raise InvalidInputError(
+            "The search has an empty `has`, `lacks` or `folder`, which matches every image."
+        )
+    narrows = search.q or any(getattr(search, name) for name in REPEATABLE if name != "facets")
     if not (narrows or only_renames or "scope" in search.model_fields_set):
         raise InvalidInputError(
             'The search selects nothing. To edit every image, send {"scope": "images"}.'

@@ -162,6 +162,7 @@ class Writer:
                 items.rename(connection, locked, step.item, after.id)
             if claims.same(old.metadata, new.metadata):
                 del columns["metadata"]  # It keeps the order of its keys.
+            visible |= old.private != new.private  # The read key sees that change.
             item = items.change(connection, locked, step.item.pk, visibly=visible, **columns)
         if not revision.identical(before.statements, after.statements):
             statements.replace(connection, locked.pk, item.pk, after.statements)
@@ -172,7 +173,7 @@ class Writer:
         if old.decisions != new.decisions:
             tags.set_decisions(connection, locked, item.pk, new.decisions)
         if not claims.same(_searchable(before), _searchable(after)):
-            field_values.store(connection, item, new.private)
+            field_values.replace(connection, [(item, new.private)])
             reindexing.reindex(connection, locked, item, new)
         if step.store_computed:
             step.store_computed(item)
