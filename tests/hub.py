@@ -20,8 +20,8 @@ class Request(NamedTuple):
 class Hub(ThreadingHTTPServer):
     """Serves `folder` as MODEL.
 
-    Each entry of `stops` ends one transfer of the weights after that many bytes. The connection
-    then stays open until `released` is set.
+    Each entry of `stops` ends one transfer of the weights after that many bytes. The last one
+    leaves its connection open until `released` is set.
     """
 
     def __init__(self, folder, stops=()):
@@ -69,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
         stop = hub.stops.pop(0) if hub.stops and self.path.endswith(WEIGHTS) else None
         with suppress(ConnectionError):
             self.wfile.write(body[:stop])
-        if stop is not None:
+        if stop is not None and not hub.stops:
             hub.released.wait()
 
     def log_message(self, *_):

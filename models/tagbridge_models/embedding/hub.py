@@ -1,6 +1,7 @@
 """Downloads a model's files into the hub's usual cache, and reports the bytes."""
 
 import errno
+import logging
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -84,6 +85,8 @@ def _fetch(
     if len(present) == len(files) and not again:
         return present[files[0]].parent
 
+    # The client prints its warnings itself, besides passing them on to the program's log.
+    logging.getLogger("huggingface_hub").handlers.clear()
     plan = [hf_hub_download(name, file, revision=revision, dry_run=True) for file in files]
     folder = Path(plan[0].local_path).parent
     total = sum(file.file_size or 0 for file in plan)

@@ -68,7 +68,7 @@ def test_a_server_shows_progress_and_a_stop_leaves_nothing_for_good(folder, tmp_
     home = tmp_path / "home"
     settings = Settings(data_dir=tmp_path, cache_dir=tmp_path / "cache", embedding_model=MODEL)
     small_files = size(folder) - (folder / WEIGHTS).stat().st_size
-    with Hub(folder, stops=[PIECE + 1000]) as hub:
+    with Hub(folder, stops=[1000, PIECE + 1000]) as hub:
         monkeypatch.setattr(os, "environ", hub.environment(home))
         with serving(settings, tmp_path / "log", ready=False) as client:
 
@@ -79,11 +79,13 @@ def test_a_server_shows_progress_and_a_stop_leaves_nothing_for_good(folder, tmp_
             unready = client.get("/readyz")
             assert unready.status_code == 503
             assert f"of {size(folder) // 10**6} MB" in unready.text
+        lines = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+        assert sum("resume" in line["message"] for line in lines) == 1
         assert list(home.rglob("*.incomplete"))
         hub.released.set()
         steps = download(hub, home)
     assert steps[0] == [small_files, size(folder)]
-    assert (hub.transfers("tokenizer.json"), hub.transfers(WEIGHTS)) == ([0], [0, 0])
+    assert (hub.transfers("tokenizer.json"), hub.transfers(WEIGHTS)) == ([0], [0, 0, 0])
     assert not list(home.rglob("*.incomplete"))
 
 
