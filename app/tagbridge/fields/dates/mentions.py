@@ -113,6 +113,7 @@ class Scanner:
         earlier = self.mentions[-1] if self.mentions and coming.link else None
         if is_bare and earlier and not earlier.is_ordinal and len(earlier.digits) > 2:
             return 0
+        is_listed = self._peek(1).text == ","  # As in "Dynasty 18, 14th century".
         for steps in range(1, 12):
             kind, text = self._peek(steps)
             if text in words.UNITS and self._peek(steps + 1).kind != "number":
@@ -125,7 +126,9 @@ class Scanner:
                 break
             if not (counts or qualifies or text in words.RANGE or text in words.OTHERS):
                 break
-            if (kind == "number" and len(text) > 2) or (is_bare and kind == "ordinal"):
+            if (kind == "number" and len(text) > 2) or (
+                is_bare and kind == "ordinal" and is_listed
+            ):
                 break
         return earlier.unit if earlier and earlier.is_ordinal and not is_bare else 0
 

@@ -34,8 +34,8 @@ def read(text: str) -> Reading | None:
     # A date of the Islamic calendar is usually given with its conversion, which is more exact.
     dated = [(one, span) for one, span in dated if one.era != "ah"] or dated
 
-    def covering(style: Style | None) -> Span:
-        spans = (one.day.settled({style}) if one.day else span for one, span in dated)
+    def covering(*styles: Style | None) -> Span:
+        spans = (one.day.settled(styles) if one.day else span for one, span in dated)
         return Span.covering(map(_widened, (one for one, _ in dated), spans))
 
     days = [one.day for one, _ in dated if one.day]
@@ -84,7 +84,8 @@ def _span(mention: Mention, *, is_likely: bool) -> Span | None:
     if not mention.digits:
         return None
     number, unit, era = int(mention.digits), mention.unit, mention.era
-    if unit == 1 and not era and len(mention.digits) < (3 if is_likely or mention.circa else 4):
+    fewest_digits = 4 - (is_likely or mention.circa) - (is_likely and mention.circa)
+    if unit == 1 and not era and len(mention.digits) < fewest_digits:
         return None
     first = (number - 1) * unit if mention.is_ordinal else number
     last = first + unit - 1

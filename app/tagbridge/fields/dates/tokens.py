@@ -1,7 +1,7 @@
 """Splits a folded text into the numbers, words and signs of dates."""
 
 import re
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from tagbridge.fields.dates import numeric, words
 
@@ -34,7 +34,7 @@ _TOKEN = re.compile(
         )
     )
 )
-_REWRITTEN = [
+_REWRITTEN: list[tuple[re.Pattern[str], Any]] = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]", r"\1-\2-\3"),
@@ -44,6 +44,8 @@ _REWRITTEN = [
         (r"(?<=[\dx])(?:-xx)+\b", ""),
         (r"(?<=\d)[?~%](?=-\d\d\b)|(?<=\d-)[?~%](?=\d\d\b)", ""),
         (r"(^|[/\[{])y?-(\d{4,9})(?:-\d\d){0,2}", r"\1\2 bc"),
+        (r"(?<=\dth)(?=c\b)", " "),
+        (r"\bturn of the (\d\d)(?:th|st) century", lambda found: f"ca {int(found[1]) - 1}00"),
         (r"\btwenty.first\b", "21st"),
         (r"^c(\d\d)(?:th)?\b|(?<=[a-z] )c(\d\d)(?:th)?\b", r"\1\2th century"),
         (r"\bnot? (?:before|earlier than)\b|\bnicht vor\b", "after"),

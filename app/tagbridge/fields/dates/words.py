@@ -82,7 +82,7 @@ UNITS = {
 UNITS_BEFORE = _set("s siglo siglos segle sec secolo secoli seculo seculos milenio")
 """As in "siglo XIX"."""
 DECADE_BEFORE = _set("annees anos anni jaren lata")
-DECADE_ENDINGS = "'?s|er|ern|-?tal(?:l?et)?|-?erne|-luku|-luvu[a-z]+|-[ех]"
+DECADE_ENDINGS = "'?s|ies|er|ern|-?tal(?:l?et)?|-?erne|-luku|-luvu[a-z]+|-[ех]"
 
 ERAS = {
     "bc": r"b\.? ?c\.?(?: ?e\b)?|v(?:oor|or)?\.? ?chr(?:istus)?|v\. ?u\. ?z|"
@@ -98,6 +98,7 @@ OTHERS = _set(
     "the in on at from between de du des del della di do da van der im am zwischen entre tra fra "
     "tussen von le el jahre probably possibly perhaps likely dated datable date made printed "
     "published cast designed modeled modelled painted begun completed reworked exhibited "
+    "patented issued negative print n d "
     "spring summer autumn fall winter wohl datiert r г гг года ? % , . ( ) [ ] { } ; :"
 )
 """They say nothing that is used, but are at home in a date."""

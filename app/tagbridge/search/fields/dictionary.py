@@ -75,7 +75,9 @@ class Dictionary:
         return self.text_bytes + sum(array.nbytes for array in list(self._worked_out.values()))
 
     def extended(self, cells: Sequence[str], private: Mask, split: Splitter) -> "Dictionary":
-        texts, roles, sizes = [], [], []
+        texts: list[str] = []
+        roles: list[int] = []
+        sizes = []
         for cell in cells:
             members = _members(cell, split)
             texts += members

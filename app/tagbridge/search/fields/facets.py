@@ -55,7 +55,7 @@ class Tally:
     def spelling(self, value: int) -> str:
         """As the commonest cell with this value writes it."""
         known = self.field.dictionary
-        cell = known.cells[self.cells[self.examples[value] - 1]]
+        cell: str = known.cells[self.cells[self.examples[value] - 1]]
         if cell == known.values[value]:
             return cell
         wanted = values.written(known.values[value])

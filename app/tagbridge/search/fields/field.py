@@ -76,7 +76,8 @@ class Field:
     def value_counts(self) -> Doubles:
         """How many visible rows have each value."""
         known = self.dictionary
-        return np.bincount(known.members, self.cell_counts[known.owners], len(known.values))
+        counts = np.bincount(known.members, self.cell_counts[known.owners], len(known.values))
+        return np.asarray(counts, np.float64)
 
     @cached_property
     def present(self) -> Mask:
