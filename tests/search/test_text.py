@@ -90,6 +90,20 @@ def test_tags_are_found_and_completed_without_their_accents(server, shelf):
     assert [item["tag"] for item in found] == ["Kraków"]
 
 
+def test_completion_looks_inside_tags_synonyms_and_labels(server, shelf):
+    terms = [{"tag": "crane", "synonyms": ["Grus grus"], "labels": {"de": ["Graukranich"]}}]
+    assert server.put(f"{shelf.url}/vocabulary", json={"terms": terms}).status_code == 202
+    shelf.put("1", human=["crane", "Old Kraków", "dog"])
+
+    def completed(**params):
+        return [i["tag"] for i in server.get(f"{shelf.url}/tags", params=params).json()["items"]]
+
+    assert completed(contains="AKOW") == ["Old Kraków"]
+    assert completed(contains="kranich") == completed(contains="us gr") == ["crane"]
+    assert completed(contains="kra") == ["crane", "Old Kraków"]
+    assert completed(contains="kra", prefix="o") == ["Old Kraków"]
+
+
 def test_a_quoted_phrase_stands_in_order_and_in_one_value(shelf):
     titled(shelf, "Red house", "House with a red door", "Two red houses")
     shelf.put("barn", metadata={"title": "Red barn", "place": "Manor house"})

@@ -137,11 +137,14 @@ def list_tags(
     context: AppContext,
     collection: PathCollection,
     prefix: Annotated[str, Query(max_length=1000)] = "",
+    contains: Annotated[
+        str, Query(max_length=1000, description="Stands in the tag, a synonym or a label.")
+    ] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     lang: Language = None,
 ) -> TagList:
     """The images' tags with their counts, commonest first."""
-    return completion.complete(context, collection, prefix, limit, lang)
+    return completion.complete(context, collection, prefix, limit, lang, contains)
 
 
 @router.get(f"{COLLECTION}/fields")

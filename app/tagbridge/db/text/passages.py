@@ -8,9 +8,8 @@ from typing import NamedTuple
 from tagbridge.db.items import Item
 from tagbridge.db.text.words import words
 from tagbridge.db.views import View
-from tagbridge.fields.values import flatten
+from tagbridge.fields.values import flatten, is_title
 
-_TITLES = frozenset(words("title titles titel titre titolo título headline"))
 _CREATORS = frozenset(
     words(
         "artist artists author authors creator creators maker painter photographer byline "
@@ -26,7 +25,7 @@ class Field(NamedTuple):
 
     @property
     def is_title(self) -> bool:
-        return "标题" in self.name or not _TITLES.isdisjoint(_key_words(self.name))
+        return is_title(self.name)
 
     @property
     def is_creator(self) -> bool:

@@ -94,6 +94,8 @@ def by_words(
         # Where nothing is searched by look, a sensitive word loses no results.
         if verdict.is_for_people_only
         and (verdict is not Verdict.SENSITIVE or text in matchers.embeddings.texts)
+        # Nor does a name, which never matches by look.
+        and (verdict is not Verdict.SENSITIVE or text not in matchers.embeddings.names)
     ]
     permitted = {}
     for text, verdict in guarded.items():
