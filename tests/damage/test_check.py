@@ -19,12 +19,21 @@ from tagbridge.db import collections
 from tagbridge.db.types import now
 from tagbridge.errors import InvalidInputError
 from tagbridge.services import checking
+from tagbridge.services.checking import models
 from tagbridge.services.library import files
 from tagbridge.storage import verifying
 from tagbridge.storage.base import model_key
 from tagbridge_models.files import SHIPPED
 
 RENDITIONS = ("original", "preview", "thumbnail")
+
+
+@pytest.fixture(autouse=True)
+def few_shipped_models(monkeypatch, tmp_path):
+    """Reading them all would be most of each check here."""
+    (folder := tmp_path / "shipped").mkdir()
+    monkeypatch.setattr(models, "SHIPPED", folder)
+    return folder
 
 
 def check(settings, repair=False):
@@ -133,7 +142,7 @@ def test_previews_without_a_checksum_are_checked_by_decoding(client, sqlite_sett
 @pytest.mark.parametrize("release", RELEASES)
 def test_what_a_release_stored_is_sound(release, sqlite_settings, tmp_path):
     home = unpack(release, tmp_path / "release").home
-    findings = check(changed(sqlite_settings, data_dir=home / "data"))
+    findings = check(changed(sqlite_settings, data_dir=home / "data", embedding_model="test/none"))
     assert (findings.problems, findings.images > 0) == ([], True)
 
 
@@ -150,6 +159,20 @@ def test_trained_models_are_named_and_damaged_vectors_discarded(client, sqlite_s
     assert ("default", None, "cache", True) in found(sqlite_settings, repair=True)
     assert verifying.condition(context.storage, model_key(1, "vocabulary-1")) == "missing"
     assert context.storage.exists(model_key(1, "v1"))
+
+
+def test_damaged_models_of_the_package_and_of_the_model_folder_are_named(
+    client, sqlite_settings, few_shipped_models, tmp_path
+):
+    paths = [few_shipped_models / "sc-ct.npz", tmp_path / "lexicon.npz"]
+    for path in paths:
+        path.write_bytes((SHIPPED / path.name).read_bytes())
+        flip(path)
+    findings = check(changed(sqlite_settings, model_dir=tmp_path))
+    assert [problem.detail.partition(" is damaged")[0] for problem in findings.problems] == list(
+        map(str, paths)
+    )
+    assert "were not checked" in findings.notes[0]
 
 
 def test_damage_to_sqlite_is_named(sqlite_settings):

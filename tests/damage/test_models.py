@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import string
 import subprocess
 import sys
 import threading
@@ -48,11 +49,12 @@ def tiny(sqlite_settings, tmp_path):
     return changed(sqlite_settings, tagger="siglip", embedding_model=str(folder), **options)
 
 
+_WORDS = (f"x{a}{b}" for a in string.ascii_lowercase for b in string.ascii_lowercase)
+
+
 def probed(client):
-    """The statuses of /readyz and of a search for words that were not searched before."""
-    return client.get("/readyz").status_code, client.get(
-        f"{C}/search?q={os.urandom(2).hex()}"
-    ).status_code
+    """The statuses of /readyz and of a search for a word that was not searched before."""
+    return client.get("/readyz").status_code, client.get(f"{C}/search?q={next(_WORDS)}").status_code
 
 
 def started(client):
