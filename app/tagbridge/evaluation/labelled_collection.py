@@ -1,5 +1,6 @@
 """Labelled images in a real collection, to be searched as a user would."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -53,7 +54,7 @@ class LabelledCollection:
         with context.database.write() as connection:
             locked = rows.lock(connection, self._collection.pk)
             for id, entry in self.entries.items():
-                pk = items.get(connection, locked, "image", id).pk
+                pk = items.get(connection, locked, "image", _stored_id(id)).pk
                 true = [Decision(tag_key(context, tag), tag, False) for tag in entry.tags]
                 tags.set_decisions(connection, locked, pk, true if human else [])
                 tags.set_machine(connection, pk, machine[id])
@@ -65,12 +66,21 @@ class LabelledCollection:
 
     def find(self, example: Example | None = None, **parameters: Any) -> list[str]:
         request = answer.SearchRequest(**parameters)
-        return answer.ranked_ids(self._context, self._collection, request, example)
+        found = answer.ranked_ids(self._context, self._collection, request, example)
+        return [os.fsdecode(bytes.fromhex(id)) for id in found]
 
     def _prepare(self, entry: Labelled) -> pipeline.Prepared:
-        image = pipeline.NewImage(entry.path, entry.id)
+        image = pipeline.NewImage(entry.path, _stored_id(entry.id))
         try:
             prepared = pipeline.prepare(self._context, self._collection, image, timeout=None)
         except TagbridgeError as error:
             raise type(error)(f"{entry.path}: {error}") from error
         return replace(prepared, said=())
+
+
+def _stored_id(id: str) -> str:
+    """Search reads ids, and one such as "tigers/1.jpg" would give its label away.
+
+    The order of ids, which settles ties, stays the same.
+    """
+    return os.fsencode(id).hex()

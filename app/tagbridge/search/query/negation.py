@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from tagbridge_models.lexicon import STOP_WORDS, Lexicon
 
 NEGATIONS = frozenset({"without", "no", "not"})
 
 _JOINING = frozenset({"and", "or", "nor"})
-_LONGEST_NAME = 12
+_LONGEST_TAG, _LONGEST_TITLE = 5, 12
 _LONGEST_EXCLUDED = 4
 _PUNCTUATION = ".;:!?()[]"
 
@@ -18,6 +19,7 @@ class Negations:
     lexicon: Lexicon
     is_tag: Callable[[str], bool]
     is_title: Callable[[str], bool]
+    is_in_title: Callable[[str], bool]
 
     def split(self, words: Sequence[str]) -> tuple[list[str], list[str]]:
         """The words that are asked for, and the things that are excluded."""
@@ -42,17 +44,19 @@ class Negations:
             return False
         if words[at].lower() == "no" and words[at + 1][0].isdigit():
             return False  # "Symphony no 5"
-        return not (self.is_title(" ".join(words)) or any(map(self._is_name, _around(words, at))))
-
-    def _is_name(self, text: str) -> bool:
-        return self.is_tag(text.strip(_PUNCTUATION)) or self.is_title(text)
+        if any(self.is_tag(run.strip(_PUNCTUATION)) for run in _around(words, at, _LONGEST_TAG)):
+            return False
+        titles = chain([" ".join(words)], _around(words, at, _LONGEST_TITLE))
+        return not (
+            self.is_in_title(" ".join(words[at : at + 2])) and any(map(self.is_title, titles))
+        )
 
     def _excluded_after(self, words: Sequence[str], at: int) -> tuple[list[str], int]:
         """What the word at `at` excludes, as in "without a dog or a cat", and where that ends."""
         things: list[str] = []
         end = at
         while not things or (end < len(words) and words[end].lower() in _JOINING):
-            rest = [word.strip(_PUNCTUATION) for word in words[end + 1 :]]
+            rest = [word.strip(_PUNCTUATION) for word in words[end + 1 : end + _LONGEST_TITLE]]
             start = next((n for n, word in enumerate(rest) if _is_telling(word)), None)
             # "without people and with dogs" asks for the dogs.
             if start is None or (things and {"with", *NEGATIONS} & set(rest[:start])):
@@ -83,8 +87,8 @@ def _is_telling(word: str) -> bool:
     return bool(word) and word.lower() not in STOP_WORDS
 
 
-def _around(words: Sequence[str], at: int) -> Iterator[str]:
+def _around(words: Sequence[str], at: int, longest: int) -> Iterator[str]:
     """Each run of words that holds the one at `at` and the next."""
-    for start in range(max(at + 2 - _LONGEST_NAME, 0), at + 1):
-        for end in range(at + 2, min(start + _LONGEST_NAME, len(words)) + 1):
+    for start in range(max(at + 2 - longest, 0), at + 1):
+        for end in range(at + 2, min(start + longest, len(words)) + 1):
             yield " ".join(words[start:end])

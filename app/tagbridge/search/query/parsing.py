@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby, pairwise
 
 from tagbridge.db.text.passages import FILE_NAME, ID
@@ -99,14 +99,15 @@ def parse(
     if whole := (q if q and is_tag(q) else lookup and _as_catalogued(q, lookup)):
         return Parsed((Phrase(whole, (Term(whole),)),), text=whole)
 
-    def is_title(text: str) -> bool:
-        return bool(lookup and lookup.count(words(text), lambda field: field.is_title, whole=True))
+    def is_title(text: str, whole: bool = True) -> bool:
+        return bool(lookup and lookup.count(words(text), lambda field: field.is_title, whole=whole))
 
     def is_one_term(text: str) -> bool:
         return is_tag(text) or _is_code(text, lookup)
 
     negates = not NEGATIONS.isdisjoint(words(q)) and not is_title(q)
-    found, excluded = _split(q, Negations(lexicon, is_tag, is_title) if negates else None)
+    negations = Negations(lexicon, is_tag, is_title, partial(is_title, whole=False))
+    found, excluded = _split(q, negations if negates else None)
     room, dropped = MAX_TERMS, max(len(excluded) - MAX_TERMS, 0)
     phrases = []
     for text, quoted in dict.fromkeys(found):

@@ -30,6 +30,8 @@ class Excerpt:
 class Excerpts:
     def __init__(self, lookup: TextLookup, query: Parsed) -> None:
         self._view = lookup.view
+        self._known: dict[str, dict[Pattern, tuple[int, int]]] = {}
+        """Results share many of their values."""
         self._patterns = {term: [lookup.pattern(run) for run in term.runs] for term in query.terms}
         every = [pattern for patterns in self._patterns.values() for pattern in patterns]
         # It counts as one more find, so that "van Gogh" is shown and not "Gogh, Vincent van".
@@ -44,7 +46,9 @@ class Excerpts:
         """One for each of the terms that is found, from the passage that best fits the query."""
         found = []
         for field, text in passages:
-            if (spans := self._spans(text)) and not field.is_hidden(self._view):
+            if (spans := self._known.get(text)) is None:
+                spans = self._known[text] = self._spans(text)
+            if spans and not field.is_hidden(self._view):
                 found.append((field, text, spans))
         found.sort(key=lambda one: (-len(one[2]), -field_weight(one[0]), _unmatched(*one[1:])))
         excerpts = []
