@@ -19,7 +19,7 @@ import httpx2
 import psutil
 from PIL import Image
 
-from service import PATIENCE, C, eventually, picture, serving
+from service import PATIENCE, C, eventually, picture, serving, upload
 
 MB = 1_000_000
 
@@ -127,6 +127,26 @@ def soak(settings, log, clients, seconds):
     assert set(statuses) <= {200, 201, 202, 204, 404}, statuses
     assert "is locked" not in log.read_text() and '"level": "error"' not in log.read_text()
     return {"statuses": dict(sorted(statuses.items())), "resident MB at each tenth": memory}
+
+
+def many_collections(settings, log, count, rounds):
+    """Store and search a picture and a document in each collection in turn, and then restart."""
+    memory, every = [], max(count // 5, 1)
+    with serving(settings, log) as client:
+        for visit in range(count * rounds):
+            name = f"/v1/collections/c{visit % count}"
+            client.put(name).raise_for_status()
+            upload(client, picture(visit), str(visit), collection=name, tags="boat")
+            document = {"text": f"The lighthouse keeper's log number {visit}"}
+            client.put(f"{name}/documents/{visit}", json=document).raise_for_status()
+            for query in ({"q": "boat"}, {"q": "lighthouse", "scope": "documents"}):
+                found = client.get(f"{name}/search", params=query).json()["results"]
+                assert str(visit) in {result["id"] for result in found}
+            if (visit + 1) % every == 0:
+                memory.append(round(resident(client)))
+    with serving(settings, log) as client:
+        restarted = round(resident(client))
+    return {f"resident MB after each {every} visits": memory, "after a restart": restarted}
 
 
 def huge_png_header(side):

@@ -12,6 +12,7 @@ from sqlalchemy import (
 
 from tagbridge.db import tables as t
 from tagbridge.db.bulk.keys import Keys, among, keys
+from tagbridge.db.collections import Collection
 
 # Every search runs this, and building a statement takes longer than running it.
 _IDS = select(t.items.c.pk, t.items.c.id).where(t.items.c.pk.in_(bindparam("pks", expanding=True)))
@@ -22,9 +23,15 @@ def changed(connection: Connection, collection_pk: int, since: int) -> Keys:
     return np.sort(keys(connection, select(t.items.c.pk).where(*_since(collection_pk, since))))
 
 
-def deleted(connection: Connection, collection_pk: int, since: int) -> Keys:
+def deleted(
+    connection: Connection, collection: Collection, since: int, known: Sequence[Keys]
+) -> Keys:
+    """Of the items deleted after revision `since`, at least those among `known`."""
+    if since < (collection.pruned_revision or 0):
+        stored = select(t.items.c.pk).where(t.items.c.collection_pk == collection.pk)
+        return np.setdiff1d(np.concatenate(known), keys(connection, stored))
     c = t.deletions.c
-    query = select(c.item_pk).where(c.collection_pk == collection_pk, c.revision > since)
+    query = select(c.item_pk).where(c.collection_pk == collection.pk, c.revision > since)
     return np.sort(keys(connection, query))
 
 

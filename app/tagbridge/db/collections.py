@@ -13,7 +13,12 @@ from tagbridge.db.types import now
 from tagbridge.errors import NotFoundError
 from tagbridge.settings import TaggerName
 
-_REVISIONS = select(t.collections.c.pk, t.collections.c.revision)
+# A deleted collection has a name that no user can give, until its rows have been removed.
+_HIDDEN = "/"
+LIVE = ~t.collections.c.name.startswith(_HIDDEN)
+"""For a query that joins `collections`: leaves out the deleted ones."""
+
+_REVISIONS = select(t.collections.c.pk, t.collections.c.revision).where(LIVE)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,10 @@ class Collection:
     generation: int
     revision: int
     created_at: datetime
+    pruned_revision: int | None = None
+    """The records of items that were deleted up to this revision are gone."""
+    forgotten_until: datetime | None = None
+    """The records of ids that were deleted up to this moment are gone."""
 
 
 @dataclass(frozen=True)
@@ -49,13 +58,21 @@ def find(connection: Connection, name: str) -> Collection | None:
 
 
 def get(connection: Connection, pk: int) -> Collection:
-    query = select(t.collections).where(t.collections.c.pk == pk)
+    query = select(t.collections).where(t.collections.c.pk == pk, LIVE)
     return _existing(connection.execute(query).first())
 
 
 def every(connection: Connection) -> list[Collection]:
-    rows = connection.execute(select(t.collections).order_by(t.collections.c.name))
+    rows = connection.execute(select(t.collections).where(LIVE).order_by(t.collections.c.name))
     return [Collection(**row._mapping) for row in rows]
+
+
+def largest(connection: Connection, limit: int) -> list[Collection]:
+    """By their number of items, without the empty ones."""
+    owner = t.items.c.collection_pk
+    by_size = connection.scalars(select(owner).group_by(owner).order_by(func.count().desc())).all()
+    live = {collection.pk: collection for collection in every(connection)}
+    return [live[pk] for pk in by_size if pk in live][:limit]
 
 
 def revisions(connection: Connection) -> dict[int, int]:
@@ -83,7 +100,7 @@ def lock(connection: Connection, pk: int, **changes: Any) -> Collection:
     """
     statement = (
         update(t.collections)
-        .where(t.collections.c.pk == pk)
+        .where(t.collections.c.pk == pk, LIVE)
         .values(revision=t.collections.c.revision + 1, **changes)
         .returning(t.collections)
     )
@@ -102,6 +119,15 @@ def rename(connection: Connection, pk: int, name: str) -> Collection | None:
             return lock(connection, pk, name=name)
     except IntegrityError:
         return None
+
+
+def hide(connection: Connection, pk: int) -> None:
+    """Delete it for every reader, and free its name. `pruning` then removes its rows."""
+    lock(connection, pk, name=f"{_HIDDEN}{pk}")
+
+
+def hidden(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(t.collections.c.pk).where(~LIVE)))
 
 
 def remove(connection: Connection, pk: int) -> None:
@@ -150,6 +176,13 @@ def add_trained(connection: Connection, model: TrainedModel) -> None:
     same = models.c.collection_pk == model.collection_pk, models.c.version == model.version
     connection.execute(delete(models).where(*same))
     connection.execute(insert(models).values(**asdict(model)))
+
+
+def remove_trained(connection: Connection, pk: int, versions: Sequence[str]) -> None:
+    c = t.trained_models.c
+    connection.execute(
+        delete(t.trained_models).where(c.collection_pk == pk, c.version.in_(versions))
+    )
 
 
 def fill_in_digests(connection: Connection, pk: int, digest: str) -> None:

@@ -138,11 +138,12 @@ def of_other_models(connection: Connection, collection_pk: int, model: str) -> l
     return sorted(connection.scalars(_of_other_models(collection_pk, model)))
 
 
-def outdate_other_models(connection: Connection, collection_pk: int, model: str) -> int:
-    """Mark the items that another model embedded for retagging, and return how many there are."""
-    others = t.items.c.pk.in_(_of_other_models(collection_pk, model))
-    statement = update(t.items).where(others).values(generation=NEVER_TAGGED)
-    return connection.execute(statement).rowcount
+def outdate_other_models(connection: Connection, item_pks: Sequence[int], model: str) -> None:
+    """Mark those of the items that another model embedded for retagging."""
+    c = t.embeddings.c
+    others = select(c.item_pk).where(c.item_pk.in_(item_pks), c.model != model)
+    statement = update(t.items).where(t.items.c.pk.in_(others))
+    connection.execute(statement.values(generation=NEVER_TAGGED))
 
 
 def _of_other_models(collection_pk: int, model: str) -> Select[int]:

@@ -12,7 +12,6 @@ from sqlalchemy import (
     Select,
     case,
     delete,
-    exists,
     func,
     insert,
     select,
@@ -20,13 +19,13 @@ from sqlalchemy import (
 )
 
 from tagbridge.db import tables as t
+from tagbridge.db.collections import LIVE
 from tagbridge.db.types import now
 
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 LEASE = timedelta(seconds=10)
 UNFINISHED = ("queued", "running")
-_KEPT_FINISHED = 200
 
 
 @dataclass(frozen=True)
@@ -70,12 +69,6 @@ def enqueue(
     counters = {"done": 0, "failed": 0, "crashes": 0, "created_at": moment, "lease_until": moment}
     row_values = {"collection_pk": collection_pk, "kind": kind, "payload": wanted, **counters}
     connection.execute(insert(t.jobs).values(id=job_id, status="queued", **row_values))
-    finished = select(c.pk).where(
-        c.collection_pk == collection_pk, c.kind == kind, c.status.not_in(UNFINISHED)
-    )
-    old = finished.order_by(c.pk.desc()).offset(_KEPT_FINISHED)
-    undoable = exists().where(t.history.c.job_id == c.id, t.history.c.undo.is_not(None))
-    connection.execute(delete(t.jobs).where(c.pk.in_(old), ~undoable))
     return job_id
 
 
@@ -168,6 +161,12 @@ def cancel(connection: Connection, job_id: str) -> None:
     connection.execute(statement.values(status="cancelled", finished_at=now()))
 
 
+def cancel_all(connection: Connection, collection_pk: int) -> None:
+    c = t.jobs.c
+    statement = update(t.jobs).where(c.collection_pk == collection_pk, c.status.in_(UNFINISHED))
+    connection.execute(statement.values(status="cancelled", finished_at=now()))
+
+
 def errors(connection: Connection, job: Job, limit: int | None) -> list[tuple[str, str]]:
     c = t.job_errors.c
     query = select(c.item, c.cause).where(c.job_pk == job.pk).order_by(c.pk).limit(limit)
@@ -187,4 +186,4 @@ def _free(moment: datetime) -> list[ColumnElement[bool]]:
 
 
 def _select() -> Select[*tuple[Any, ...]]:
-    return select(t.jobs, t.collections.c.name.label("collection")).join(t.collections)
+    return select(t.jobs, t.collections.c.name.label("collection")).join(t.collections).where(LIVE)

@@ -54,6 +54,9 @@ collections = Table(
     # Counts write transactions. In-memory indexes follow it.
     Column("revision", BigInteger, nullable=False),
     Column("created_at", Moment, nullable=False),
+    # How far `deletions` and `former_ids` have been pruned.
+    Column("pruned_revision", BigInteger),
+    Column("forgotten_until", Moment),
     sqlite_autoincrement=True,
 )
 

@@ -6,6 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Table, delete, exists, func, insert, select
 
 from tagbridge.db import tables as t
+from tagbridge.db.collections import LIVE
 
 _BATCH = 500
 
@@ -44,7 +45,7 @@ def image_files(connection: Connection) -> list[tuple[int, str, str, bool, bytes
     """Each image's collection, id and hash, whether it has an original, and where that lies."""
     c = t.items.c
     query = select(c.collection_pk, c.id, c.sha256, c.has_original, c.source_path)
-    return list(connection.execute(query.where(c.sha256.is_not(None))))
+    return list(connection.execute(query.join(t.collections).where(c.sha256.is_not(None), LIVE)))
 
 
 def replace_rows(
@@ -63,6 +64,7 @@ def replace_rows(
         if target.dialect.name == "postgresql":
             _continue_keys(target, table)
             target.exec_driver_sql(f"ANALYZE {table.name}")
+    target.execute(delete(t.collections).where(~LIVE))
 
 
 def _continue_keys(connection: Connection, table: Table) -> None:

@@ -48,6 +48,11 @@ def model_key(collection_pk: int, version: str) -> str:
     return f"{collection_prefix(collection_pk)}models/{version}.npz"
 
 
+def held_out_key(collection_pk: int, version: str) -> str:
+    """Of the tags that a trained model gave to the images that it was not trained on."""
+    return model_key(collection_pk, f"held-out-{version}")
+
+
 def is_term_vectors(key: str) -> bool:
     """Whether the file holds vectors of a vocabulary, which are made again when they are needed."""
     return key.partition("/models/")[2].startswith("vocabulary-")

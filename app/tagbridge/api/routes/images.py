@@ -76,7 +76,7 @@ def upload_image(
     return UploadedImage(**dict(image), warnings=list(stored.warnings) or None)
 
 
-@router.get(f"{COLLECTION}/images")
+@router.get(f"{COLLECTION}/images", responses=problems(410))
 def list_images(
     context: AppContext,
     presenter: LabellingPresenter,

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, insert, select, update
 
 from tagbridge.db import tables as t
+from tagbridge.db.collections import LIVE
 from tagbridge.db.database import chunks
 from tagbridge.db.types import now
 
@@ -103,7 +104,7 @@ def close(connection: Connection, pks: Sequence[int], *, undone: bool = False) -
 def kept_files(connection: Connection, sha256: str | None = None) -> list[tuple[int, str]]:
     """The collection and hash of the files that events keep: all, or those with one hash."""
     kept = _EVENTS.kept_sha256
-    query = select(_EVENTS.collection_pk, kept).distinct()
+    query = select(_EVENTS.collection_pk, kept).join(t.collections).where(LIVE).distinct()
     rows = connection.execute(query.where(kept == sha256 if sha256 else kept.is_not(None)))
     return [(pk, found) for pk, found in rows]
 

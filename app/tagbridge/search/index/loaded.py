@@ -1,6 +1,8 @@
-"""Keeps each collection's index, and brings it up to date when it is asked for."""
+"""Keeps the indexes of recently used collections, and brings each up to date on demand."""
 
+import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
@@ -16,6 +18,8 @@ from tagbridge.search.index.text import snapshot as text_states
 from tagbridge.search.index.text.snapshot import TextIndex
 
 _PATIENCE = 60.0
+# Loading the smallest index costs as much as loading this many items more.
+_FIXED_COST = 1_000
 
 
 @dataclass
@@ -25,12 +29,19 @@ class _Slot:
     expansion: QueryExpansion | None = None
     texts_lock: threading.Lock = field(default_factory=threading.Lock)
     texts: TextIndex = field(default_factory=TextIndex)
+    used_at: float = 0.0
+
+    def dispensability(self, moment: float) -> float:
+        """A large index stays longer, so that many small collections do not push it out."""
+        size = len(self.index.pks) if self.index else 0
+        return (moment - self.used_at) / (size + _FIXED_COST)
 
 
 class Indexes:
-    def __init__(self, database: Database, vectors: VectorSearch) -> None:
+    def __init__(self, database: Database, vectors: VectorSearch, most: int = sys.maxsize) -> None:
         self.vectors = vectors
         self._database = database
+        self._most = most
         self._lock = threading.Lock()
         self._slots: dict[int, _Slot] = {}
 
@@ -42,8 +53,7 @@ class Indexes:
         Without `space`, the index may or may not hold vectors.
         """
         revision = self.drop_deleted().get(collection_pk)
-        with self._lock:
-            slot = self._slots.setdefault(collection_pk, _Slot())
+        slot = self._slot(collection_pk)
         if not slot.lock.acquire(timeout=_PATIENCE):
             raise OverloadedError("The collection's index is still loading. Try again shortly.")
         try:
@@ -75,8 +85,7 @@ class Indexes:
 
         `catch_up` stores the words that items written after some revision still lack.
         """
-        with self._lock:
-            slot = self._slots.setdefault(collection_pk, _Slot())
+        slot = self._slot(collection_pk)
         if not slot.texts_lock.acquire(timeout=_PATIENCE):
             raise OverloadedError("The collection's text is still loading. Try again shortly.")
         try:
@@ -88,6 +97,21 @@ class Indexes:
             return slot.texts
         finally:
             slot.texts_lock.release()
+
+    def _slot(self, collection_pk: int) -> _Slot:
+        """Makes room for it. A search that still uses a dropped index is not disturbed."""
+        with self._lock:
+            slot = self._slots.setdefault(collection_pk, _Slot())
+            slot.used_at = moment = time.monotonic()
+            if (excess := len(self._slots) - self._most) > 0:
+                idle = {
+                    pk: other.dispensability(moment)
+                    for pk, other in self._slots.items()
+                    if not (other is slot or other.lock.locked() or other.texts_lock.locked())
+                }
+                for pk in sorted(idle, key=idle.__getitem__)[-excess:]:
+                    del self._slots[pk]
+        return slot
 
     def drop_deleted(self) -> dict[int, int]:
         """Drop the indexes of deleted collections, and return the revisions of the others."""

@@ -115,7 +115,9 @@ def advance(connection: Connection, index: Index, collection: Collection) -> Ind
     changed = changes.changed(connection, collection.pk, index.revision)
     known = len(index.pks)
     if known:
-        index = _without(index, changes.deleted(connection, collection.pk, index.revision))
+        index = _without(
+            index, changes.deleted(connection, collection, index.revision, [index.pks])
+        )
     elif index.codes and index.space:
         index = replace(index, codes=Codes.empty(index.space.dimension, 2 * len(changed)))
     numbers: dict[Word, int] = {word: number for number, word in enumerate(index.bags.words)}

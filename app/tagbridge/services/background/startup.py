@@ -1,18 +1,21 @@
-"""What a server does in the background once it listens: load models and pick up left work."""
+"""What a server does in the background once it listens: load models, pick up left work, prune."""
 
 import logging
 import threading
+from contextlib import suppress
 
 import numpy as np
+from sqlalchemy import Connection
 
-from tagbridge.db import collections, features, items, jobs
-from tagbridge.errors import TagbridgeError
+from tagbridge.db import collections, items, jobs
+from tagbridge.db.collections import Collection
+from tagbridge.errors import NotFoundError, TagbridgeError
+from tagbridge.services.background import housekeeping
 from tagbridge.services.background.tasks import tasks
 from tagbridge.services.library import duplicates, files, reindexing
-from tagbridge.services.library.history import undoing
 from tagbridge.services.runtime import indexes, model_change
 from tagbridge.services.runtime.context import Context
-from tagbridge.services.tagging import missing_cells, training
+from tagbridge.services.tagging import missing_cells, retagging, training
 from tagbridge.services.transfer.importing.watching import Watcher
 from tagbridge.settings import TaggerName
 from tagbridge_models.embedding import Embedder
@@ -30,7 +33,7 @@ _PATIENCE_AT_EXIT = 20
 class Background:
     def __init__(self, context: Context, *, answers_searches: bool = True) -> None:
         self.warmed = threading.Event()
-        """Set once the default tagger has answered or failed, and the indexes are loaded."""
+        """Set once the default tagger has answered or failed, and large indexes are loaded."""
         self.earlier_warmed = threading.Event()
         """Set once earlier embedding models can search, which may be before the new one is here."""
         self.fault: str | None = None
@@ -41,6 +44,7 @@ class Background:
         self._answers_searches = answers_searches
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._prepare, name="startup", daemon=True)
+        self._housekeeper = threading.Thread(target=self._keep_house, name="house", daemon=True)
         self._lock = threading.Lock()
 
     def start(self) -> None:
@@ -51,6 +55,7 @@ class Background:
                     watcher.start()
                 self._context.runner.start(tasks(self._context))
                 self._thread.start()
+                self._housekeeper.start()
 
     def stop(self) -> None:
         self._stopping.set()
@@ -61,6 +66,17 @@ class Background:
         self._context.runner.stop(1 if embedder.state.stage in ("loading", "downloading") else None)
         if self._thread.is_alive() and embedder.state.stage != "downloading":
             self._thread.join(_PATIENCE_AT_EXIT)
+        if self._housekeeper.is_alive():
+            self._housekeeper.join(_PATIENCE_AT_EXIT)
+
+    def _keep_house(self) -> None:
+        housekeeper = housekeeping.Housekeeper(self._context)
+        while not self._stopping.is_set():
+            try:
+                housekeeper.do_round(self._stopping.is_set)
+            except Exception:
+                log.exception("Removing old records failed, and is tried again in an hour")
+            self._stopping.wait(housekeeping.ROUND_SECONDS)
 
     def _prepare(self) -> None:
         default = self._context.settings.tagger
@@ -136,16 +152,19 @@ class Background:
             with self._context.database.read() as connection:
                 every = collections.every(connection)
             for collection in every:
-                undoing.expire(self._context, collection.pk)
                 duplicates.catch_up(self._context, collection)
             used = {collection.tagger for collection in every}
             if any(TAGGERS[name].uses_embedding for name in (*used, self._context.settings.tagger)):
                 embedder = self._context.models.embedder.get(None)
-                _follow_embedder(self._context, embedder)
+                pks = [one.pk for one in every if TAGGERS[one.tagger].uses_embedding]
+                for pk in pks:
+                    with suppress(NotFoundError):
+                        _follow_embedder(self._context, pk, embedder)
                 _resume_pending(self._context)
-                for collection in every:
-                    if TAGGERS[collection.tagger].uses_embedding:
-                        missing_cells.start(self._context, collection.pk, embedder)
+                for pk in pks:
+                    missing_cells.start(self._context, pk, embedder)
+                # Readiness embeds no vocabulary, and the embedding model may have come only now.
+                self._context.models.tagger(None, timeout=None)
         except TagbridgeError:
             return False
         return True
@@ -154,31 +173,36 @@ class Background:
 def _resume_pending(context: Context) -> None:
     """Pending images whose job failed or was cancelled get a new one."""
     has_embedder = context.models.embedder.loaded() is not None
-    with context.database.write() as connection:
-        started = [
-            jobs.enqueue(connection, collections.lock(connection, collection.pk).pk, "tag")
+    with context.database.read() as connection:
+        waiting = [
+            collection.pk
             for collection in collections.every(connection)
             if (has_embedder or not TAGGERS[collection.tagger].uses_embedding)
             and items.count_pending(connection, collection.pk)
         ]
-    for job_id in started:
-        context.runner.submit(job_id)
+    for pk in waiting:
+        with suppress(NotFoundError):
+            with context.database.write() as connection:
+                job_id = jobs.enqueue(connection, collections.lock(connection, pk).pk, "tag")
+            context.runner.submit(job_id)
 
 
-def _follow_embedder(context: Context, embedder: Embedder) -> None:
+def _follow_embedder(context: Context, collection_pk: int, embedder: Embedder) -> None:
     """Re-embed what another embedding model made, and retrain what was learned from it."""
-    started = []
+
+    def must_train(connection: Connection, collection: Collection) -> bool:
+        return TAGGERS[collection.tagger].uses_embedding and any(
+            model.version == collection.model_version and model.embedding_model != embedder.identity
+            for model in collections.trained(connection, collection_pk)
+        )
+
+    outdated = retagging.outdate_other_models(context, collection_pk, embedder)
+    with context.database.read() as connection:
+        if not (outdated or must_train(connection, collections.get(connection, collection_pk))):
+            return
     with context.database.write() as connection:
-        for collection in collections.every(connection):
-            if not TAGGERS[collection.tagger].uses_embedding:
-                continue
-            collections.lock(connection, collection.pk)
-            outdated = features.outdate_other_models(connection, collection.pk, embedder.identity)
-            trained = collections.trained(connection, collection.pk)
-            active = [model for model in trained if model.version == collection.model_version]
-            if active and active[0].embedding_model != embedder.identity:
-                started.append(training.enqueue_again(connection, collection))
-            elif outdated:
-                started.append(jobs.enqueue(connection, collection.pk, "retag"))
-    for job_id in started:
-        context.runner.submit(job_id)
+        if must_train(connection, locked := collections.lock(connection, collection_pk)):
+            job_id = training.enqueue_again(connection, locked)
+        else:
+            job_id = jobs.enqueue(connection, collection_pk, "retag")
+    context.runner.submit(job_id)

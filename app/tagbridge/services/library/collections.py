@@ -1,14 +1,16 @@
 """Creating, describing, switching and deleting collections."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection
 
-from tagbridge.db import collections, garbage, tags
+from tagbridge.db import collections, garbage, pruning, tags
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection
 from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError
+from tagbridge.jobs.run import PASSING_TROUBLE
 from tagbridge.schemas.collections import (
     CollectionChange,
     CollectionInfo,
@@ -26,6 +28,8 @@ from tagbridge_models.taggers.registry import (
     DEFAULT_TAGGER,
     TAGGERS,
 )
+
+log = logging.getLogger(__name__)
 
 _IMAGES_IN_A_STEP = 100
 
@@ -108,16 +112,20 @@ def rename(context: Context, collection: Collection, name: str) -> CollectionInf
 def delete(context: Context, collection: Collection) -> None:
     """`default` always exists, so deleting it leaves it new and empty."""
 
-    def remove() -> int:
+    def hide() -> int:
         with context.database.write() as connection:
-            collections.lock(connection, collection.pk)
-            collections.remove(connection, collection.pk)
+            collections.hide(connection, collection.pk)
+            job_rows.cancel_all(connection, collection.pk)
             collections.create(connection, "default", context.settings.tagger)
             return garbage.note(connection, collection.pk, None)
 
-    note = context.database.spare.spend(remove)
+    note = context.database.spare.spend(hide)
     context.indexes.drop_deleted()
     files.sweep(context, [note])
+    try:
+        pruning.deleted_collection(context.database, collection.pk)
+    except PASSING_TROUBLE as error:
+        log.warning("The rows of the deleted collection are removed later: %s", error)
 
 
 def start_retagging(context: Context, collection: Collection) -> Job:

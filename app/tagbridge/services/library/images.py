@@ -7,7 +7,7 @@ from tagbridge.db import collections, items
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item, Kind
 from tagbridge.db.provenance import former_ids
-from tagbridge.errors import InvalidInputError, NotFoundError
+from tagbridge.errors import ForgottenError, InvalidInputError, NotFoundError
 from tagbridge.schemas.items import DeletedImage, Image, ImagePage
 from tagbridge.services.library import checks, edits, files
 from tagbridge.services.library.history.writing import Author, Writer
@@ -44,6 +44,7 @@ def page(
         listed: list[Image | DeletedImage] = [*presenter.images(connection, found)]
         total = items.count(connection, pk, "image", since)
         if deleted:
+            _check_remembered(collections.get(connection, pk), since)
             gone = former_ids.page(connection, pk, limit + 1, after, since)
             listed += [DeletedImage(id=id) for id in gone]
             total += former_ids.count(connection, pk, since)
@@ -81,6 +82,15 @@ def delete(
         return writer.notes
 
     files.sweep(context, context.database.spare.spend(remove))
+
+
+def _check_remembered(collection: Collection, since: datetime | None) -> None:
+    if since and collection.forgotten_until and since <= collection.forgotten_until:
+        raise ForgottenError(
+            f"Ids that were deleted up to {collection.forgotten_until.isoformat()} are no longer "
+            "recorded (TAGBRIDGE_HISTORY_DAYS), so this list would miss some. List all images "
+            "without updated_since, and drop from your copy those that are not among them."
+        )
 
 
 def _cursor(id: str) -> str:

@@ -19,6 +19,7 @@ from tagbridge.errors import NotFoundError
 from tagbridge.search.index.text import kernels
 from tagbridge.search.index.text.snapshot import TextIndex
 from tagbridge.services.library.statements.precedence import Description, describe
+from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -39,13 +40,15 @@ def current(context: Context, collection_pk: int, revision: int) -> TextIndex:
 
 
 def warm(context: Context, stopping: Callable[[], bool]) -> None:
-    """Index and load every collection's words, so that no request has to wait for that."""
+    """Index every collection's words and load the largest, so that no request has to wait long."""
     kernels.compile_kernels()
     with context.database.read() as connection:
         every = collections.every(connection)
     for collection in every:
         with suppress(NotFoundError):
             catch_up(context, collection.pk, stopping=stopping)
+    for collection in indexes.loaded_at_start(context):
+        with suppress(NotFoundError):
             if not stopping():
                 current(context, collection.pk, collection.revision)
 

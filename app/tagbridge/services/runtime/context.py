@@ -54,7 +54,8 @@ def build_context(
         collections.create(connection, "default", settings.tagger)
     storage = open_storage(settings)
     models = Models(settings, database, storage, EmbedderSource(settings, on_download, embedder))
-    indexes = Indexes(database, CodeSearch() if database.is_sqlite else PgvectorSearch(database))
+    vectors = CodeSearch() if database.is_sqlite else PgvectorSearch(database)
+    indexes = Indexes(database, vectors, settings.max_loaded_collections)
     return Context(
         settings,
         database,

@@ -17,6 +17,8 @@ from tagbridge_models.embedding import Embedder, boxes, cells
 from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.vision import regions
 
+_LOADED_AT_START = 8
+
 
 def current(
     context: Context, collection: Collection, embedder: Embedder | None = None
@@ -34,15 +36,19 @@ def current(
 
 
 def warm(context: Context, stopping: Callable[[], bool]) -> None:
-    """Compile the kernels and load every index, so that no request has to wait for that."""
+    """Compile the kernels and load the largest indexes, so that no request has to wait long."""
     compile_kernels()
     context.models.thesaurus(None).senses.choose(["crane", "heron"])
-    with context.database.read() as connection:
-        every = collections.every(connection)
-    for collection in every:
+    for collection in loaded_at_start(context):
         if not stopping():
             with suppress(NotFoundError):
                 current(context, collection)
+
+
+def loaded_at_start(context: Context) -> list[Collection]:
+    most = min(_LOADED_AT_START, context.settings.max_loaded_collections)
+    with context.database.read() as connection:
+        return collections.largest(connection, most)
 
 
 def compile_kernels() -> None:

@@ -49,11 +49,11 @@ class Models:
         self._database = database
         self._storage = storage
         self._builtin: Cache[Any] = Cache(8)
-        self._taggers: Cache[Any] = Cache(16)
+        self._taggers: Cache[Any] = Cache(16, 2)
         self._files = TaggerFiles(settings, storage, self.lexicon, self._builtin, self._taggers)
-        self._loaded: Cache[LoadedTagger] = Cache(16)
-        self._thesauri: Cache[Thesaurus] = Cache(64)
-        self._admissions: Cache[Admission] = Cache(64)
+        self._loaded: Cache[LoadedTagger] = Cache(16, len(TAGGERS))
+        self._thesauri: Cache[Thesaurus] = Cache(2 * settings.max_loaded_collections + 2, 3)
+        self._admissions: Cache[Admission] = Cache(2 * settings.max_loaded_collections + 2, 3)
         self._guards = Guards(settings, self.lexicon)
 
     def tagger(
@@ -91,7 +91,8 @@ class Models:
             return LoadedTagger.of(model, admission, embedder, guard)
 
         try:
-            return self._loaded.get((name, version, _wording(collection)), build, timeout)
+            key = name, version, _wording(collection)
+            return self._loaded.get(key, build, timeout, _owner(collection))
         except TimeoutError:
             raise TaggerUnavailableError(
                 f"The tagger {name} is still preparing its vocabulary. Try again shortly."
@@ -133,7 +134,9 @@ class Models:
                 self.lexicon, own.terms, terms, common, strict=own.strict, uris=own.uris
             )
 
-        return self._thesauri.get((name, version, _wording(collection)), build)
+        return self._thesauri.get(
+            (name, version, _wording(collection)), build, owner=_owner(collection)
+        )
 
     def admission(self, collection: Collection | None) -> Admission:
         """Needs no embedding model. Never call it inside a transaction."""
@@ -145,7 +148,7 @@ class Models:
             rule = Admission(thesaurus, blocked, guards.wording, guards.at_hand, embeds)
             return self.with_term_vectors(collection, rule) if collection else rule
 
-        return self._admissions.get(thesaurus, build)
+        return self._admissions.get(thesaurus, build, owner=_owner(collection))
 
     def with_term_vectors(self, collection: Collection, admission: Admission) -> Admission:
         """The rule that also judges words by the vectors stored so far. It needs no embedder."""
@@ -263,8 +266,13 @@ class Models:
             vectors = self.term_vectors(collection, embedder).of(terms, progress)
             return self._build(name, embedder, terms, progress, vectors=vectors)
 
-        tagger: Tagger = cached_model(self._taggers, (collection.pk, name, tuple(terms)), build)
+        key = collection.pk, name, tuple(terms)
+        tagger: Tagger = cached_model(self._taggers, key, build, collection.pk)
         return tagger
+
+
+def _owner(collection: Collection | None) -> int | None:
+    return collection.pk if collection else None
 
 
 def _wording(collection: Collection | None) -> Hashable:

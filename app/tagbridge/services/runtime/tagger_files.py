@@ -82,8 +82,10 @@ class TaggerFiles:
             ) from error
 
 
-def cached_model(cache: Cache[Any], key: Hashable, build: Callable[[], Any]) -> Any:
+def cached_model(
+    cache: Cache[Any], key: Hashable, build: Callable[[], Any], owner: int | None = None
+) -> Any:
     try:
-        return cache.get(key, build)
+        return cache.get(key, build, owner=owner)
     except ModelUnavailableError as error:
         raise TaggerUnavailableError(str(error)) from error

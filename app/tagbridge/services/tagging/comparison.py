@@ -17,7 +17,7 @@ from tagbridge.schemas.teaching import Compared, Figures
 from tagbridge.services.library.edits import tag_key
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import training_examples
-from tagbridge.storage.base import model_key
+from tagbridge.storage.base import held_out_key
 from tagbridge_models.errors import ModelUnavailableError
 from tagbridge_models.files import ModelFile
 from tagbridge_models.taggers.base import Example
@@ -46,7 +46,7 @@ class Comparison:
 
 def store(context: Context, collection: Collection, version: str, held_out: HeldOutTags) -> None:
     file = ModelFile({"tags": held_out}, {})
-    context.storage.put(_key(collection, version), file.to_bytes())
+    context.storage.put(held_out_key(collection.pk, version), file.to_bytes())
 
 
 def compare(
@@ -143,14 +143,10 @@ def _stored(context: Context, collection: Collection) -> HeldOutTags | None:
     """Of the model in use. None if the record is lost, or its release kept none."""
     if collection.model_version is None:
         return {}
-    key = _key(collection, collection.model_version)
+    key = held_out_key(collection.pk, collection.model_version)
     try:
         with context.storage.open(key) as stream:
             held_out: HeldOutTags = ModelFile.from_bytes(stream.read(), key).manifest["tags"]
     except (FileNotFoundError, ModelUnavailableError):
         return None
     return held_out
-
-
-def _key(collection: Collection, version: str) -> str:
-    return model_key(collection.pk, f"held-out-{version}")

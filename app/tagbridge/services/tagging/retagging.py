@@ -32,6 +32,7 @@ _RESERVED_SECONDS = 0.2
 # Images that need their pixels are slow, so their results are stored in smaller steps.
 _SLOW_BATCH = 8
 _STORED_IN_A_STEP = 16
+_MARKED_IN_A_STEP = 500
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,8 @@ def retag(context: Context, run: Run) -> Mapping[str, Any]:
     loaded = context.models.tagger(collection, timeout=None, progress=run.progress)
     if loaded.embedder:
         staging.stage(context, run, loaded.embedder)
-        with context.database.write() as connection:
-            # Whatever started this job, it must use every staged vector before it clears them.
-            collections.lock(connection, collection.pk)
-            features.outdate_other_models(connection, collection.pk, loaded.embedder.identity)
+        # Whatever started this job, it must use every staged vector before it clears them.
+        outdate_other_models(context, collection.pk, loaded.embedder)
     with context.database.read() as connection:
         stale = items.stale(connection, collections.get(connection, collection.pk))
     result = _update(context, run, stale)
@@ -67,6 +66,19 @@ def retag(context: Context, run: Run) -> Mapping[str, Any]:
     model_change.drop_unused_models(context)
     warnings = run.job.payload.get("warnings")
     return {**result, **({"warnings": warnings} if warnings else {})}
+
+
+def outdate_other_models(context: Context, collection_pk: int, embedder: Embedder) -> int:
+    """Mark the items that another model embedded for retagging, and return how many there are."""
+    with context.database.read() as connection:
+        pks = features.of_other_models(connection, collection_pk, embedder.identity)
+    turns = context.database.turns(pks, _MARKED_IN_A_STEP)
+    while turns.remain:
+        with context.database.write() as connection:
+            collections.lock(connection, collection_pk)
+            for step in turns.take(connection):
+                features.outdate_other_models(connection, step, embedder.identity)
+    return len(pks)
 
 
 def _update(context: Context, run: Run, pks: Sequence[int]) -> Mapping[str, Any]:

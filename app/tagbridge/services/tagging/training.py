@@ -1,8 +1,8 @@
 """Training a tagger on a collection's human tags."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -19,7 +19,13 @@ from tagbridge.schemas.teaching import TrainingRequest
 from tagbridge.services.runtime import jobs, retraining
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.retraining import enqueue_again as enqueue_again
-from tagbridge.services.tagging import comparison, retagging, staging, training_examples
+from tagbridge.services.tagging import (
+    comparison,
+    retagging,
+    staging,
+    training_examples,
+    vocabulary_loading,
+)
 from tagbridge.storage.base import model_key
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import TrainingError
@@ -80,6 +86,7 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     embedder = context.models.embedder.get(None) if TAGGERS[request.tagger].uses_embedding else None
     if embedder:
         staging.stage(context, run, embedder)
+        _embed_vocabulary(context, run, embedder)
     left_out: dict[str, str] = {}
     try:
         fit = partial(_fit, context, run, collection, request, embedder, left_out)
@@ -164,6 +171,28 @@ def keep(
     return model, activate
 
 
+@contextmanager
+def _all_cores(context: Context) -> Iterator[None]:
+    """The limit belongs to the process, so the one that a training finds may be another's."""
+    threadpool_limits(context.settings.threads, "blas")
+    try:
+        yield
+    finally:
+        threadpool_limits(1, "blas")
+
+
+def _embed_vocabulary(context: Context, run: Run, embedder: Embedder) -> None:
+    """This can take hours, so it goes over to any newer vocabulary as soon as there is one."""
+    while True:
+        with context.database.read() as connection:
+            collection = collections.get(connection, run.job.collection_pk)
+            terms = vocabulary.get(connection, collection.pk).terms
+        with suppress(vocabulary_loading.Superseded):
+            progress = vocabulary_loading.while_current(context, run, collection)
+            context.models.term_vectors(collection, embedder).of(terms, progress)
+            return
+
+
 def _name(run: Run, left_out: Mapping[str, str]) -> None:
     for id, cause in left_out.items():
         run.fail(id, f"Left out of the training. {cause}")
@@ -208,7 +237,7 @@ def _fit(
             "start": context.models.untrained(collection, embedder, words.terms, run.progress),
             "embed": context.models.term_vectors(collection, embedder).of,
         }
-    with threadpool_limits(context.settings.threads, "blas"):
+    with _all_cores(context):
         tagger = TAGGERS[request.tagger].module.train(
             list(examples.values()),
             parse_params(request.tagger, request.params),

@@ -65,7 +65,8 @@ def advance(connection: Connection, index: TextIndex, collection: Collection) ->
     parts = []
     if index.parts:
         # Deletions only free memory here: a search ignores all items that its `Index` lacks.
-        gone = np.concatenate([pks, changes.deleted(connection, collection.pk, index.revision)])
+        known = [part.segment.pks for part in index.parts]
+        gone = np.concatenate([pks, changes.deleted(connection, collection, index.revision, known)])
         parts = [part.without(gone) for part in index.parts]
     kept: list[Part] = []
     for part in reversed(parts):

@@ -21,6 +21,7 @@ from tagbridge.services.library import checks
 from tagbridge.services.runtime import jobs
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.transfer.importing import opening
+from tagbridge.services.transfer.importing.memory import no_full_collections
 from tagbridge.storage.base import collection_prefix
 
 _SOURCE_CHARS = 300
@@ -93,7 +94,8 @@ def enqueue_upload(
             with context.database.read() as connection:
                 known = catalogue_rows.names(connection, collection.pk, options.source_name(name))
             names = NameIndex({*known.ids, *known.entries, *known.others})
-            read_catalogue(content, names, options.id_column, options.tags_column)
+            with no_full_collections():
+                read_catalogue(content, names, options.id_column, options.tags_column)
     key = f"{collection_prefix(collection.pk)}imports/{uuid.uuid4().hex}"
     context.storage.put(key, upload)
     payload = {"upload": key, "name": to_id(name)[:200], **asdict(options)}

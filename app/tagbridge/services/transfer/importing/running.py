@@ -22,6 +22,7 @@ from tagbridge.services.transfer.importing import mending, sources
 from tagbridge.services.transfer.importing.applying import Applier, Change
 from tagbridge.services.transfer.importing.copies import CopyFinder
 from tagbridge.services.transfer.importing.leftovers import Leftovers
+from tagbridge.services.transfer.importing.memory import no_full_collections
 from tagbridge.services.transfer.importing.outcomes import IMAGE_COUNTS, Outcomes
 from tagbridge.services.transfer.importing.planning import heirs, lapsing
 from tagbridge.services.transfer.importing.planning.comparing import Comparer
@@ -37,7 +38,9 @@ _CHANGES_IN_A_TRANSACTION = 100
 
 def run_import(context: Context, run: Run) -> Mapping[str, Any]:
     with _discarding_upload(context, run), ExitStack() as resources:
-        return _Import(context, run, sources.read(context, run.job.payload, resources)).apply()
+        with no_full_collections():
+            planned = _Import(context, run, sources.read(context, run.job.payload, resources))
+        return planned.apply()
 
 
 @contextmanager
