@@ -87,6 +87,7 @@ def deleted_collection(database: Database, collection_pk: int) -> None:
     for pk in job_pks:
         _remove_job(database, pk)
     _write_even_if_full(database, partial(collections.remove, pk=collection_pk))
+    database.spare.reclaim()
 
 
 def _remove_job(database: Database, pk: int) -> None:

@@ -57,6 +57,13 @@ class Spare:
                 self._empty_log()
                 self.fill()
 
+    def reclaim(self) -> None:
+        """After many deletions on a nearly full disk, give back the room that they took."""
+        if self._path and shutil.disk_usage(self._path.parent).free < SPARE_BYTES:
+            with self._lock:
+                self._empty_log()
+                self.fill()
+
     def _empty_log(self) -> None:
         """Gives back the room that `work` took in the log."""
         file = Path(str(self._engine.url.database))

@@ -8,6 +8,7 @@ import numpy as np
 from tagbridge.db import collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import NotFoundError
+from tagbridge.search.fields import kernels as field_kernels
 from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
@@ -54,6 +55,7 @@ def loaded_at_start(context: Context) -> list[Collection]:
 def compile_kernels() -> None:
     bags.compile_kernels()
     quantised.compile_kernels()
+    field_kernels.compile_kernels()
     cells.compile_kernels()
     boxes.compile_kernels()
     flat = np.zeros(regions.SHAPE, np.float32)
