@@ -1,0 +1,134 @@
+"""Tagbridge's side of catalogue_search.py."""
+
+import os
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from itertools import islice
+
+import httpx2
+from catalogue_search_records import DATE
+from search_data import BATCH, Blends
+from sqlalchemy import insert
+
+from tagbridge.db import collections, field_values, items
+from tagbridge.db import tables as t
+from tagbridge.db.types import now
+from tagbridge.evaluation.embedding_cache import CachingEmbedder
+from tagbridge.search.index.baselines import baselines_of
+from tagbridge.services.library import collections as library
+from tagbridge.services.library import reindexing
+from tagbridge.services.runtime.context import build_context
+from tagbridge.settings import Settings
+
+SEARCH = "/v1/collections/default/search"
+
+
+def options(folder, database_url, vectors):
+    """The settings. `sc-ct` is the tagger for a collection that has no embeddings."""
+    chosen = {"data_dir": folder, "tagger": "siglip" if vectors else "sc-ct"}
+    return chosen | ({"database_url": database_url} if database_url else {})
+
+
+def load(chosen, records, count, pictures):
+    """Write the records straight into the tables, with vectors blended from `pictures` if given.
+
+    The product's own code then indexes their text. The pictures have no stored files.
+    """
+    context = build_context(Settings(**chosen))
+    collection = library.get(context, "default")
+    with context.database.read() as connection:
+        done = items.count(connection, collection.pk, "image")
+    key = context.models.thesaurus(collection).key
+    looks = _looks(context, collection, pictures, count) if pictures else None
+    while batch := list(islice(records, BATCH)):
+        of_look = next(looks) if looks else {}
+        if (done := done - len(batch)) >= 0:
+            continue  # An earlier run, which was cut off, has stored these.
+        with context.database.write() as connection:
+            _store(connection, collections.lock(connection, collection.pk), batch, key, of_look)
+    reindexing.catch_up(context, collection.pk)
+    if "database_url" in chosen:
+        with context.database.write() as connection:
+            connection.exec_driver_sql("ANALYZE")
+    context.database.close()
+
+
+def _store(connection, locked, records, key, of_look):
+    item = {"collection_pk": locked.pk, "kind": "image", "status": "ready"}
+    item |= {"generation": locked.generation, "revision": locked.revision}
+    item |= {"created_at": now(), "updated_at": now(), "width": 4000, "height": 3000}
+    rows = [item | {"id": r["id"], "file_name": r["id"], "metadata": r["fields"]} for r in records]
+    keys = dict(
+        connection.execute(insert(t.items).returning(t.items.c.id, t.items.c.pk), rows).all()
+    )
+    pks = [keys[record["id"]] for record in records]
+    tags, values = [], []
+    for pk, record in zip(pks, records, strict=True):
+        owner = {"collection_pk": locked.pk, "item_pk": pk, "rejected": False}
+        distinct = {key(tag): tag for tag in record["tags"]}.items()
+        tags += [
+            owner | {"key": k, "tag": tag, "position": at} for at, (k, tag) in enumerate(distinct)
+        ]
+        values += field_values.rows(locked.pk, pk, record["fields"])
+    connection.execute(insert(t.human_tags), tags)
+    field_values.add(connection, values)
+    for table, rows in of_look.items():
+        owned = [row | {"item_pk": pk} for pk, row in zip(pks, rows, strict=True)]
+        connection.execute(insert(table), owned)
+
+
+def _looks(context, collection, pictures, count):
+    """For each batch, the rows of its embeddings and cells."""
+    embedder, settings = context.models.embedder.get(None), context.settings
+    cached = CachingEmbedder.open(settings.embedding_model, settings.cache_dir)
+    blends, field = Blends(pictures, cached, context.models.lexicon), context.models.field(embedder)
+    model = {"model": embedder.identity}
+    for sources, vectors in blends.batches(count):
+        yield {
+            t.embeddings: [
+                model | {"collection_pk": collection.pk, "vector": vector, "levels": baselines}
+                for vector, baselines in zip(vectors, baselines_of(vectors, field), strict=True)
+            ],
+            t.cells: [model | {"data": blends.cells[source].data} for source in sources[:, 0]],
+        }
+
+
+@contextmanager
+def serving(chosen):
+    """Gives a client of `tagbridge serve` on loopback."""
+    variables = {f"TAGBRIDGE_{name.upper()}": str(value) for name, value in chosen.items()}
+    log = chosen["data_dir"] / "log"
+    with log.open("w") as stream:
+        command = [sys.executable, "-m", "tagbridge", "serve", "--port", "0"]
+        process = subprocess.Popen(command, env=os.environ | variables, stderr=stream)
+
+    def wait_for(probe):
+        while not (found := probe()):
+            if process.poll() is not None:
+                raise SystemExit(f"Tagbridge has stopped. See {log}.")
+            time.sleep(0.5)
+        return found
+
+    try:
+        url = wait_for(lambda: re.search(r"Serving at (http://[\d.:]+)", log.read_text()))[1]
+        with httpx2.Client(base_url=url, timeout=600, trust_env=False) as client:
+            wait_for(lambda: client.get("/readyz").is_success)
+            client.pid = process.pid
+            yield client
+    finally:
+        process.terminate()
+        process.wait()
+
+
+def request(client, query, ranker):
+    parameters = {"q": query.text, "ranker": ranker, "limit": 20, "facets": list(query.facets)}
+    if query.department:
+        parameters["filter"] = [f"Department={query.department}", f"{DATE}>={query.from_year}"]
+    return client.build_request("GET", SEARCH, params=parameters)
+
+
+def first_hit(reply):
+    return reply["results"][0]["metadata"] if reply["results"] else {}
