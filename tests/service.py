@@ -1,6 +1,7 @@
 """Runs the real service for a test, in this process or as its own."""
 
 import io
+import json
 import os
 import re
 import subprocess
@@ -16,6 +17,7 @@ from PIL import Image
 from databases import skip_migrating
 from quick import is_downloaded, skip_if_quick
 from tagbridge.api import create_app
+from tagbridge.schemas.job_results import RESULTS
 
 C = "/v1/collections/default"
 PATIENCE = 300
@@ -70,6 +72,11 @@ def finished(client, job, status="succeeded"):
 
     state = eventually(probe, "the job")
     assert state["status"] == status, state
+    if state["result"] is not None:
+        # So that no job of any test has a result other than the schema describes.
+        RESULTS[state["kind"]].model_validate_json(
+            json.dumps(state["result"]), strict=True, extra="forbid"
+        )
     return state
 
 

@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
-from tagbridge.api import problems
+from tagbridge.api import openapi, problems, unused
 from tagbridge.api.access import AccessMiddleware
 from tagbridge.api.limits import LimitsMiddleware
 from tagbridge.api.observe import Metrics, ObserveMiddleware
@@ -77,6 +77,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # FastAPI's own pages load scripts from a CDN. `pages` has a reference that does not.
         docs_url=None,
         redoc_url=None,
+        dependencies=[Depends(unused.note_unused, scope="function")],
         generate_unique_id_function=lambda route: route.name,
         responses=problems.problems(401, 403, 404, 413, 422, 503, 507),
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
@@ -84,6 +85,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     app.state.context, app.state.background = context, background
     app.state.metrics = Metrics(context)
     problems.install(app)
+    openapi.install(app)
     # Only describes the key in OpenAPI. AccessMiddleware checks it, before the body is read.
     key = Depends(HTTPBearer(auto_error=False, description="Needed if the server has a key."))
     for module in _ROUTES:
@@ -97,6 +99,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 def _add_middleware(app: FastAPI, context: Context, background: Background) -> None:
     """Each wraps those added before it, so a request meets the last one first."""
     settings = context.settings
+    app.add_middleware(unused.UnusedMiddleware)
     app.add_middleware(LimitsMiddleware, context)
     app.add_middleware(AccessMiddleware, settings)
     if settings.cors_origins:
@@ -110,6 +113,7 @@ def _add_middleware(app: FastAPI, context: Context, background: Background) -> N
                 "ETag",
                 "Location",
                 "Retry-After",
+                unused.HEADER,
                 "X-Request-ID",
             ],
         )

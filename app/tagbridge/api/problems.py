@@ -53,14 +53,6 @@ def problem_response(error: TagbridgeError) -> Response:
 def install(app: FastAPI) -> None:
     for kind in (TagbridgeError, ModelUnavailableError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _handle)
-    describe = app.openapi
-
-    def describe_with_problems() -> dict[str, Any]:
-        schema = describe()
-        schema["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-        return schema
-
-    app.openapi = describe_with_problems  # type: ignore[method-assign]
 
 
 def invalid(errors: Any) -> InvalidInputError:

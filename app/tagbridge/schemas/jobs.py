@@ -1,12 +1,12 @@
 """Background jobs."""
 
 from datetime import datetime
-from typing import Any
 
 from pydantic import Field
 
 from tagbridge.db.jobs import JobStatus
 from tagbridge.schemas.base import Reply
+from tagbridge.schemas.job_results import JobResult
 
 LISTED_ERRORS = 20
 
@@ -31,7 +31,10 @@ class Job(Reply):
     seconds_left: float | None = Field(examples=[58.3])
     error: str | None = Field(description="Why the whole job failed or waits.", examples=[None])
     errors: list[ItemError]
-    result: dict[str, Any] | None = Field(examples=[None])
+    result: JobResult = Field(
+        description="Null until the job has succeeded. Its `kind` decides the fields.",
+        examples=[None],
+    )
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from tagbridge.schemas.base import Reply
 from tagbridge.schemas.items import Image, Tag
+from tagbridge.schemas.job_results import Compared as Compared
+from tagbridge.schemas.job_results import Figures as Figures
 from tagbridge.tagger_names import TrainableTaggerName
 from tagbridge_models.taggers.registry import DEFAULT_TRAINED_TAGGER
 
@@ -23,24 +25,6 @@ class TrainingRequest(BaseModel):
         default=True,
         description="Switch to the result and retag. With `if-better`, only if it is no worse "
         "than the tagger in use on the same held-out decisions.",
-    )
-
-
-class Figures(Reply):
-    precision: float
-    recall: float
-    f1: float
-
-
-class Compared(Reply):
-    """The tagger in use and the new model, on the same held-out decisions."""
-
-    decisions: int
-    before: Figures
-    after: Figures
-    before_is_held_out: bool = Field(
-        description="False if the model in use is from a release that did not record what it "
-        "was trained on. `before` is then too high."
     )
 
 

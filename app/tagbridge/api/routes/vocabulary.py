@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Header, Query, Request, Response
 from pydantic import ValidationError
 
-from tagbridge.api.bodies import FILE_FORM, FileName, RawOrFormFile, media_type
+from tagbridge.api.bodies import BINARY, FILE_FORM, FileName, RawOrFormFile, media_type
 from tagbridge.api.dependencies import COLLECTION, AppContext, PathCollection
 from tagbridge.api.problems import invalid, problems
 from tagbridge.formats.text import decode_text
@@ -32,6 +32,7 @@ _BODY = {
         "text/turtle": _TEXT,
         "application/rdf+xml": _TEXT,
         "application/n-triples": _TEXT,
+        "application/octet-stream": {"schema": BINARY},
         "multipart/form-data": {"schema": FILE_FORM},
     },
 }
