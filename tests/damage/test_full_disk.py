@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import subprocess
 from contextlib import suppress
+from itertools import count
 
 import pytest
 from sqlalchemy import event, exc
@@ -97,3 +98,17 @@ def test_deleting_uses_the_spare_space_and_puts_it_back(client, sqlite_settings,
     assert [client.delete(path).status_code for path in (f"{C}/images/a", OTHER)] == [204, 204]
     assert not stored(picture(), "original").exists()
     assert file.stat().st_size == spare.SPARE_BYTES
+
+
+@pytest.mark.slow
+def test_a_collection_whose_rows_filled_the_disk_can_be_deleted(on_disk, disk):
+    with running(on_disk) as client:
+        for number in count():
+            reply = client.put(f"{OTHER}/documents/{number}", json={"text": "-" * 90_000})
+            if not reply.is_success:
+                break
+        assert reply.status_code == 507
+        fill(disk)
+        assert client.delete(OTHER).status_code == 204
+        assert shutil.disk_usage(disk).free > 1_000_000
+        upload(client, picture(9))

@@ -1,11 +1,12 @@
 """A large vocabulary under `siglip`. The limits are lowered, so that a few terms are many."""
 
 import threading
+import time
 
 import pytest
 
 from service import C, eventually, finished, picture, running, upload
-from tagbridge.db import collections
+from tagbridge.db import collections, jobs
 from tagbridge.services.runtime import term_vectors
 from tagbridge.services.tagging import vocabulary_loading
 from tagbridge.storage.base import model_key
@@ -70,3 +71,30 @@ def test_loading_shows_progress_can_be_cancelled_and_embeds_each_term_once(clien
     finished(client, client.patch(f"{C}/vocabulary", json={"add": [{"tag": "dog"}]}).json())
     assert (tagger_words(client), embedded) == ({*WORDS, "dog"}, [*WORDS, "dog"])
     assert len(list(context.storage.keys(f"collections/{pk}/models/"))) == 2
+
+
+def test_jobs_drop_a_replaced_vocabulary_and_hold_up_no_other_collection(client, monkeypatch):
+    context, stuck, embed = client.app.state.context, set(), own_words.embed
+
+    def endless_for_many(embedder, terms, progress):
+        while len(terms) == len(WORDS):
+            stuck.add(threading.current_thread().name)
+            time.sleep(0.05)
+            progress(0, 1)
+        return embed(embedder, terms, progress)
+
+    monkeypatch.setattr(own_words, "embed", endless_for_many)
+    monkeypatch.setattr(vocabulary_loading, "FEW_TERMS", 2)
+    first = client.put(f"{C}/vocabulary", content="\n".join(WORDS)).json()
+    with context.database.write() as connection:
+        pk = collections.find(connection, "default").pk
+        trained = {"id": jobs.enqueue(connection, pk, "train", {"tagger": "learned"})}
+    eventually(lambda: stuck == {"job-retag", "job-train"})
+    client.put("/v1/collections/other")
+    finished(client, client.post("/v1/collections/other/retag").json())
+
+    finished(client, client.put(f"{C}/vocabulary", content="cat\ndog").json())
+    finished(client, first)
+    # It got past the vocabulary, and found that nobody has tagged an image.
+    assert "internal" not in finished(client, trained, "failed")["error"]
+    assert tagger_words(client) == {"cat", "dog"}
