@@ -113,10 +113,13 @@ def test_an_original_that_is_kept_for_an_undo_is_checked(client, sqlite_settings
     assert found(sqlite_settings) == [("default", "a", "earlier original", False)]
 
 
-def test_a_picture_that_is_deleted_meanwhile_is_no_problem(client, sqlite_settings, monkeypatch):
+@pytest.mark.parametrize("path", [f"{C}/images/a", C])
+def test_what_is_deleted_meanwhile_is_no_problem(client, sqlite_settings, monkeypatch, path):
     upload(client, picture(), "a")
+    # A deleted collection's rows may stay for a while.
+    monkeypatch.setattr("tagbridge.db.pruning.deleted_collection", lambda *_: None)
     key_of = files.key_of
-    monkeypatch.setattr(files, "key_of", lambda *a: (client.delete(f"{C}/images/a"), key_of(*a))[1])
+    monkeypatch.setattr(files, "key_of", lambda *a: (client.delete(path), key_of(*a))[1])
     assert found(sqlite_settings, repair=True) == []
     assert list(client.app.state.context.storage.keys("collections/")) == []
 

@@ -96,7 +96,9 @@ def _of_graphs(cache_dir: Path, *, repair: bool) -> Iterator[Problem]:
 def _is_listed(context: Context, collection_pk: int, version: str) -> bool:
     """False if a running server has deleted the model or its collection meanwhile."""
     with context.database.read() as connection:
-        return any(m.version == version for m in collections.trained(connection, collection_pk))
+        trained = collections.trained(connection, collection_pk)
+        is_deleted = collection_pk in collections.hidden(connection)
+    return not is_deleted and any(model.version == version for model in trained)
 
 
 def _installed_data() -> list[metadata.PackagePath]:

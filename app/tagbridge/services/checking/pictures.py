@@ -141,8 +141,8 @@ def _agree(preview: Pixels, thumbnail: Pixels) -> bool:
 def _has_changed(context: Context, item: Item) -> bool:
     """Whether a running server has deleted, replaced or moved the picture since it was listed."""
     with context.database.read() as connection:
-        current = items.by_pk(connection, [item.pk])
-    return [(one.sha256, one.source_path) for one in current] != [(item.sha256, item.source_path)]
+        users = files.users_of(connection, item.collection_pk, item.sha256 or "")
+    return (item.pk, item.source_path) not in [(user.pk, user.source_path) for user in users]
 
 
 @contextmanager

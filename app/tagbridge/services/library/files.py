@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeAlias, get_args
 
+from sqlalchemy import Connection
+
 from tagbridge.db import collections, garbage, items, signatures
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history
@@ -128,7 +130,7 @@ def replace(context: Context, item: Item, rendition: Rendition, content: bytes |
     put(context, key_of(item, rendition), rendition, content)
     log.info("The %s of %r was missing or damaged, and is repaired.", rendition, item.id)
     with context.database.read() as connection:
-        users = items.with_content(connection, item.collection_pk, item.sha256 or "")
+        users = users_of(connection, item.collection_pk, item.sha256 or "")
         pks = [user.pk for user in users]
         lacks_signature = len(signatures.of(connection, pks)) < len(pks)
     if rendition == "thumbnail" and lacks_signature:
@@ -198,13 +200,22 @@ def sweep(
         log.warning("Unused files stay until the next start: %s", error)
 
 
+def users_of(connection: Connection, collection_pk: int, sha256: str) -> list[Item]:
+    """The images with these bytes. Those of a deleted collection outlast it, but need no files."""
+    try:
+        collections.get(connection, collection_pk)
+    except NotFoundError:
+        return []
+    return items.with_content(connection, collection_pk, sha256)
+
+
 def _free(context: Context, note: int | None, collection_pk: int, sha256: str | None) -> None:
     with context.database.write() as connection:
         if sha256 is not None:
             # Under this lock, no upload of the same bytes is between check and commit.
             with suppress(NotFoundError):
                 collections.lock(connection, collection_pk)
-            users = items.with_content(connection, collection_pk, sha256)
+            users = users_of(connection, collection_pk, sha256)
             keepers = {pk for pk, _ in history.kept_files(connection, sha256)}
             for rendition in () if collection_pk in keepers else _unused(users):
                 context.storage.delete(image_key(collection_pk, sha256, rendition))
