@@ -90,6 +90,8 @@ class Settings(BaseSettings):
     max_document_bytes: PositiveInt = 1 * _MB
     max_vocabulary_terms: PositiveInt = 50_000
     max_queue: PositiveInt = 64
+    max_visitors: PositiveInt = 256
+    max_visitor_bytes: PositiveInt = 20 * _MB
     max_pending: PositiveInt = 100_000
     max_jobs: PositiveInt = 100
     max_parallel_jobs: PositiveInt = 8

@@ -26,7 +26,8 @@ def test_every_route_needs_the_right_key(guarded):
     for template, operations in schema["paths"].items():
         path = template.format(name="default", id="a b", word="cat", event="1")
         for method in operations:
-            private = any(part in path for part in ("originals", "export", "history", "report"))
+            parts = "originals", "export", "history", "report", "keys"
+            private = any(part in path for part in parts)
             may_read = (method == "get" and not private) or template in reading_posts
             for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": "full-key"}):
                 status = guarded.request(method, path, headers=headers).status_code

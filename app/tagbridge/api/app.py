@@ -10,7 +10,9 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
 from tagbridge.api import openapi, problems, unused
-from tagbridge.api.access import AccessMiddleware
+from tagbridge.api.access.gate import AccessMiddleware, Gate
+from tagbridge.api.access.preflight import OpenPreflightMiddleware
+from tagbridge.api.access.visitors import Share
 from tagbridge.api.limits import LimitsMiddleware
 from tagbridge.api.observe import Metrics, ObserveMiddleware
 from tagbridge.api.protocol import ProtocolMiddleware
@@ -25,6 +27,7 @@ from tagbridge.api.routes import (
     history,
     images,
     jobs,
+    keys,
     pictures,
     search,
     transfer,
@@ -48,6 +51,7 @@ _ROUTES = (
     exports,
     history,
     jobs,
+    keys,
 )
 
 # Extra threads, so that searches still get one when the upload queue is full.
@@ -83,13 +87,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.context, app.state.background = context, background
-    app.state.metrics = Metrics(context)
+    app.state.metrics, app.state.gate = Metrics(context), Gate(context)
     problems.install(app)
     openapi.install(app)
     # Only describes the key in OpenAPI. AccessMiddleware checks it, before the body is read.
     key = Depends(HTTPBearer(auto_error=False, description="Needed if the server has a key."))
     for module in _ROUTES:
-        app.include_router(module.router, dependencies=[key] if settings.has_key else [])
+        app.include_router(module.router, dependencies=[key] if app.state.gate.needs_key else [])
     app.include_router(health.router)
     app.include_router(pages.router)
     _add_middleware(app, context, background)
@@ -101,7 +105,7 @@ def _add_middleware(app: FastAPI, context: Context, background: Background) -> N
     settings = context.settings
     app.add_middleware(unused.UnusedMiddleware)
     app.add_middleware(LimitsMiddleware, context)
-    app.add_middleware(AccessMiddleware, settings)
+    app.add_middleware(AccessMiddleware, app.state.gate, Share(settings))
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -114,9 +118,11 @@ def _add_middleware(app: FastAPI, context: Context, background: Background) -> N
                 "Location",
                 "Retry-After",
                 unused.HEADER,
+                "X-Event-ID",
                 "X-Request-ID",
             ],
         )
+    app.add_middleware(OpenPreflightMiddleware, app.state.gate)
     app.add_middleware(ProtocolMiddleware)
     # A mounted app gets no lifespan events, so its first request starts the background work.
     app.add_middleware(ObserveMiddleware, app.state.metrics, background.start)

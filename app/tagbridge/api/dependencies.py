@@ -6,10 +6,12 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
-from tagbridge.api.signed_urls import signed_query
+from tagbridge.api.access.gate import Access
+from tagbridge.api.access.signed_urls import picture_query
+from tagbridge.api.access.visitors import MOST_PIXELS
 from tagbridge.db.collections import Collection
-from tagbridge.db.views import View
 from tagbridge.services.library import collections
+from tagbridge.services.library.access.callers import VISITOR, Caller
 from tagbridge.services.library.presenter import Links, Presenter
 from tagbridge.services.runtime.context import Context
 
@@ -17,13 +19,21 @@ COLLECTION = "/v1/collections/{name}"
 
 
 async def _context(request: Request) -> Context:
+    """Everything that a route reads, it reads through the caller's view."""
     context: Context = request.app.state.context
-    if context.settings.has_key and getattr(request.state, "role", None) != "admin":
-        view = View(restricted=True, hides_private=True)
-        return replace(context, database=context.database.through(view))
-    return context
+    access: Access = request.state.access
+    if access.caller is VISITOR:
+        pixels = {"max_image_pixels": min(context.settings.max_image_pixels, MOST_PIXELS)}
+        context = replace(context, settings=context.settings.model_copy(update=pixels))
+    return context.through(access.view)
 
 
+async def _caller(request: Request) -> Caller:
+    access: Access = request.state.access
+    return access.caller
+
+
+AppCaller = Annotated[Caller, Depends(_caller)]
 AppContext = Annotated[Context, Depends(_context)]
 Name = Annotated[str, Path(description="The collection.", examples=["default"])]
 Id = Annotated[str, Path(description="It may hold slashes.", examples=["zoo/tiger.jpg"])]
@@ -44,17 +54,18 @@ PathCollection = Annotated[Collection, Depends(_collection)]
 QueryCollection = Annotated[Collection | None, Depends(_optional_collection)]
 
 
-async def _actor(request: Request) -> str:
-    return str(getattr(request.state, "role", "api"))
+async def _actor(caller: AppCaller) -> str:
+    return caller.name
 
 
 Actor = Annotated[str, Depends(_actor)]
-"""Who asks, as history names them: `admin` with the full key, and else `api`."""
+"""Who asks, as history names them: their key's name, or `api` on a server without keys."""
 
 
-def _presenter(request: Request, context: AppContext, collection: PathCollection) -> Presenter:
-    sign = partial(signed_query, context.settings) if context.settings.has_key else None
-    links = Links(request.scope.get("root_path", ""), sign)
+def _presenter(
+    request: Request, context: AppContext, caller: AppCaller, collection: PathCollection
+) -> Presenter:
+    links = Links(request.scope.get("root_path", ""), partial(picture_query, caller, collection))
     return collections.presenter(context, collection, links)
 
 

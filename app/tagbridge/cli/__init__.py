@@ -6,6 +6,7 @@ import sys
 import typer
 
 from tagbridge.cli import (
+    access,
     admin,
     calibrate,
     cluster,
@@ -48,6 +49,8 @@ app.command()(review.quality)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
 app.command()(export.export)
+app.command()(access.keys)
+app.command()(access.public)
 app.command()(cluster.worker)
 app.command()(cluster.backup)
 app.command()(cluster.restore)

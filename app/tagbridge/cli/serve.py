@@ -3,13 +3,17 @@
 import ipaddress
 import socket
 import sys
+from contextlib import closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from tagbridge.cli.output import CollectionName
 from tagbridge.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from tagbridge.settings import Settings
 
 _SHUTDOWN_SECONDS = 20
 # Longer than clients and proxies keep an idle connection, so that none reuses one as it closes.
@@ -36,10 +40,11 @@ def serve(
     from tagbridge.settings import Settings
 
     settings = Settings()
-    if not (_is_loopback(host) or settings.has_key or allow_open or settings.allow_open):
+    if not (_is_loopback(host) or allow_open or settings.allow_open or _has_keys(settings)):
         raise InvalidInputError(
             f"Anyone who can reach {host or 'this machine'} could read and delete your pictures. "
-            "Set TAGBRIDGE_API_KEY, or pass --allow-open to run without a key."
+            "Set TAGBRIDGE_API_KEY, make a key with `tagbridge keys`, "
+            "or pass --allow-open to run without a key."
         )
     if folder and not folder.exists():
         raise InvalidInputError(f"There is no folder {folder}.")
@@ -80,6 +85,18 @@ def serve(
     )
     sys.setswitchinterval(_SWITCH_SECONDS)
     uvicorn.Server(config).run([listener])
+
+
+def _has_keys(settings: "Settings") -> bool:
+    from tagbridge.db.access import api_keys
+    from tagbridge.db.database import Database
+
+    if settings.has_key:
+        return True
+    with closing(Database(settings)) as database:
+        database.migrate()
+        with database.read() as connection:
+            return api_keys.ever_made(connection)
 
 
 def _is_loopback(host: str) -> bool:

@@ -23,6 +23,7 @@ from sqlalchemy import (
 from tagbridge.db import tables as t
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
+from tagbridge.db.views import shown_items, shown_machine_tags, view_of
 
 _PRIME = 2**31 - 1
 _TAGS_AN_IMAGE = 64
@@ -53,7 +54,7 @@ class AuditAnswer:
 
 def sample_images(connection: Connection, collection_pk: int, count: int) -> list[int]:
     """A random sample of tagged images. It stays the same while the images do."""
-    query = select(t.items.c.pk).where(*_images(collection_pk))
+    query = select(t.items.c.pk).where(*_images(connection, collection_pk))
     return list(connection.scalars(query.order_by(_shuffled(t.items.c.pk, "")).limit(count)))
 
 
@@ -61,7 +62,7 @@ def unanswered(
     connection: Connection, collection: Collection, count: int, offset: int
 ) -> list[AuditQuestion]:
     """Machine tags that nobody has judged, in a random order that is fixed for each model."""
-    query = _unjudged(collection, _machine.model).where(_is_current(collection))
+    query = _unjudged(connection, collection, _machine.model).where(_is_current(collection))
     if (model := connection.scalar(query.limit(1))) is None:
         return []
     rank = _shuffled(_machine.item_pk * _TAGS_AN_IMAGE + _machine.position, model).label("rank")
@@ -104,6 +105,9 @@ def answers(connection: Connection, collection_pk: int, rule: str) -> list[Audit
         .where(_asked.collection_pk == collection_pk)
         .order_by(_asked.rank, _asked.item_pk)
     )
+    if (view := view_of(connection)).restricted:
+        query = query.join(t.items, t.items.c.pk == _asked.item_pk)
+        query = query.where(*shown_items(connection), _asked.confidence >= view.min_confidence)
     return [
         AuditAnswer(confidence, None if rejected is None else not rejected, bool(current))
         for confidence, rejected, current in connection.execute(query)
@@ -111,7 +115,7 @@ def answers(connection: Connection, collection_pk: int, rule: str) -> list[Audit
 
 
 def awaits_retagging(connection: Connection, collection: Collection) -> bool:
-    outdated = exists().where(*_images(collection.pk), ~_is_current(collection))
+    outdated = exists().where(*_images(connection, collection.pk), ~_is_current(collection))
     return bool(connection.scalar(select(outdated)))
 
 
@@ -120,23 +124,28 @@ def tag_counts(
 ) -> list[tuple[str, str | None, int, int]]:
     """Each word and sense, with the number of its unjudged tags, and of those from `bar` on."""
     counts = func.count(), func.count().filter(_machine.confidence >= bar)
-    query = _unjudged(collection, _machine.tag, _machine.synset, *counts)
+    query = _unjudged(connection, collection, _machine.tag, _machine.synset, *counts)
     return [tuple(row) for row in connection.execute(query.group_by(_machine.tag, _machine.synset))]
 
 
-def _images(collection_pk: int) -> tuple[ColumnElement[bool], ...]:
+def _images(connection: Connection, collection_pk: int) -> tuple[ColumnElement[bool], ...]:
     c = t.items.c
-    return c.collection_pk == collection_pk, c.kind == "image", c.status == "ready"
+    ready = c.collection_pk == collection_pk, c.kind == "image", c.status == "ready"
+    return *ready, *shown_items(connection)
 
 
 def _is_current(collection: Collection) -> ColumnElement[bool]:
     return t.items.c.generation == collection.generation
 
 
-def _unjudged(collection: Collection, *columns: ColumnElement[Any]) -> Select[Any]:
+def _unjudged(
+    connection: Connection, collection: Collection, *columns: ColumnElement[Any]
+) -> Select[Any]:
     judged = exists().where(_human.item_pk == _machine.item_pk, _human.key == _machine.key)
     query = select(*columns).join_from(t.machine_tags, t.items, t.items.c.pk == _machine.item_pk)
-    return query.where(*_images(collection.pk), ~judged)
+    return query.where(
+        *_images(connection, collection.pk), *shown_machine_tags(connection), ~judged
+    )
 
 
 def _still_given(rule: str) -> ColumnElement[bool]:

@@ -41,6 +41,11 @@ def documents(connection: Connection, pks: Keys) -> Keys:
     return keys(connection, select(c.pk).where(among(c.pk, pks), c.kind == "document"))
 
 
+def hidden(connection: Connection, pks: Keys) -> Keys:
+    """Those of the items that the public view leaves out."""
+    return keys(connection, select(t.items.c.pk).where(among(t.items.c.pk, pks), t.items.c.hidden))
+
+
 def id_order(connection: Connection, collection_pk: int) -> Keys:
     """All items, by kind and then by id."""
     c = t.items.c

@@ -1,7 +1,7 @@
 """Collections and their trained models."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from sqlalchemy.exc import IntegrityError
 
 from tagbridge.db import tables as t
 from tagbridge.db.types import now
+from tagbridge.db.views import shown_items
 from tagbridge.errors import NotFoundError
 from tagbridge.settings import TaggerName
 
@@ -35,6 +36,14 @@ class Collection:
     """The records of items that were deleted up to this revision are gone."""
     forgotten_until: datetime | None = None
     """The records of ids that were deleted up to this moment are gone."""
+    public: dict[str, Any] | None = field(default=None, hash=False)
+    """Read it with `access.public.of`."""
+    opened_at: datetime | None = None
+    """When it last became open to visitors."""
+    reshaped_at: datetime | None = None
+    """When a `public` setting other than the filter last changed."""
+    mirrored: bool = False
+    """Whether anyone has listed its images through the public view."""
 
 
 @dataclass(frozen=True)
@@ -137,7 +146,7 @@ def remove(connection: Connection, pk: int) -> None:
 def counts(connection: Connection, pk: int) -> dict[str, int]:
     query = (
         select(t.items.c.status, t.items.c.kind, func.count())
-        .where(t.items.c.collection_pk == pk)
+        .where(t.items.c.collection_pk == pk, *shown_items(connection))
         .group_by(t.items.c.status, t.items.c.kind)
     )
     found = dict.fromkeys(("images", "documents", "pending", "failed"), 0)
@@ -146,7 +155,9 @@ def counts(connection: Connection, pk: int) -> dict[str, int]:
         if status in found:
             found[status] += count
     human = t.human_tags.c
-    is_image = exists().where(t.items.c.pk == human.item_pk, t.items.c.kind == "image")
+    is_image = exists().where(
+        t.items.c.pk == human.item_pk, t.items.c.kind == "image", *shown_items(connection)
+    )
     tagged = select(func.count(human.item_pk.distinct())).where(
         human.collection_pk == pk, human.rejected.is_(False), is_image
     )
@@ -160,6 +171,7 @@ def count_outdated(connection: Connection, collection: Collection) -> int:
         items.kind == "image",
         items.status == "ready",
         items.generation != collection.generation,
+        *shown_items(connection),
     )
     return connection.execute(query).scalar_one()
 

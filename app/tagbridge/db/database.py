@@ -13,7 +13,7 @@ from tagbridge.db import postgresql
 from tagbridge.db.requirements import check_sqlite
 from tagbridge.db.spare import Spare
 from tagbridge.db.turns import WAIT_SECONDS, SqliteQueue, Turns
-from tagbridge.db.views import EVERYTHING, View, view_of
+from tagbridge.db.views import EVERYTHING, View
 from tagbridge.errors import (
     DatabaseUnavailableError,
     DiskFullError,
@@ -39,11 +39,6 @@ def chunks(values: Sequence[T], size: int = 5_000) -> Iterator[Sequence[T]]:
         yield values[start : start + size]
 
 
-def is_restricted(connection: Connection) -> bool:
-    """Whether it reads for the read key, which sees no GPS position from a file and no origins."""
-    return view_of(connection).hides_private
-
-
 class Database:
     """SQLite or PostgreSQL. Never open a transaction inside another."""
 
@@ -57,15 +52,19 @@ class Database:
         self.spare = Spare(self.engine)
 
     def through(self, view: View) -> "Database":
-        """The same database, with connections that carry this view."""
+        """The same database, read through this view.
+
+        Writes see everything, so that nothing is ever derived from a part of an item.
+        """
         seen = copy.copy(self)
-        seen.view, seen.engine = view, self.engine.execution_options(view=view)
+        seen.view = view
         return seen
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction that sees one state of the database throughout."""
         with _translated_errors(), self.engine.connect() as connection:
+            connection.execution_options(view=self.view)
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN")
             else:

@@ -1,21 +1,29 @@
-"""Images and documents. Every write takes a collection that `collections.lock` returned."""
+"""Images and documents. Every write takes a collection that `collections.lock` returned.
+
+Every read gives only what the connection's view shows: no hidden item, and no hidden field.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from tagbridge.db import tables as t
+from tagbridge.db.access import departures
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
 from tagbridge.db.provenance import former_ids
 from tagbridge.db.types import now
+from tagbridge.db.views import shown_items, view_of
 from tagbridge.errors import NotFoundError
+from tagbridge.fields.values import field_key
 
 Kind: TypeAlias = Literal["image", "document"]
 Status: TypeAlias = Literal["pending", "ready", "failed"]
+
+_POSITION_KEYS = ("latitude", "longitude")
 
 NEVER_TAGGED = 0
 """An item with this generation is due for tagging, because no collection ever has it."""
@@ -45,6 +53,7 @@ class Item:
     file_name: str | None
     has_original: bool
     missing: bool
+    hidden: bool = False
 
     @property
     def identity(self) -> str:
@@ -72,6 +81,8 @@ def resolve(connection: Connection, collection_pk: int, id: str) -> Item | None:
         return None
     if item := find(connection, collection_pk, "image", id):
         return item
+    if view_of(connection).restricted and not departures.has(connection, collection_pk, id):
+        return None  # It had that id only while it was hidden.
     moved = former_ids.moved_picture(connection, collection_pk, id)
     return next(iter(by_pk(connection, [moved] if moved else [])), None)
 
@@ -108,17 +119,17 @@ def page(
     updated_since: datetime | None = None,
 ) -> list[Item]:
     """Items in the order of their ids, from the first id above `after`."""
-    conditions = _of(collection_pk, kind, updated_since)
+    conditions = _listed(connection, collection_pk, kind, updated_since)
     if after is not None:
         conditions.append(t.items.c.id > after)
     query = select(t.items).where(*conditions).order_by(t.items.c.id).limit(limit)
-    return [Item(**row._mapping) for row in connection.execute(query)]
+    return _as_seen(connection, [Item(**row._mapping) for row in connection.execute(query)])
 
 
 def count(
     connection: Connection, collection_pk: int, kind: Kind, updated_since: datetime | None = None
 ) -> int:
-    query = select(func.count()).where(*_of(collection_pk, kind, updated_since))
+    query = select(func.count()).where(*_listed(connection, collection_pk, kind, updated_since))
     return connection.execute(query).scalar_one()
 
 
@@ -199,17 +210,24 @@ def remove(connection: Connection, locked: Collection, item: Item) -> None:
     connection.execute(insert(t.deletions), tombstone)
     if item.kind == "image" and find(connection, locked.pk, "image", item.own_id) is None:
         former_ids.add(connection, locked.pk, item.own_id, None)
+    if item.kind == "image" and not item.hidden:
+        departures.add(connection, locked.pk, item.own_id)
 
 
 def _storable(text: str) -> bool:
     return not any(char == "\0" or "\ud800" <= char <= "\udfff" for char in text)
 
 
-def _of(
-    collection_pk: int, kind: Kind, updated_since: datetime | None = None
+def _of(collection_pk: int, kind: Kind) -> list[ColumnElement[bool]]:
+    return [t.items.c.collection_pk == collection_pk, t.items.c.kind == kind]
+
+
+def _listed(
+    connection: Connection, collection_pk: int, kind: Kind, updated_since: datetime | None
 ) -> list[ColumnElement[bool]]:
-    conditions = [t.items.c.collection_pk == collection_pk, t.items.c.kind == kind]
-    if updated_since is not None:
+    conditions = [*_of(collection_pk, kind), *shown_items(connection)]
+    reshaped_at = view_of(connection).reshaped_at
+    if updated_since is not None and not (reshaped_at and reshaped_at >= updated_since):
         conditions.append(t.items.c.updated_at >= updated_since)
     return conditions
 
@@ -219,5 +237,34 @@ def _pending(collection_pk: int) -> list[ColumnElement[bool]]:
 
 
 def _select(connection: Connection, *conditions: ColumnElement[bool]) -> list[Item]:
-    rows = connection.execute(select(t.items).where(*conditions))
-    return [Item(**row._mapping) for row in rows]
+    rows = connection.execute(select(t.items).where(*conditions, *shown_items(connection)))
+    return _as_seen(connection, [Item(**row._mapping) for row in rows])
+
+
+def _as_seen(connection: Connection, found: list[Item]) -> list[Item]:
+    view = view_of(connection)
+    if not view.restricted:
+        return found
+    private = _private_keys(connection, found) if view.hides_private else set()
+    return [
+        replace(
+            item,
+            metadata=view.without_hidden(
+                {k: v for k, v in item.metadata.items() if (item.pk, field_key(k)) not in private}
+            ),
+            category=None if view.hides("category") else item.category,
+            file_name=None if view.hides("file_name") else item.file_name,
+            updated_at=max(item.updated_at, view.reshaped_at or item.updated_at),
+        )
+        for item in found
+    ]
+
+
+def _private_keys(connection: Connection, found: Sequence[Item]) -> set[tuple[int, str]]:
+    c = t.field_values.c
+    placed = [i.pk for i in found if any(field_key(key) in _POSITION_KEYS for key in i.metadata)]
+    query = select(c.item_pk, c.key).where(c.private)
+    rows = (
+        row for pks in chunks(placed) for row in connection.execute(query.where(c.item_pk.in_(pks)))
+    )
+    return {(pk, key) for pk, key in rows}

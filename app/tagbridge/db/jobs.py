@@ -21,6 +21,7 @@ from sqlalchemy import (
 from tagbridge.db import tables as t
 from tagbridge.db.collections import LIVE
 from tagbridge.db.types import now
+from tagbridge.db.views import view_of
 
 JobStatus: TypeAlias = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
@@ -73,7 +74,7 @@ def enqueue(
 
 
 def find(connection: Connection, job_id: str) -> Job | None:
-    row = connection.execute(_select().where(t.jobs.c.id == job_id)).first()
+    row = connection.execute(_select(connection).where(t.jobs.c.id == job_id)).first()
     return None if row is None else Job(**row._mapping)
 
 
@@ -88,7 +89,7 @@ def recent(
     collection_pk: int | None = None,
     statuses: Sequence[str] = (),
 ) -> list[Job]:
-    query = _select().order_by(t.jobs.c.pk.desc()).limit(limit)
+    query = _select(connection).order_by(t.jobs.c.pk.desc()).limit(limit)
     if collection_pk is not None:
         query = query.where(t.jobs.c.collection_pk == collection_pk)
     if statuses:
@@ -107,7 +108,7 @@ def count_unfinished(connection: Connection, collection_pk: int | None = None) -
 
 def available(connection: Connection, kind: str | None = None) -> list[Job]:
     """Jobs that are queued, or whose lease has expired, oldest first."""
-    query = _select().where(*_free(_clock(connection))).order_by(t.jobs.c.pk)
+    query = _select(connection).where(*_free(_clock(connection))).order_by(t.jobs.c.pk)
     rows = connection.execute(query if kind is None else query.where(t.jobs.c.kind == kind))
     return [Job(**row._mapping) for row in rows]
 
@@ -185,5 +186,10 @@ def _free(moment: datetime) -> list[ColumnElement[bool]]:
     return [t.jobs.c.status.in_(UNFINISHED), t.jobs.c.lease_until <= moment]
 
 
-def _select() -> Select[*tuple[Any, ...]]:
-    return select(t.jobs, t.collections.c.name.label("collection")).join(t.collections).where(LIVE)
+def _select(connection: Connection) -> Select[*tuple[Any, ...]]:
+    view, owner = view_of(connection), t.collections.c
+    query = select(t.jobs, owner.name.label("collection")).join(t.collections).where(LIVE)
+    if view.collections is not None:
+        query = query.where(owner.pk.in_(view.collections))
+    # A job's counts, errors and result speak of all pictures, the hidden ones too.
+    return query.where(owner.public.is_(None)) if view.restricted else query

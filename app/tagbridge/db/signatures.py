@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, delete, func, insert, or_, select
 
 from tagbridge.db import tables as t
 from tagbridge.db.database import chunks
+from tagbridge.db.views import shown_items
 from tagbridge_models.vision import duplicates
 
 UNREADABLE = b""
@@ -74,7 +75,7 @@ def missing(connection: Connection, collection_pk: int) -> list[int]:
         select(item.pk)
         .outerjoin(t.signatures)
         .where(item.collection_pk == collection_pk, item.sha256.is_not(None))
-        .where(stored.sha256.is_distinct_from(item.sha256))
+        .where(stored.sha256.is_distinct_from(item.sha256), *shown_items(connection))
     )
     return sorted(connection.scalars(query))
 
@@ -85,6 +86,7 @@ def unreadable(connection: Connection, collection_pk: int) -> list[str]:
         select(t.items.c.id)
         .join(t.signatures)
         .where(t.items.c.collection_pk == collection_pk, func.length(t.signatures.c.signature) == 0)
+        .where(*shown_items(connection))
     )
     return sorted(connection.scalars(query))
 
@@ -102,10 +104,13 @@ def pairs(connection: Connection, collection_pk: int) -> list[tuple[int, int]]:
     """Newer and older images that are duplicates. Identical files need no signature for this."""
     pair, item = t.duplicate_pairs.c, t.items.c
     alike = select(pair.item_pk, pair.older_pk).where(pair.collection_pk == collection_pk)
+    if shown := shown_items(connection):
+        ends = (select(item.pk).where(item.pk == end, *shown) for end in alike.selected_columns)
+        alike = alike.where(*(end.exists() for end in ends))
     oldest = func.min(item.pk).over(partition_by=item.sha256).label("older_pk")
     files = (
         select(item.pk, oldest)
-        .where(item.collection_pk == collection_pk, item.sha256.is_not(None))
+        .where(item.collection_pk == collection_pk, item.sha256.is_not(None), *shown)
         .subquery()
     )
     identical = select(files).where(files.c.pk != files.c.older_pk)

@@ -57,7 +57,34 @@ collections = Table(
     # How far `deletions` and `former_ids` have been pruned.
     Column("pruned_revision", BigInteger),
     Column("forgotten_until", Moment),
+    # The settings of the public view, unless they are the defaults. See db/access/public.py.
+    Column("public", JSON(none_as_null=True)),
+    Column("opened_at", Moment),
+    Column("reshaped_at", Moment),
+    Column("mirrored", Boolean, nullable=False, server_default=false()),
     sqlite_autoincrement=True,
+)
+
+# A revoked key has no digest.
+api_keys = Table(
+    "api_keys",
+    schema,
+    Column("pk", RowId, primary_key=True),
+    Column("name", ExactText, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("digest", ExactText, unique=True),
+    # Whether it opens only its `key_collections`, of which none may be left.
+    Column("limited", Boolean, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("expires_at", Moment),
+    sqlite_autoincrement=True,
+)
+
+key_collections = Table(
+    "key_collections",
+    schema,
+    _owned_by("api_key", primary_key=True),
+    _owned_by("collection", primary_key=True),
 )
 
 vocabularies = Table(
@@ -116,7 +143,11 @@ items = Table(
     Column("has_original", Boolean, nullable=False, server_default=true()),
     # Whether its file has gone from every source that held it.
     Column("missing", Boolean, nullable=False, server_default=false()),
+    # Whether the filter of the public view leaves it out.
+    Column("hidden", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("collection_pk", "kind", "id"),
+    # Lets the public view be counted and listed without reading the rows.
+    Index(None, "collection_pk", "kind", "id", "hidden", "status"),
     Index(None, "collection_pk", "revision"),
     Index(None, "collection_pk", "status", "kind"),
     Index(None, "sha256"),
@@ -329,6 +360,15 @@ former_ids = Table(
     _owned_by("collection", primary_key=True),
     Column("id", ExactText, primary_key=True),
     Column("item_pk", RowId, ForeignKey("items.pk", ondelete="SET NULL"), index=True),
+    Column("gone_at", Moment, nullable=False),
+)
+
+# Ids that have left the public view after being in it.
+departures = Table(
+    "departures",
+    schema,
+    _owned_by("collection", primary_key=True),
+    Column("id", ExactText, primary_key=True),
     Column("gone_at", Moment, nullable=False),
 )
 

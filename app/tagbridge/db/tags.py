@@ -10,6 +10,7 @@ from tagbridge.db import tables as t
 from tagbridge.db.collections import Collection
 from tagbridge.db.database import chunks
 from tagbridge.db.types import now
+from tagbridge.db.views import shown_machine_tags
 from tagbridge_models.embedding import Box
 
 
@@ -52,7 +53,8 @@ def machine(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[M
     found = defaultdict(list)
     for chunk in chunks(item_pks):
         query = select(c.item_pk, c.key, c.tag, c.confidence, c.synset, c.model, c.box)
-        query = query.where(c.item_pk.in_(chunk)).order_by(c.confidence.desc(), c.position)
+        query = query.where(c.item_pk.in_(chunk), *shown_machine_tags(connection))
+        query = query.order_by(c.confidence.desc(), c.position)
         for item_pk, key, tag, confidence, synset, model, box in connection.execute(query):
             found[item_pk].append(
                 MachineTag(key, tag, confidence, synset, model, box and tuple(box))

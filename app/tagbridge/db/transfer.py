@@ -32,6 +32,7 @@ def is_empty(connection: Connection) -> bool:
         t.report_lines,
         t.history,
         t.former_ids,
+        t.departures,
     )
     bookkeeping += _LEFT_BEHIND
     return not any(

@@ -1,14 +1,23 @@
 """What a caller may see of a collection.
 
-A request's view travels with its database connections, so the code that reads rows can apply it
+A request's view travels with its reading connections, so the code that reads rows can apply it
 and no route has to.
 """
 
-import unicodedata
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection
+
+from tagbridge.db import tables as t
+from tagbridge.fields.values import plain
+
+ROUNDING = 0.5e-4
+"""Replies show four decimals of a confidence, and a tag that is shown at a bar passes it."""
 
 
 @dataclass(frozen=True)
@@ -16,14 +25,24 @@ class View:
     """It can be a cache's key. The default hides nothing."""
 
     restricted: bool = False
-    """True for all who may not write. They see no history, and not who stated what."""
+    """True for all who may not write. They see no hidden item, and not who stated what."""
+    published: bool = False
+    """Whether the collection's `public` settings, and not the defaults, made this view."""
     filter: tuple[str, ...] = ()
-    """Conditions as search takes them. Only pictures that meet all of them are seen."""
+    """The conditions from which each item's `hidden` was derived."""
     hidden_fields: tuple[str, ...] = ()
     hides_private: bool = False
     """Whether the GPS positions that were read from files are hidden."""
     min_confidence: float = 0
     """Machine tags below it are hidden."""
+    reshaped_at: datetime | None = None
+    """When the settings last changed what each picture's reply holds."""
+    collections: frozenset[int] | None = field(default=None, compare=False)
+    """The only collections that the caller knows of. None stands for all."""
+    since: datetime | None = field(default=None, compare=False)
+    """When the caller could first look. What had left the view by then was never in it."""
+    answers: bool = field(default=True, compare=False)
+    """Whether the caller may confirm and reject tags."""
 
     def hides(self, key: str, *, private: bool = False) -> bool:
         """Whether a metadata field is hidden. Hiding `donor` also hides `Donor.name`.
@@ -35,12 +54,27 @@ class View:
             return True
         if not self._hidden:
             return False
-        parts = _folded(key).split(".")
-        return any(".".join(parts[:end]) in self._hidden for end in range(1, len(parts) + 1))
+        parts = _parts(key)
+        return any(parts[:end] in self._hidden for end in range(1, len(parts) + 1))
+
+    def without_hidden(self, value: Any, key: str = "") -> Any:
+        """Metadata without the hidden fields, and without what held nothing else."""
+        if isinstance(value, list):
+            kept = ((inner, self.without_hidden(inner, key)) for inner in value)
+            return [shown for inner, shown in kept if shown or shown == inner]
+        if not isinstance(value, dict):
+            return value
+        visible = {}
+        for name, inner in value.items():
+            if not self.hides(dotted := f"{key}.{name}" if key else name):
+                shown = self.without_hidden(inner, dotted)
+                if shown or shown == inner:
+                    visible[name] = shown
+        return visible
 
     @cached_property
-    def _hidden(self) -> frozenset[str]:
-        return frozenset(map(_folded, self.hidden_fields))
+    def _hidden(self) -> frozenset[tuple[str, ...]]:
+        return frozenset(map(_parts, self.hidden_fields))
 
 
 EVERYTHING = View()
@@ -51,6 +85,27 @@ def view_of(connection: Connection) -> View:
     return view
 
 
-def _folded(key: str) -> str:
-    parts = unicodedata.normalize("NFKC", key).casefold().split(".")
-    return ".".join(part.strip() for part in parts)
+@contextmanager
+def seen_through(connection: Connection, view: View) -> Iterator[None]:
+    """Gives the connection another view for this block."""
+    own = view_of(connection)
+    connection.execution_options(view=view)
+    try:
+        yield
+    finally:
+        connection.execution_options(view=own)
+
+
+def shown_items(connection: Connection) -> list[ColumnElement[bool]]:
+    """Conditions for a query of `items`."""
+    return [~t.items.c.hidden] if view_of(connection).restricted else []
+
+
+def shown_machine_tags(connection: Connection) -> list[ColumnElement[bool]]:
+    """Conditions for a query of `machine_tags`."""
+    bar = view_of(connection).min_confidence
+    return [t.machine_tags.c.confidence >= bar - ROUNDING] if bar else []
+
+
+def _parts(key: str) -> tuple[str, ...]:
+    return tuple(part.strip() for part in plain(key).split("."))

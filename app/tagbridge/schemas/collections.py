@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from tagbridge.schemas.base import Reply
+from tagbridge.schemas.access import PublicView
+from tagbridge.schemas.base import Reply, when_given
 from tagbridge.schemas.jobs import Job
 from tagbridge.settings import TaggerName
 
@@ -18,6 +19,9 @@ class CollectionChange(BaseModel):
     tagger: TaggerName | None = None
     model_version: str | None = Field(
         default=None, description="One of the trained versions, or null for the built-in model."
+    )
+    public: PublicView | None = Field(
+        default=None, description="Needs an admin key. Null goes back to the defaults."
     )
 
 
@@ -58,6 +62,8 @@ class CollectionInfo(Reply):
     )
     versions: list[Version] = Field(description="The trained models, newest first.")
     created_at: datetime
+    public: PublicView | None = when_given("Only for those who may write.")
+    warnings: list[str] | None = when_given("Keys in `public` that no picture has.")
     job: Job | None = Field(description="The retagging job that a PUT started.", default=None)
 
 

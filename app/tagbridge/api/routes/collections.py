@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from tagbridge.api.dependencies import COLLECTION, AppContext, Name, PathCollection
+from tagbridge.api.dependencies import COLLECTION, AppCaller, AppContext, Name, PathCollection
 from tagbridge.api.problems import problems
+from tagbridge.errors import ForbiddenError
 from tagbridge.schemas.collections import (
     CollectionChange,
     CollectionInfo,
@@ -33,9 +34,15 @@ def list_collections(context: AppContext) -> CollectionList:
     responses={201: {"model": CollectionInfo, "description": "Created"}, **problems(409)},
 )
 def put_collection(
-    context: AppContext, name: Name, response: Response, change: CollectionChange | None = None
+    context: AppContext,
+    caller: AppCaller,
+    name: Name,
+    response: Response,
+    change: CollectionChange | None = None,
 ) -> CollectionInfo:
-    """Create a collection, or switch its tagger or model version, which starts a retagging job."""
+    """Create a collection, set its public view, or switch its tagger or model, which retags it."""
+    if change and "public" in change.model_fields_set and not caller.is_at_least("admin"):
+        raise ForbiddenError("Only a key with the role admin may change `public`.")
     info, created = collections.put(context, name, change or CollectionChange())
     response.status_code = 201 if created else 200
     return info

@@ -24,7 +24,7 @@ from tagbridge.search.index.tag_senses import with_senses
 from tagbridge_models.arrays import Floats
 from tagbridge_models.vision import regions
 
-IMAGE, DOCUMENT, TAGGED, EMBEDDED = 1, 2, 4, 8
+IMAGE, DOCUMENT, TAGGED, EMBEDDED, HIDDEN = 1, 2, 4, 8, 16
 """An item's flags. A deleted item has none."""
 
 _BATCH = 4_000
@@ -70,6 +70,10 @@ class Index:
     @cached_property
     def images(self) -> Mask:
         return self.flagged(IMAGE)
+
+    @cached_property
+    def has_hidden(self) -> bool:
+        return bool(self.flagged(HIDDEN).any())
 
     def flagged(self, flags: int) -> Mask:
         found: Mask = self.flags.values & flags == flags
@@ -153,6 +157,7 @@ def _with(connection: Connection, index: Index, pks: Keys, numbers: dict[Word, i
         tags = with_senses(tags, index.admission.thesaurus.senses)
     flags = np.where(np.isin(pks, documents), DOCUMENT, IMAGE)
     flags[np.isin(pks, tags.pks[tags.human & ~tags.rejected])] |= TAGGED
+    flags[np.isin(pks, changes.hidden(connection, pks))] |= HIDDEN
     baselines, codes = index.baselines, index.codes
     if space := index.space:
         embedded = read_levels(connection, pks, space.model)

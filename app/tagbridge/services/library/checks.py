@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from tagbridge.errors import InvalidInputError, TooLargeError
@@ -39,6 +40,16 @@ def check_text(text: str, what: str) -> str:
     if found := _UNSTORABLE.search(text):
         raise InvalidInputError(f"{what} holds {found.group()!r}, which is not text. Remove it.")
     return text
+
+
+def in_utc(moment: datetime | None, what: str) -> datetime | None:
+    """A time without a zone is taken as UTC."""
+    if moment is None:
+        return None
+    try:
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except OverflowError as error:
+        raise InvalidInputError(f"{what} is outside the years 1 to 9999.") from error
 
 
 def check_tag(tag: str, settings: Settings, what: str = "tag") -> str:

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 from tagbridge.db import collections, garbage, pruning, tags
 from tagbridge.db import jobs as job_rows
 from tagbridge.db.collections import Collection
+from tagbridge.db.views import view_of
 from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError
 from tagbridge.jobs.run import PASSING_TROUBLE
 from tagbridge.schemas.collections import (
@@ -20,6 +21,7 @@ from tagbridge.schemas.collections import (
 )
 from tagbridge.schemas.jobs import Job
 from tagbridge.services.library import checks, files
+from tagbridge.services.library.access import publishing
 from tagbridge.services.library.presenter import Links, Presenter
 from tagbridge.services.runtime import jobs, retraining
 from tagbridge.services.runtime.context import Context
@@ -74,7 +76,9 @@ def describe(context: Context, collection: Collection) -> CollectionInfo:
 
 def describe_all(context: Context) -> CollectionList:
     with context.database.read() as connection:
-        return CollectionList(items=[_info(connection, c) for c in collections.every(connection)])
+        known = view_of(connection).collections
+        listed = [c for c in collections.every(connection) if known is None or c.pk in known]
+        return CollectionList(items=[_info(connection, c) for c in listed])
 
 
 def put(context: Context, name: str, change: CollectionChange) -> tuple[CollectionInfo, bool]:
@@ -84,6 +88,8 @@ def put(context: Context, name: str, change: CollectionChange) -> tuple[Collecti
         created = collections.create(connection, checks.check_name(name), context.settings.tagger)
         found = collections.find(connection, name)
         collection = collections.lock(connection, found.pk if found else -1)
+        if "public" in change.model_fields_set:
+            collection = publishing.change(connection, collection, change.public)
         tagger, version = _choose(connection, collection, change)
         if (tagger, version) != (collection.tagger, collection.model_version):
             collection = collections.outdate(
@@ -91,7 +97,7 @@ def put(context: Context, name: str, change: CollectionChange) -> tuple[Collecti
             )
             job_id = None if created else jobs.enqueue(context, connection, collection, "retag")
             training_id = retraining.after_choice(connection, collection)
-        elif change.model_fields_set and _retagging_failed(connection, collection):
+        elif change.model_fields_set - {"public"} and _retagging_failed(connection, collection):
             job_id = jobs.enqueue(context, connection, collection, "retag")
         info = _info(connection, collection)
     for started in filter(None, (job_id, training_id)):
@@ -193,8 +199,10 @@ def _choose(
 
 
 def _info(connection: Connection, collection: Collection) -> CollectionInfo:
-    versions = []
-    for model in collections.trained(connection, collection.pk):
+    versions, restricted = [], view_of(connection).restricted
+    # A model's words and figures come from all pictures, the hidden ones too.
+    shows_models = not (restricted and collection.public)
+    for model in collections.trained(connection, collection.pk) if shows_models else ():
         active = model.version == collection.model_version
         quality = {key: value for key, value in model.quality.items() if active or key != "words"}
         versions.append(Version(**{**vars(model), "quality": quality}, active=active))
@@ -206,4 +214,6 @@ def _info(connection: Connection, collection: Collection) -> CollectionInfo:
         outdated=collections.count_outdated(connection, collection),
         versions=versions,
         created_at=collection.created_at,
+        public=None if restricted else publishing.shown(collection),
+        warnings=None if restricted else publishing.warnings(connection, collection) or None,
     )

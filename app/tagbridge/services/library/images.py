@@ -1,13 +1,22 @@
 """Reading, correcting and deleting stored images."""
 
 import base64
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 
 from tagbridge.db import collections, items
+from tagbridge.db.access import departures, public
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item, Kind
 from tagbridge.db.provenance import former_ids
-from tagbridge.errors import ForgottenError, InvalidInputError, NotFoundError
+from tagbridge.db.views import seen_through
+from tagbridge.errors import (
+    DiskFullError,
+    ForbiddenError,
+    ForgottenError,
+    InvalidInputError,
+    NotFoundError,
+)
 from tagbridge.schemas.items import DeletedImage, Image, ImagePage
 from tagbridge.services.library import checks, edits, files
 from tagbridge.services.library.history.writing import Author, Writer
@@ -36,7 +45,11 @@ def page(
     deleted: bool = False,
 ) -> ImagePage:
     """With `deleted`, the ids that have gone stand among the others."""
-    pk, since, after = presenter.collection.pk, _in_utc(updated_since), _last_id(cursor)
+    pk, after = presenter.collection.pk, _last_id(cursor)
+    since, view = checks.in_utc(updated_since, "updated_since"), context.database.view
+    if view.restricted and not presenter.collection.mirrored:
+        with suppress(DiskFullError), context.database.write() as connection:
+            public.note_mirror(connection, pk)
     with context.database.read() as connection:
         found = items.page(
             connection, pk, "image", limit=limit + 1, after=after, updated_since=since
@@ -44,10 +57,12 @@ def page(
         listed: list[Image | DeletedImage] = [*presenter.images(connection, found)]
         total = items.count(connection, pk, "image", since)
         if deleted:
-            _check_remembered(collections.get(connection, pk), since)
-            gone = former_ids.page(connection, pk, limit + 1, after, since)
+            if not view.restricted:
+                _check_remembered(collections.get(connection, pk), since)
+            record = departures if view.restricted else former_ids
+            gone = record.page(connection, pk, limit + 1, after, since)
             listed += [DeletedImage(id=id) for id in gone]
-            total += former_ids.count(connection, pk, since)
+            total += record.count(connection, pk, since)
     shown = sorted(listed, key=lambda one: one.id)[:limit]
     next_cursor = _cursor(shown[-1].id) if len(listed) > limit else None
     return ImagePage(items=shown, total=total, next_cursor=next_cursor)
@@ -57,12 +72,20 @@ def edit(
     context: Context, presenter: Presenter, id: str, change: edits.Edit, actor: str = "api"
 ) -> tuple[Image, int | None]:
     """Returns the image, and the history event unless nothing changed."""
+    view = context.database.view
+    if view.restricted and change != edits.Edit(change.add_tags, change.reject_tags):
+        raise ForbiddenError(
+            "A review key may only send add_tags and reject_tags. Use a key with the role write."
+        )
     change = edits.checked(context, change, presenter.thesaurus)
     with context.database.write() as connection:
         locked = collections.lock(connection, presenter.collection.pk)
-        item = items.get(connection, locked, "image", id)
-        item, event = edits.apply(context, connection, locked, item, change, actor)
-        return presenter.images(connection, [item])[0], event
+        with seen_through(connection, view):
+            pks = [items.get(connection, locked, "image", id).pk]
+        (whole,) = items.by_pk(connection, pks)
+        _, event = edits.apply(context, connection, locked, whole, change, actor)
+        with seen_through(connection, view):
+            return presenter.images(connection, items.by_pk(connection, pks))[0], event
 
 
 def delete(
@@ -104,13 +127,3 @@ def _last_id(cursor: str | None) -> str | None:
         return checks.check_id(base64.urlsafe_b64decode(cursor + "==").decode())
     except (ValueError, InvalidInputError) as error:
         raise InvalidInputError("The cursor must be a next_cursor from an earlier page.") from error
-
-
-def _in_utc(moment: datetime | None) -> datetime | None:
-    """A time without a zone is taken as UTC."""
-    if moment is None:
-        return None
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError as error:
-        raise InvalidInputError("updated_since is outside the years 1 to 9999.") from error

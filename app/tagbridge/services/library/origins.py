@@ -1,4 +1,4 @@
-"""Adds to a picture's reply who stated what, or takes from it what the read key may not see."""
+"""Adds to a picture's reply who stated what."""
 
 from collections.abc import Sequence
 
@@ -15,14 +15,12 @@ from tagbridge.services.library.statements.precedence import describe
 def complete(
     connection: Connection, thesaurus: Thesaurus, found: Sequence[Item], images: list[Image]
 ) -> list[Image]:
-    """A source's name may be a path on the server, so the read key is not shown origins."""
+    """A source's name may be a path on the server, so the public view has no origins."""
+    if view_of(connection).restricted:
+        return images
     statements = stored.load(connection, found, thesaurus.key)
     for item, image in zip(found, images, strict=True):
         description = describe(statements[item.pk])
-        if view_of(connection).restricted:
-            shown = [key for key in image.metadata if key not in description.private]
-            image.metadata = {key: image.metadata[key] for key in shown}
-            continue
         image.metadata_origins = description.field_origins
         for tag in image.tags:
             if tag.source == "human":

@@ -22,15 +22,15 @@ class Links:
     """Makes the URLs in a reply."""
 
     root: str = ""
-    sign: Callable[[str], str] | None = None
-    """Gives the query that opens a path without a key."""
+    query: Callable[[str, Item], str] = lambda path, item: ""
+    """Gives the query, if any, with which a picture's path opens without a key."""
 
     def plain(self, collection: Collection, resource: str, item: Item) -> str:
         return self.root + quote(_path(collection, resource, item))
 
     def to(self, collection: Collection, rendition: str, item: Item) -> str:
-        signature = f"?{self.sign(_path(collection, rendition, item))}" if self.sign else ""
-        return self.plain(collection, rendition, item) + signature
+        query = self.query(_path(collection, rendition, item), item)
+        return self.plain(collection, rendition, item) + (query and f"?{query}")
 
 
 def _path(collection: Collection, resource: str, item: Item) -> str:

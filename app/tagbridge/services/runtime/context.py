@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from threadpoolctl import threadpool_limits
 
 from tagbridge.db import collections
 from tagbridge.db.database import Database
+from tagbridge.db.views import View
 from tagbridge.errors import InvalidInputError
 from tagbridge.jobs.runner import Runner, ThreadRunner
 from tagbridge.search.index.loaded import Indexes
@@ -38,6 +39,9 @@ class Context:
     indexes: Indexes
     text_vectors: Cache[TextVector]
     """Of recent queries, by embedding model and text."""
+
+    def through(self, view: View) -> "Context":
+        return replace(self, database=self.database.through(view))
 
 
 def build_context(

@@ -12,6 +12,7 @@ from tagbridge.search.fields import kernels as field_kernels
 from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
+from tagbridge.search.index.viewed import viewed
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.model_change import loaded_earlier_embedder
 from tagbridge_models.embedding import Embedder, boxes, cells
@@ -26,14 +27,15 @@ def current(
 ) -> tuple[Index, QueryExpansion]:
     """The collection's up-to-date index, with the vectors of `embedder` if one is given.
 
-    Never call it inside a transaction.
+    It holds only what the caller's view shows. Never call it inside a transaction.
     """
     if TAGGERS[collection.tagger].uses_embedding:
         # Load the vectors now if the model is ready, or the next search would rebuild the index.
         embedder = embedder or loaded_earlier_embedder(context, collection.pk)
         embedder = embedder or context.models.embedder.loaded()
     space = EmbeddingSpace(embedder.identity, embedder.dimension) if embedder else None
-    return context.indexes.current(collection.pk, context.models.admission(collection), space)
+    whole = context.indexes.current(collection.pk, context.models.admission(collection), space)
+    return viewed(context.database, *whole)
 
 
 def warm(context: Context, stopping: Callable[[], bool]) -> None:

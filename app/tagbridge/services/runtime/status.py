@@ -41,5 +41,7 @@ def describe(context: Context, collection: Collection | None, name: TaggerName) 
         status.detail = str(error)
         return status
     status.ready, status.version = True, tagger.info.version
-    status.vocabulary_size, status.training_data = len(tagger.terms), tagger.info.training_data
+    is_trained = bool(collection and collection.model_version) if default else not kind.built_in
+    if not (is_trained and context.database.view.published):  # It counts hidden pictures too.
+        status.vocabulary_size, status.training_data = len(tagger.terms), tagger.info.training_data
     return status

@@ -6,6 +6,7 @@ from tagbridge.db.collections import Collection
 from tagbridge.schemas.vocabulary import Concept, Neighbour
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge.services.library import checks
+from tagbridge.services.library.access import model_words
 from tagbridge.services.runtime.context import Context
 from tagbridge_models.lexicon import MAX_DISTANCE
 
@@ -15,7 +16,7 @@ _NEAREST = 10
 def describe(context: Context, collection: Collection | None, word: str) -> Concept:
     """A word outside WordNet and the vocabulary has no sense and no relatives."""
     word = checks.check_tag(word, context.settings, "word")
-    thesaurus = context.models.thesaurus(collection)
+    thesaurus = model_words.thesaurus(context, collection)
     lexicon, term, sense = thesaurus.lexicon, thesaurus.term(word), thesaurus.sense(word)
     parents = thesaurus.parents(word)
     synonyms = [term.tag, *term.other_names] if term else []

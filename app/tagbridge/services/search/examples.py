@@ -16,6 +16,7 @@ from tagbridge.search.index.admission import Admission
 from tagbridge.search.query.model import Example
 from tagbridge.search.query.region import Region
 from tagbridge.services.library import checks, files
+from tagbridge.services.library.access import model_words
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.model_change import earlier_embedder, usable_tagger
 from tagbridge.services.search.ranker_choice import choose_ranker
@@ -66,11 +67,13 @@ def _analyser(
     embedder = loaded.embedder if loaded else None
     if chosen.uses_embeddings:
         embedder = earlier or context.models.embedder.get(timeout=60)
+    is_shown, bar = model_words.shown(context, collection), context.database.view.min_confidence
 
     def analyse(pixels: Pixels) -> Example:
         embedding = analysis.embed_pixels(context, embedder, pixels) if embedder else None
         picture = embedding.picture(pixels) if embedding else Picture(pixels)
         proposed = analysis.machine_tags(context, loaded, picture) if loaded else []
+        proposed = [tag for tag in proposed if tag.confidence >= bar and is_shown(tag.tag)]
         described = regions.describe(pixels) if chosen.uses_regions else None
         return Example(_bag(given, proposed), bool(given), embedding, described, _senses(proposed))
 

@@ -8,6 +8,7 @@ from tagbridge.formats.images import encode_thumbnail
 from tagbridge.schemas.annotation import Annotation, Category, ExplainedTag
 from tagbridge.search.index.admission import Verdict
 from tagbridge.services.library import files
+from tagbridge.services.library.access import model_words
 from tagbridge.services.library.presenter import tag_view
 from tagbridge.services.runtime import model_change
 from tagbridge.services.runtime.context import Context
@@ -53,6 +54,8 @@ def annotate(
         return context.models.admission(collection).of_proposal(word) is Verdict.ADMITTED
 
     thesaurus = context.models.thesaurus(collection)
+    is_shown = model_words.shown(context, collection, tagger)
+    min_confidence = max(min_confidence, context.database.view.min_confidence)
     tags = [
         ExplainedTag(
             **dict(
@@ -63,6 +66,7 @@ def annotate(
             parts=shown(tag.parts),
         )
         for tag in found.tags
+        if is_shown(tag.tag)
     ]
     categories = [
         Category(
@@ -72,6 +76,7 @@ def annotate(
             parts=shown(entry.parts),
         )
         for entry in found.categories[:_CATEGORIES]
+        if not model_words.are_private(context, collection, tagger)
     ]
     return Annotation(
         tagger=loaded.tagger.info.name,

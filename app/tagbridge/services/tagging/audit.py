@@ -43,7 +43,9 @@ def questions(context: Context, presenter: Presenter, limit: int) -> Review:
         new = audits.unrecorded(
             connection, collection.pk, rule, [asked for asked, _ in found[:limit]]
         )
-    if new:
+    # Questions that cannot be answered would count as wrong, and so spoil the owner's audit.
+    view = context.database.view
+    if new and (view.answers or not view.published):
         with context.database.write() as connection:
             audits.record(connection, collections.lock(connection, collection.pk), rule, new)
     return Review(items=[question for _, question in found[:limit]])

@@ -14,6 +14,7 @@ from tagbridge.search.index.admission import Verdict
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import Index
 from tagbridge.search.scoring.explanations import count_tags
+from tagbridge.services.library.access import model_words
 from tagbridge.services.library.edits import tag_key
 from tagbridge.services.library.presenter import Presenter, tag_view
 from tagbridge.services.runtime import indexes
@@ -73,7 +74,11 @@ def _by_embeddings(context: Context, presenter: Presenter, limit: int) -> list[Q
             words = {tag_key(context, tag.tag): tag for tag in found}
         best[item.pk, item.sha256] = words
     _candidates[loaded] = best
-    candidates = list(best.values())
+    is_shown, bar = model_words.shown(context, collection), context.database.view.min_confidence
+    candidates = [
+        {key: tag for key, tag in words.items() if tag.confidence >= bar and is_shown(tag.tag)}
+        for words in best.values()
+    ]
     order = questions.best_first(
         np.stack([embedded[item.pk].vector for item in sample]),
         [{key: tag.confidence for key, tag in words.items()} for words in candidates],

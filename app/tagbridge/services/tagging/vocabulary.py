@@ -20,6 +20,7 @@ from tagbridge.schemas.vocabulary import (
     VocabularyPage,
 )
 from tagbridge.search.index.blocking import blocking_names
+from tagbridge.services.library.access import model_words
 from tagbridge.services.runtime import jobs, retraining
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import vocabulary_loading
@@ -284,7 +285,12 @@ def _save(
 
 def _read(context: Context, collection: Collection) -> stored.Vocabulary:
     with context.database.read() as connection:
-        return stored.get(connection, collection.pk)
+        found = stored.get(connection, collection.pk)
+    if not (context.database.view.filter and found.uris):
+        return found
+    # The URIs came with catalogue rows, so their tags may be those of hidden pictures.
+    is_known = model_words.known(context, collection)
+    return replace(found, uris={t: uri for t, uri in found.uris.items() if is_known(t)})
 
 
 def _version(vocabulary: stored.Vocabulary) -> str:

@@ -1,9 +1,12 @@
 """Takes back one event, or all of a job's. Whatever has been changed since then stays."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
+
+from sqlalchemy import Connection
 
 from tagbridge.db import collections, items
 from tagbridge.db import jobs as job_rows
@@ -14,7 +17,14 @@ from tagbridge.db.provenance.history import UNDO_DAYS, Event
 from tagbridge.db.provenance.source_files import SourceFile
 from tagbridge.db.provenance.waiting import WaitingRow
 from tagbridge.db.types import now
-from tagbridge.errors import ConflictError, InvalidInputError, NotFoundError, TooLargeError
+from tagbridge.db.views import View, seen_through
+from tagbridge.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidInputError,
+    NotFoundError,
+    TooLargeError,
+)
 from tagbridge.jobs.run import Run
 from tagbridge.schemas.history import HistoryEvent
 from tagbridge.schemas.jobs import Job
@@ -38,7 +48,10 @@ def undo_event(context: Context, collection: Collection, event_id: str, actor: s
         writer = Writer(
             context, connection, collections.lock(connection, collection.pk), Author(actor)
         )
-        event = listing.find(connection, collection, event_id)
+        if (view := context.database.view).restricted:
+            event = _own_answer(connection, collection, event_id, actor, view)
+        else:
+            event = listing.find(connection, collection, event_id)
         if reason := listing.why_final(event):
             raise ConflictError(f"The event {event.pk} cannot be undone. {reason}")
         _, kept = _undo(writer, event)
@@ -48,6 +61,19 @@ def undo_event(context: Context, collection: Collection, event_id: str, actor: s
         (undoing,) = history.by_pk(connection, collection.pk, [writer.last_event])
     _finish(writer, follow_ups)
     return listing.shown(undoing)
+
+
+def _own_answer(
+    connection: Connection, collection: Collection, event_id: str, actor: str, view: View
+) -> Event:
+    """A reviewer learns nothing of other events, not even whether they exist."""
+    with suppress(NotFoundError), seen_through(connection, view):
+        event = listing.find(connection, collection, event_id)
+        # An earlier key of the same name may have had more rights.
+        is_own = event.actor == actor and view.since is not None and event.at >= view.since
+        if is_own and items.by_pk(connection, [event.item_pk or 0]):
+            return event
+    raise ForbiddenError("A review key may only take back its own answers.")
 
 
 def enqueue(context: Context, job_id: str, actor: str) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Connection
 
 from tagbridge.db import catalogue, features, field_values, garbage, items, jobs, tags
+from tagbridge.db.access import public
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import history, snapshots, source_files, statements
@@ -164,6 +165,7 @@ class Writer:
                 del columns["metadata"]  # It keeps the order of its keys.
             visible |= old.private != new.private  # The read key sees that change.
             item = items.change(connection, locked, step.item.pk, visibly=visible, **columns)
+        item = public.mark(connection, locked, step.item, item)
         if not revision.identical(before.statements, after.statements):
             statements.replace(connection, locked.pk, item.pk, after.statements)
             if not after.statements:

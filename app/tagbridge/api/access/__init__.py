@@ -1,0 +1,1 @@
+"""Who may make a request, checked before its body is read."""

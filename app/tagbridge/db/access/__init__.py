@@ -1,0 +1,1 @@
+"""Keys, and what those who may not write get to see."""
