@@ -1,6 +1,7 @@
 """The field and the excerpt of each text match on a page of results."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from tagbridge.db.items import Item
 from tagbridge.db.provenance import statements
 from tagbridge.db.text.passages import TAGS, Field, passages
 from tagbridge.schemas.search import Match
+from tagbridge.search.index.columns import Rows
 from tagbridge.search.scoring.excerpts import Excerpts
 from tagbridge.services.library.statements.precedence import describe
 from tagbridge.services.search.execution import Outcome
@@ -19,17 +21,18 @@ def of_results(outcome: Outcome, results: Sequence[Item]) -> dict[int, list[Matc
     if by_text is None:
         return {}
     rows = outcome.index.rows_of(np.array([item.pk for item in results], np.int64))
+    if not by_text[rows].any():
+        return {}
     typed = outcome.query.words.terms
     excerpts, found = Excerpts(text.lookup, outcome.query.words), {}
     tags = outcome.matchers.among(outcome.index.mask(rows)).tags
     rejecting = [set(tags.rejecting(word).tolist()) for word in outcome.query.typed_words]
-    containing = {number for term in typed for number in text.tags_containing(term).tolist()}
+    in_tags = _containing_tags(outcome, rows)
     for item, row in zip(results, rows.tolist(), strict=True):
         if not by_text[row]:
             continue
         terms = [term for term, out in zip(typed, rejecting, strict=True) if row not in out]
-        in_tags = _human_tags(outcome, row, containing) if containing else ()
-        own = excerpts.of([*passages(item), *in_tags], terms)
+        own = excerpts.of([*passages(item), *in_tags[row]], terms)
         own = own or excerpts.of(_broader_levels(outcome, item), terms)
         found[item.pk] = [
             Match(query=one.term, tag=one.matched, distance=0, field=one.field, excerpt=one.text)
@@ -38,12 +41,17 @@ def of_results(outcome: Outcome, results: Sequence[Item]) -> dict[int, list[Matc
     return found
 
 
-def _human_tags(outcome: Outcome, row: int, among: set[int]) -> Iterator[tuple[Field, str]]:
-    tags = outcome.matchers.tags
-    _, numbers, strengths = tags.bags.unpack(np.array([row], np.intp))
-    for number in numbers[tags.human_confidences[strengths] > 0].tolist():
-        if number in among:
-            yield TAGS, tags.bags.words[number].tag
+def _containing_tags(outcome: Outcome, rows: Rows) -> dict[int, list[tuple[Field, str]]]:
+    """For each row, its human tags of which a term is only a part."""
+    text, tags = outcome.matchers.text, outcome.matchers.tags
+    wanted = np.zeros(len(tags.bags.words), np.bool_)
+    for term in outcome.query.words.terms:
+        wanted[text.tags_containing(term)] = True
+    found: dict[int, list[tuple[Field, str]]] = defaultdict(list)
+    owners, numbers, strengths = tags.bags.unpack(rows)
+    for at in np.flatnonzero(wanted[numbers] & (tags.human_confidences[strengths] > 0)):
+        found[int(rows[owners[at]])].append((TAGS, tags.bags.words[numbers[at]].tag))
+    return found
 
 
 def _broader_levels(outcome: Outcome, item: Item) -> list[tuple[Field, str]]:
