@@ -127,7 +127,7 @@ def _stated_entries(stream: IO[bytes]) -> int:
     size = stream.seek(0, io.SEEK_END)
     stream.seek(max(0, size - _END_64.size - _END.size - _MAX_COMMENT_BYTES))
     tail = stream.read()
-    end = tail.rfind(b"PK\x05\x06", 0, len(tail) - _END.size + 4)
+    end = tail.rfind(b"PK\x05\x06", 0, max(0, len(tail) - _END.size + 4))
     if end < 0:
         return 0
     _, count, directory_bytes = _END.unpack_from(tail, end)

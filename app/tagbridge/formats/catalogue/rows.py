@@ -3,14 +3,16 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from tagbridge.errors import TooLargeError
 from tagbridge.formats.catalogue import tag_columns
 from tagbridge.formats.catalogue.id_column import IdColumn
-from tagbridge.formats.catalogue.uris import tag_uris
+from tagbridge.formats.catalogue.uris import link_columns, tag_uris
 from tagbridge.formats.records import Record, TagRecord
 from tagbridge.formats.tables import Problem, Row, Sheet, Table, heading
 from tagbridge.formats.tables.lists import split_column
 from tagbridge.formats.text import distinct, fold
 
+_MOST_TAG_COLUMNS = 1_000
 _NO_ID = frozenset({"", "-", "–", "—", "?"})
 _FORMULA_ERRORS = frozenset(
     {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
@@ -65,6 +67,12 @@ class RecordBuilder:
                 self.rows_without_id.append(row.number)
                 cause = f"It names no picture in the column '{table.header[key]}'."
                 problems.append((f"row {row.number}", cause))
+        links = link_columns(table, layout.tags)
+        if len(layout.tags) + len(links) > _MOST_TAG_COLUMNS:
+            raise TooLargeError(
+                f"The table has more than {_MOST_TAG_COLUMNS:,} columns of tags and their URIs. "
+                "Put a picture's tags into one cell, with | between them."
+            )
         for index in layout.tags:
             # `Subject 1`, `Subject 2` hold one tag a cell, so a comma there is part of a name.
             commas = len(layout.tags) == 1 or not tag_columns.is_numbered(table, index)
@@ -72,7 +80,7 @@ class RecordBuilder:
             for row, row_tags in zip(table.rows, tags, strict=True):
                 if row.cells[key] not in _NO_ID:
                     self._pictures[row.cells[key]].tags += row_tags
-            for tag, uri in tag_uris(table, index, layout.tags, tags, problems):
+            for tag, uri in tag_uris(table, index, links, tags, problems):
                 self._uris.setdefault(fold(tag), uri)
         self.problems += [(prefix + item, cause) for item, cause in problems]
 

@@ -4,17 +4,29 @@ import re
 from collections.abc import Iterator, Sequence
 
 from tagbridge.formats.catalogue.headings import LINK_WORDS, words
-from tagbridge.formats.tables import Problem, Table, heading
+from tagbridge.formats.tables import Problem, Table
 from tagbridge.formats.tables.lists import split_cell
 
 _URI = re.compile(r"[A-Za-z][\w+.-]*:\S+")
 
 
+def link_columns(table: Table, tags: Sequence[int]) -> list[int]:
+    """The columns whose headings name both a column of tags and a link."""
+    of_tags, taken = set().union(*(_singular_words(table, index) for index in tags)), set(tags)
+    return [
+        index
+        for index in range(len(table.header))
+        if index not in taken
+        and words(table, index) & LINK_WORDS
+        and _singular_words(table, index) & of_tags
+    ]
+
+
 def tag_uris(
-    table: Table, index: int, all_tags: list[int], tags: list[list[str]], problems: list[Problem]
+    table: Table, index: int, links: Sequence[int], tags: list[list[str]], problems: list[Problem]
 ) -> Iterator[tuple[str, str]]:
     """Pairs the tags of column `index` with the URIs at the same places, leftmost column first."""
-    for column in _uri_columns(table, index, all_tags):
+    for column in _uri_columns(table, index, links):
         for row, row_tags in zip(table.rows, tags, strict=True):
             cell = row.cells[column]
             uris = split_cell(cell, commas=len(row_tags) > 1)
@@ -30,25 +42,19 @@ def tag_uris(
     yield from _plain_uri_column(table, index + 1, tags)
 
 
-def _uri_columns(table: Table, index: int, tags: Sequence[int]) -> list[int]:
+def _uri_columns(table: Table, index: int, links: Sequence[int]) -> list[int]:
     """The columns with the URIs of one tag column, such as `Tags AAT URL` for `Tags`."""
     own = _singular_words(table, index)
-    found = [
-        other
-        for other in range(len(table.header))
-        if other not in tags
-        and words(table, other) & LINK_WORDS
-        and own <= _singular_words(table, other)
-    ]
+    found = [other for other in links if own <= _singular_words(table, other)]
     # With repeated headings, the second `Subject URI` belongs to the second `Subject`.
-    twins = table.find([heading(table.typed_header[index])])
+    twins = table.find([table.headings[index]])
     if len(twins) > 1 and len(found) == len(twins):
         return [found[twins.index(index)]]
     return found
 
 
 def _singular_words(table: Table, index: int) -> set[str]:
-    return {word.removesuffix("s") for word in heading(table.typed_header[index]).split()}
+    return {word.removesuffix("s") for word in table.headings[index].split()}
 
 
 def _plain_uri_column(table: Table, column: int, tags: list[list[str]]) -> list[tuple[str, str]]:

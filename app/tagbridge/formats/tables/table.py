@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
-from tagbridge.errors import InvalidInputError
+from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.formats.text import fold, printable
 
 Problem: TypeAlias = tuple[str, str]
@@ -17,6 +18,9 @@ Problem: TypeAlias = tuple[str, str]
 
 SAMPLE_ROWS = 200
 """How many rows are looked at to find the delimiter and the header."""
+SPARE_CELLS = 2_000_000
+"""How many empty cells any table may have, however little its file holds."""
+_MOST_COLUMNS = 16_384  # As in a spreadsheet.
 
 # A vertical tab and a group separator are how FileMaker and Word export a line break.
 _LINE_BREAK = re.compile("\r\n?|[\x0b\x1d]")
@@ -57,12 +61,17 @@ class Table:
     problems: tuple[Problem, ...] = ()
     """The rows that are neither header nor data."""
 
+    @cached_property
+    def headings(self) -> list[str]:
+        """`typed_header` in the form of `heading`."""
+        return list(map(heading, self.typed_header))
+
     def column(self, index: int) -> list[str]:
         return [row.cells[index] for row in self.rows]
 
     def find(self, names: Collection[str]) -> list[int]:
         """The columns whose heading is one of `names`, which are in the form of `heading`."""
-        return [index for index, name in enumerate(self.typed_header) if heading(name) in names]
+        return [index for index, name in enumerate(self.headings) if name in names]
 
 
 def heading(name: str) -> str:
@@ -87,12 +96,28 @@ def numbered_rows(table: Iterable[Iterable[str]]) -> list[Row]:
     return [row for row in rows if any(row.cells)]
 
 
+def padded(rows: Sequence[Row], width: int) -> list[Row]:
+    """The rows with `width` cells each."""
+    if width > _MOST_COLUMNS:
+        raise TooLargeError(f"The table has {width:,} columns. The limit is {_MOST_COLUMNS:,}.")
+    if width * len(rows) > SPARE_CELLS + 20 * sum(len(row.cells) for row in rows):
+        raise nearly_empty()
+    return [Row(row.number, (row.cells + ("",) * (width - len(row.cells)))[:width]) for row in rows]
+
+
+def nearly_empty() -> TooLargeError:
+    return TooLargeError(
+        "The table spans millions of cells, nearly all of them empty. Delete the stray cells far "
+        "to the right of the data or far below it."
+    )
+
+
 def to_table(rows: Sequence[Row], expected: Collection[str]) -> Table:
     """Find the header below any title rows. `expected` holds headings that give it away."""
     if not rows:
         raise InvalidInputError("The table is empty. It needs a header row and a row of data.")
     start = _header_position(rows[:SAMPLE_ROWS], expected)
-    names, padding = rows[start].cells, ("",) * len(rows[start].cells)
+    names = rows[start].cells
     problems = [
         (f"row {row.number}", f"It lies above the header, which is row {rows[start].number}.")
         for row in rows[:start]
@@ -107,7 +132,8 @@ def to_table(rows: Sequence[Row], expected: Collection[str]) -> Table:
         if row.cells == names:
             problems.append((f"row {row.number}", "It repeats the header."))
         else:
-            body.append(Row(row.number, (row.cells + padding)[: len(names)]))
+            body.append(row)
+    body = padded(body, len(names))
     if body and _is_total(body[-1], body[:-1]):
         problems.append((f"row {body.pop().number}", "It is the total of the rows above."))
     typed = tuple(" ".join(name.split()) or f"column {at}" for at, name in enumerate(names, 1))

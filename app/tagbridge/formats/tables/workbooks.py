@@ -8,7 +8,7 @@ from typing import Any
 
 from tagbridge.errors import DamagedFileError, TooLargeError
 from tagbridge.formats.tables.cell_formats import cell_text
-from tagbridge.formats.tables.table import Row, Sheet, numbered_rows
+from tagbridge.formats.tables.table import SPARE_CELLS, Sheet, nearly_empty, numbered_rows, padded
 
 _MAX_UNPACKED_BYTES = 10**9
 
@@ -16,10 +16,11 @@ _MAX_UNPACKED_BYTES = 10**9
 def read_workbook(data: bytes) -> list[Sheet]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED_BYTES:
-                raise TooLargeError("The workbook unpacks to more than 1 GB. Split it.")
+            size = sum(entry.file_size for entry in archive.infolist())
+        if size > _MAX_UNPACKED_BYTES:
+            raise TooLargeError("The workbook unpacks to more than 1 GB. Split it.")
         with closing(_open(data, results=False)) as book:
-            return [_read_sheet(data, sheet) for sheet in book.worksheets]
+            return [_read_sheet(data, sheet, SPARE_CELLS + size) for sheet in book.worksheets]
     except (TooLargeError, MemoryError):
         raise
     except Exception as error:
@@ -36,10 +37,13 @@ def _open(data: bytes, *, results: bool) -> Any:
     return openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=results)
 
 
-def _read_sheet(data: bytes, sheet: Any) -> Sheet:
+def _read_sheet(data: bytes, sheet: Any, most_cells: int) -> Sheet:
+    """openpyxl also gives every empty row and cell that lies before a saved one."""
     table = []
     formulas: set[tuple[int, int]] = set()
     for cells in _cells(sheet):
+        if (most_cells := most_cells - len(cells) - 1) < 0:
+            raise nearly_empty()
         table.append([cell_text(cell.value, cell.number_format) for cell in cells])
         formulas.update((cell.row, cell.column) for cell in cells if cell.data_type == "f")
     problems, unread = [], set()
@@ -51,9 +55,8 @@ def _read_sheet(data: bytes, sheet: Any) -> Sheet:
             unread.add((cell.row, cell.column - 1))
     rows = numbered_rows(table)
     # A sheet has no ragged rows, only empty cells that were not saved.
-    width = max((len(row.cells) for row in rows), default=0)
-    padded = [Row(row.number, row.cells + ("",) * (width - len(row.cells))) for row in rows]
-    return Sheet(sheet.title, padded, sheet.sheet_state != "visible", problems, frozenset(unread))
+    rows = padded(rows, max((len(row.cells) for row in rows), default=0))
+    return Sheet(sheet.title, rows, sheet.sheet_state != "visible", problems, frozenset(unread))
 
 
 def _results(data: bytes, title: str, formulas: set[tuple[int, int]]) -> Iterator[Any]:

@@ -47,7 +47,7 @@ _JSON = re.compile(r'\{|\[\s*["{\[]|(\[[-\d\s,.]*\]|null|true|false)\s*\Z')
 _TURTLE = re.compile(
     r"""(\#.*[\r\n]\s*)*+
     ( @prefix | @base | prefix\s+[\w.-]*:\s*< | base\s+<[^\s<>]*:
-    | (<[^\s<>]*>|_:\S+|\[\s*\]?) \s* (<[a-z][\w+.-]*:[^\s<>]*[/\#:][^\s<>]*>|a\s+<)
+    | (<[^\s<>]*>|_:[^\s<]+|\[\s*+\]?) \s*+ (<[a-z][\w+.-]*:[^\s<>/\#:]*+[/\#:][^\s<>]*+>|a\s+<)
     | (<[^\s<>]*>|[\w-]*:\S+) \s+ (a\s+)?(skos|rdf):\w+ )""",
     re.VERBOSE | re.IGNORECASE,
 )

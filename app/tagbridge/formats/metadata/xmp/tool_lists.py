@@ -22,6 +22,8 @@ _ARRAYS: dict[str, tuple[ArrayKind, str]] = {
 _CATEGORIES = "acdsee:categories"
 # Flat copies that no tool takes as the whole list. They only lose what a person took away.
 _FLAT_COPIES = ("lr:weightedFlatSubject", "acdsee:keywords", "MicrosoftPhoto:LastKeywordIPTC")
+# Far more than any real hierarchy has. It bounds the work and the nesting that one entry can cause.
+_MOST_LEVELS = 100
 
 
 def present(properties: Properties) -> tuple[str, ...]:
@@ -63,7 +65,8 @@ def write(
 def _with_bars(entry: str, known: dict[str, str]) -> str:
     """The last level is the longest ending that is a keyword on its own."""
     parts = entry.split("/")
-    endings = (n for n in range(len(parts)) if fold("/".join(parts[n:])) in known)
+    starts = range(len(parts))[-_MOST_LEVELS:]
+    endings = (n for n in starts if fold("/".join(parts[n:])) in known)
     start = next(endings, len(parts) - 1)
     return "|".join([*parts[:start], "/".join(parts[start:])])
 
@@ -85,7 +88,7 @@ def _read_categories(text: str) -> list[str]:
 def _categories(paths: Sequence[str]) -> str:
     root = ElementTree.Element("Categories")
     nodes: dict[tuple[str, ...], ElementTree.Element] = {(): root}
-    for path in map(levels, paths):
+    for path in (levels(path)[-_MOST_LEVELS:] for path in paths):
         for depth, name in enumerate(path, 1):
             if path[:depth] not in nodes:
                 node = ElementTree.SubElement(nodes[path[: depth - 1]], "Category", Assigned="0")
