@@ -1,0 +1,1 @@
+"""Generated input for the parsers. `scripts/fuzz.py` runs it for minutes, and the tests briefly."""
