@@ -9,6 +9,7 @@ the Met's paintings (search_data.py) and has nothing to do with its record. Give
 both steps to use an empty PostgreSQL database. `meilisearch` must be on the path.
 
 `time` starts both servers, and sends each query to one after the other over HTTP, for 20 results.
+Tagbridge is asked as a visitor of an open collection would ask it.
 The ranker `words` does the work that Meilisearch does. `hybrid`, the default, also embeds the query
 and compares it with the pictures. Under both, Tagbridge also counts all matches and their tags,
 matches tags by WordNet, and gives excerpts; Meilisearch is asked for none of that.
@@ -97,11 +98,10 @@ def measure(arguments):
     queries = records.queries(folder / "records.jsonl", about["pictures"], count, seed)
     rankers = arguments.ranker or ["words", "hybrid"][: 1 + about["vectors"]]
     print(f"{about} on {data.name}; {arguments.queries} queries of each kind from seed {seed}")
+    chosen = tagbridge.options(data, arguments.database_url, about["vectors"])
     start = time.perf_counter()
     with (
-        tagbridge.serving(
-            tagbridge.options(data, arguments.database_url, about["vectors"])
-        ) as ours,
+        tagbridge.serving(chosen, arguments.as_owner) as ours,
         meilisearch.serving(folder / "meilisearch") as theirs,
     ):
         version = theirs.get("/version").json()["pkgVersion"]
@@ -171,6 +171,7 @@ def main():
     timing.add_argument("--seed", type=int, help="of the queries; by default that of the records")
     timing.add_argument("--ranker", action="append", choices=("words", "hybrid"))
     timing.add_argument("--cpu-time", action="store_true", help="the servers', for a busy machine")
+    timing.add_argument("--as-owner", action="store_true", help="with a key, and so with origins")
     timing.add_argument("--explain", action="store_true", help="list lost and slow queries")
     arguments = parser.parse_args()
     arguments.work(arguments)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 import subprocess
 import sys
 import time
@@ -23,7 +24,7 @@ from tagbridge.services.library import reindexing
 from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
 
-SEARCH = "/v1/collections/default/search"
+COLLECTION = "/v1/collections/default"
 
 
 def options(folder, database_url, vectors):
@@ -97,8 +98,10 @@ def _looks(context, collection, pictures, count):
 
 
 @contextmanager
-def serving(chosen):
-    """Gives a client of `tagbridge serve` on loopback."""
+def serving(chosen, as_owner=False):
+    """Gives a client of `tagbridge serve` on loopback: a visitor of the open collection."""
+    chosen = chosen | {"api_key": secrets.token_hex()}
+    key = {"Authorization": f"Bearer {chosen['api_key']}"}
     variables = {f"TAGBRIDGE_{name.upper()}": str(value) for name, value in chosen.items()}
     log = chosen["data_dir"] / "log"
     with log.open("w") as stream:
@@ -116,6 +119,8 @@ def serving(chosen):
         url = wait_for(lambda: re.search(r"Serving at (http://[\d.:]+)", log.read_text()))[1]
         with httpx2.Client(base_url=url, timeout=600, trust_env=False) as client:
             wait_for(lambda: client.get("/readyz").is_success)
+            client.put(COLLECTION, json={"public": {"open": True}}, headers=key).raise_for_status()
+            client.headers.update(key if as_owner else {})
             client.pid = process.pid
             yield client
     finally:
@@ -127,7 +132,7 @@ def request(client, query, ranker):
     parameters = {"q": query.text, "ranker": ranker, "limit": 20, "facets": list(query.facets)}
     if query.department:
         parameters["filter"] = [f"Department={query.department}", f"{DATE}>={query.from_year}"]
-    return client.build_request("GET", SEARCH, params=parameters)
+    return client.build_request("GET", f"{COLLECTION}/search", params=parameters)
 
 
 def first_hit(reply):
