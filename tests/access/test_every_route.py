@@ -105,6 +105,7 @@ CALLS = {
     "POST C/search": [*SEARCHES[:3], EXAMPLE, EXAMPLE | {"ranker": "irm"}],
     "GET C/tags": [
         {"limit": 1000, "lang": "de"},
+        {"min_confidence": 0.99},
         *each("prefix", ["o", "T"]),
         *each("contains", ["night", "ige"]),
     ],

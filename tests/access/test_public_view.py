@@ -87,6 +87,7 @@ def test_a_mirror_hears_only_of_ids_that_it_could_see(owner, tmp_path):
     archive.run()
     set_status(owner, "a.jpg", "public")
     set_status(owner, "b.jpg", "public")
+    assert len(listed(owner, {"X-View": "public"})) == 3  # A preview is no mirror.
     publish(owner, filter=["status=public"])
     assert listed(owner) == ["a.jpg", "b.jpg"]
 
@@ -144,6 +145,18 @@ def test_a_mirror_and_the_index_follow_any_changes(owner):
         carried = sorted(tag["tag"] for _, tags in mirror.values() for tag in tags)
         assert sorted(tag for one in counts for tag in [one["tag"]] * one["count"]) == carried
     assert len(ever) == 5
+
+
+def test_tags_are_counted_from_a_confidence(owner):
+    tags = upload(owner, picture(), "a", tags=["boat"])["tags"]
+    bar = tags[2]["confidence"]
+    counted = owner.get(f"{C}/tags", params={"min_confidence": bar}).json()["items"]
+    assert {one["tag"] for one in counted} == {t["tag"] for t in tags if t["confidence"] >= bar}
+    assert len(counted) < len(tags)
+    owner.patch(f"{C}/images/a", json={"reject_tags": ["cat"]})
+    publish(owner, min_confidence=bar)
+    assert owner.get(f"{C}/tags", headers=READ).json()["items"] == counted
+    assert owner.get(f"{C}/images/a", headers=READ).json()["rejected_tags"] == []
 
 
 @pytest.mark.slow

@@ -45,6 +45,10 @@ def deleted_ids(database: Database, collection_pk: int, before: datetime) -> Non
     if newest is not None:
         _raise_limit(database, collection_pk, t.collections.c.forgotten_until, newest)
         _remove(database, c.id, *ours, c.gone_at <= newest)
+        left = t.departures.c
+        answers = exists().where(c.collection_pk == collection_pk, c.id == left.id)
+        old = left.collection_pk == collection_pk, left.gone_at <= newest, ~answers
+        _remove(database, left.id, *old)
 
 
 def history(database: Database, collection_pk: int, before: datetime) -> None:
@@ -72,7 +76,8 @@ def finished_jobs(database: Database, collection_pk: int) -> None:
 
 def deleted_collection(database: Database, collection_pk: int) -> None:
     """The rows of a collection that `collections.hide` has taken out of use."""
-    _remove(database, t.former_ids.c.id, t.former_ids.c.collection_pk == collection_pk)
+    for table in (t.former_ids, t.departures):
+        _remove(database, table.c.id, table.c.collection_pk == collection_pk)
     for table in (t.history, t.waiting_rows):
         _remove(database, table.c.pk, among=table.c.collection_pk == collection_pk)
     _remove(

@@ -43,6 +43,8 @@ class View:
     """When the caller could first look. What had left the view by then was never in it."""
     answers: bool = field(default=True, compare=False)
     """Whether the caller may confirm and reject tags."""
+    is_preview: bool = field(default=False, compare=False)
+    """Whether an owner is only checking what others would see."""
 
     def hides(self, key: str, *, private: bool = False) -> bool:
         """Whether a metadata field is hidden. Hiding `donor` also hides `Donor.name`.

@@ -142,9 +142,12 @@ def list_tags(
     ] = "",
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     lang: Language = None,
+    min_confidence: Annotated[
+        float, Query(ge=0, le=1, description="Machine tags below it are not counted.")
+    ] = 0,
 ) -> TagList:
     """The images' tags with their counts, commonest first."""
-    return completion.complete(context, collection, prefix, limit, lang, contains)
+    return completion.complete(context, collection, prefix, limit, lang, contains, min_confidence)
 
 
 @router.get(f"{COLLECTION}/fields")

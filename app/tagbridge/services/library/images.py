@@ -47,7 +47,7 @@ def page(
     """With `deleted`, the ids that have gone stand among the others."""
     pk, after = presenter.collection.pk, _last_id(cursor)
     since, view = checks.in_utc(updated_since, "updated_since"), context.database.view
-    if view.restricted and not presenter.collection.mirrored:
+    if view.restricted and not (view.is_preview or presenter.collection.mirrored):
         with suppress(DiskFullError), context.database.write() as connection:
             public.note_mirror(connection, pk)
     with context.database.read() as connection:
@@ -57,8 +57,7 @@ def page(
         listed: list[Image | DeletedImage] = [*presenter.images(connection, found)]
         total = items.count(connection, pk, "image", since)
         if deleted:
-            if not view.restricted:
-                _check_remembered(collections.get(connection, pk), since)
+            _check_remembered(collections.get(connection, pk), since)
             record = departures if view.restricted else former_ids
             gone = record.page(connection, pk, limit + 1, after, since)
             listed += [DeletedImage(id=id) for id in gone]

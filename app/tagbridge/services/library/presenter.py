@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from tagbridge.db import tags
 from tagbridge.db.collections import Collection
 from tagbridge.db.items import Item
+from tagbridge.db.views import view_of
 from tagbridge.schemas.items import Document, Image, Tag
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.thesaurus import Thesaurus
@@ -89,6 +90,8 @@ class Presenter:
         of_images = {item.pk: proposals.get(item.pk, []) for item in items if item.kind == "image"}
         proposals |= self.admission.admitted(connection, of_images)
         given = [[d.tag for d in decisions.get(pk, []) if not d.rejected] for pk in pks]
+        # A rejection names a wrong tag, which is worse than a doubtful one.
+        shows_rejected = not view_of(connection).min_confidence
         view, found = partial(tag_view, self.thesaurus, language=self.language), []
         for pk, words, senses in zip(
             pks, given, self.thesaurus.senses.choose_each(given), strict=True
@@ -101,7 +104,8 @@ class Presenter:
                 if tag.key not in decided
             ]
             machine = [tag for tag in machine if tag.confidence >= self.min_confidence]
-            found.append((human + machine, [d.tag for d in decided.values() if d.rejected]))
+            rejected = [d.tag for d in decided.values() if d.rejected and shows_rejected]
+            found.append((human + machine, rejected))
         return found
 
 

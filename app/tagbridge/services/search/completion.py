@@ -9,6 +9,7 @@ from tagbridge.db.bulk.tags import Word
 from tagbridge.db.collections import Collection
 from tagbridge.schemas.search import TagList, TagUse
 from tagbridge.search.index import bags
+from tagbridge.search.index.confident import confident
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.scoring.explanations import count_tags
 from tagbridge.services.runtime import indexes
@@ -23,12 +24,16 @@ def complete(
     limit: int,
     language: str | None = None,
     contains: str = "",
+    min_confidence: float = 0,
 ) -> TagList:
     """Commonest first.
 
     `prefix` may start any spelling of a tag. `contains` may also stand in its synonyms and labels.
     """
     index, expansion = indexes.current(context, collection)
+    if min_confidence:
+        with context.database.read() as connection:
+            index = confident(connection, index, min_confidence)
     rows = np.flatnonzero(index.images)
     counts = count_tags(index, expansion, rows, bags.confidences("both"))
     human = count_tags(index, expansion, rows, bags.confidences("human"))

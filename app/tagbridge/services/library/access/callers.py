@@ -29,6 +29,7 @@ class Caller:
     """None without a named key."""
     secret: str | None = field(default=None, repr=False)
     """Signs the caller's picture URLs, which therefore end with the key."""
+    is_preview: bool = False
 
     @classmethod
     def with_key(cls, key: ApiKey) -> "Caller":
@@ -42,7 +43,9 @@ class Caller:
         return get_args(Standing).index(self.role) >= get_args(Standing).index(role)
 
     def as_reader(self) -> "Caller":
-        return replace(self, role="read") if self.is_at_least("read") else self
+        if not self.is_at_least("review"):
+            return self
+        return replace(self, role="read", is_preview=self.is_at_least("write"))
 
 
 ANYONE = Caller("api", "admin")
@@ -106,6 +109,7 @@ def view_for(caller: Caller, collection: Collection | None) -> View:
         collections=known,
         since=_since(caller, collection),
         answers=answers,
+        is_preview=caller.is_preview,
     )
 
 
