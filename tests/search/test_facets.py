@@ -1,12 +1,18 @@
 """Choosing any value of a facet gives exactly as many results as it counted."""
 
+import json
 import random
+from functools import partial
 
 import numpy as np
 import pytest
 
+from service import C, running, upload
+from shelves import Shelf
+from support import dataset
 from tagbridge.search.fields import kernels
 from tagbridge.search.fields.grouping import Groups
+from tagbridge.search.index.nearest import Neighbours
 
 TAGS = ["person", "woman", "soldier", "People", "cat", "Cats", "animal", "dog", "Kraków", "Krakow"]
 LONG = "word " * 500
@@ -64,6 +70,43 @@ def test_every_count_is_what_a_click_gives(shelf, group_by):
             made += 1
         shelf.put(f"{chance.randrange(1, 40):02}", **image())
     assert made > 200
+
+
+def only_the_nearest(nearest, connection, index, query, allowed, k):
+    """Asked about all pictures but the example, it gives one, as if there were too many."""
+    found = nearest(connection, index, query, allowed, k)
+    best = np.argsort(-found.similarities)[: 1 if allowed[1:].all() else None]
+    return Neighbours(found.rows[best], found.similarities[best])
+
+
+def test_filters_only_take_results_away_from_a_search_by_look(settings, monkeypatch):
+    chance = random.Random(0)
+    photos = chance.sample(sorted((dataset("corel5k") / "images").rglob("*.jp*g"))[:300], 9)
+    with running(settings, tagger="siglip") as client:
+        for at, path in enumerate(photos):
+            fields = {key: chance.choice(CELLS[key]) for key in ("date", "object")}
+            upload(client, path.read_bytes(), str(at), metadata=json.dumps(fields))
+        shelf = Shelf(client.app.state.context)
+        for search in ({"q": "sky"}, {"q": "water -sunset", "group_by": "object"}, {"like": ["0"]}):
+            reply = shelf.search(facets=["date", "object"], **search)
+            assert 0 < reply.total < 9, search
+            for click, count in chance.sample(
+                every := list(clicks(search, reply)), min(len(every), 12)
+            ):
+                assert len(shelf.ids(**click)) == count, click
+
+        # Where not all pictures were compared, a filter reaches those that were left out.
+        whole = shelf.search(like=["0"], limit=1000).results
+        vectors = shelf.context.indexes.vectors
+        monkeypatch.setattr(vectors, "nearest", partial(only_the_nearest, vectors.nearest))
+        client.patch(f"{C}/images/{whole[-1].id}", json={"metadata": {"last": 1}})
+        cut = shelf.search(like=["0"])
+        assert "Narrow the search" in cut.warnings[0]
+        assert whole[-1].id not in [
+            result.id for result in cut.results if "look" in result.matched_by
+        ]
+        (deeper,) = shelf.search(like=["0"], filter=["last=1"]).results
+        assert "look" in deeper.matched_by
 
 
 def test_a_tag_counts_its_synonyms_and_descendants(shelf):

@@ -9,8 +9,10 @@ import pytest
 from service import cli, finished, picture, running, upload
 from support import dataset
 from tagbridge.db import filters
+from tagbridge.db.views import View
 from tagbridge.fields import strict
 from tagbridge.search.fields import columns
+from tagbridge.search.fields.access import Fields
 from tagbridge.search.index import derived, snapshot
 from tagbridge.services.runtime import indexes
 
@@ -31,7 +33,8 @@ def test_a_bound_matches_the_dates_that_overlap_it(shelf):
     assert found(shelf, "date>1854", "date<1870") == "a"
     assert found(shelf, "date<1st century") == found(shelf, "date<=0") == "g"
     assert found(shelf, "date=1870") == "c"
-    assert found(shelf, "date=1852-1855") == "a"
+    assert found(shelf, "date=1852-1855") == found(shelf, "date=1853..1853") == "a"
+    assert "date=1853..1853" in shelf.search(filter=["date=1853"]).warnings[0]
     assert found(shelf, "date!=1850..1900") == "defg"
     assert (found(shelf, sort="date"), found(shelf, sort="-date")) == ("gacbdef", "dbcagef")
     for asked in ({"filter": ["date>=1850"]}, {"sort": "date"}, {"facets": ["date"]}):
@@ -248,6 +251,17 @@ def test_columns_follow_changes_and_agree_with_the_plain_reading(shelf, monkeypa
         assert shelf.ids(sort="m") == by_medium
     index, _ = indexes.current(shelf.context, shelf.collection)
     assert len(index.derived._slots) == 2
+
+
+def test_a_hidden_field_is_one_that_no_item_has(shelf):
+    column(shelf, "Donor", {"name": "Ann"})
+    index, _ = indexes.current(shelf.context, shelf.collection)
+
+    def exists(view):
+        with shelf.context.database.through(view).read() as connection:
+            return Fields(connection, index, snapshot.IMAGE).exists("donor.name")
+
+    assert [exists(view) for view in (View(), View(hidden_fields=("donor",)))] == [True, False]
 
 
 def test_the_commands(sqlite_settings):

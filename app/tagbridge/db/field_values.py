@@ -15,7 +15,8 @@ Cell: TypeAlias = tuple[int, str, bool]
 """An item's row key, all that it says under one key, and whether that is private."""
 
 _C = t.field_values.c
-_PART = 20_000
+_PART = 300
+"""So few rows are freed before the garbage collector takes them for long-lived objects."""
 
 
 def rows(

@@ -64,11 +64,6 @@ def written(text: str) -> str:
     return plain(shortened(text.strip()))
 
 
-def is_single(cell: str) -> bool:
-    """Whether the cell is sure to hold one value."""
-    return not _SEPARATES.search(cell)
-
-
 def wholes(cell: str) -> list[str]:
     """The texts as they were stored."""
     return [text.strip() for text in cell.split(SEPARATOR)]
@@ -76,6 +71,8 @@ def wholes(cell: str) -> list[str]:
 
 def entries(key: str, cell: str) -> list[str]:
     """The cell's values, with a text such as `ink|chalk` taken apart. None is blank."""
+    if not _SEPARATES.search(cell):
+        return [entry] if (entry := cell.strip()) else []
     return [entry for text in wholes(cell) for entry in _split(key, text) if entry]
 
 

@@ -17,7 +17,7 @@ FULL = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST})(?!\d|\.\d(?!\d))" + _AT_TIME
 
 _FULL = re.compile(FULL, re.IGNORECASE | re.ASCII)
 _YEAR = re.compile(r"(-\d{1,9}|\d{1,4})(?:\.0+)?", re.ASCII)
-_PACKED = re.compile(r"([12]\d{3})(\d\d)(\d\d)(?:[T_ ]?(\d\d)(\d\d)(\d\d)Z?)?", re.ASCII)
+_PACKED = re.compile(r"([12]\d{3})(\d\d)(\d\d)(?:[T_ ]?(\d\d)(\d\d)(\d\d)Z?)?", re.A | re.I)
 _YEAR_AND_TWO = re.compile(r"(-?\d{4})([-/:])(\d\d)", re.ASCII)
 _MONTH_AND_YEAR = re.compile(r"(\d\d|\d(?=/))([-/.])([12]\d{3})", re.ASCII)
 _SEASONS = range(21, 42)

@@ -114,7 +114,7 @@ class Dictionary:
 
     def readings(self, reader: Reader) -> NDArray[np.void]:
         """A record for each value. Its span is NaN if it cannot be read."""
-        return self._of_each(reader, lambda value: _record(reader(value)), _READING)
+        return self._of_each(reader, lambda value: _record(reader(values.plain(value))), _READING)
 
     def alphabetical(self) -> Rows:
         """The values in order."""

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from tagbridge.fields import bounds
-from tagbridge.fields.conditions import Condition
+from tagbridge.fields.conditions import RANGE, Condition
 from tagbridge.fields.dates import calendar, read_date
 from tagbridge.fields.numbers import read_number
 from tagbridge.fields.readings import Span, Style
@@ -38,7 +38,13 @@ def cells(field: Field, condition: Condition, warnings: list[str]) -> Mask:
     elif is_range(field, condition):
         found = _within(field, condition.ends(), warnings)
     else:
-        found = field.cells_with(equal(field, condition.value), entries_only=False)
+        same, value = equal(field, condition.value), condition.value.strip()
+        if field.kind == "date" and not same.any() and read_date(value):
+            warnings.append(
+                f"No item has exactly the date {value[:80]!r}. For all dates that overlap it, "
+                f"filter by {condition.key[:80]}{condition.operator}{value}{RANGE}{value}."
+            )
+        found = field.cells_with(same, entries_only=False)
     return ~found if condition.operator == "!=" else found
 
 
