@@ -96,17 +96,14 @@ def test_filters_only_take_results_away_from_a_search_by_look(settings, monkeypa
                 assert len(shelf.ids(**click)) == count, click
 
         # Where not all pictures were compared, a filter reaches those that were left out.
-        whole = shelf.search(like=["0"], limit=1000).results
+        for copy in "ab":
+            upload(client, photos[0].read_bytes(), copy, metadata=json.dumps({"copy": copy}))
         vectors = shelf.context.indexes.vectors
         monkeypatch.setattr(vectors, "nearest", partial(only_the_nearest, vectors.nearest))
-        client.patch(f"{C}/images/{whole[-1].id}", json={"metadata": {"last": 1}})
-        cut = shelf.search(like=["0"])
-        assert "Narrow the search" in cut.warnings[0]
-        assert whole[-1].id not in [
-            result.id for result in cut.results if "look" in result.matched_by
-        ]
-        (deeper,) = shelf.search(like=["0"], filter=["last=1"]).results
-        assert "look" in deeper.matched_by
+        asked = {"like": ["0"], "ranker": "visual"}
+        cut = shelf.search(**asked)
+        assert cut.total == 1 and "Narrow the search" in cut.warnings[0]
+        assert [shelf.ids(**asked, filter=[f"copy={copy}"]) for copy in "ab"] == [["a"], ["b"]]
 
 
 def test_a_tag_counts_its_synonyms_and_descendants(shelf):

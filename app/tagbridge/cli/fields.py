@@ -24,7 +24,7 @@ def fields(
     collection: output.CollectionName = "default",
     as_json: output.AsJson = False,
 ) -> None:
-    """List the metadata keys that a search can filter by, with their ranges or commonest values."""
+    """List the metadata keys, with their values. Example: tagbridge fields --values 5"""
     from tagbridge.services.library import collections
     from tagbridge.services.search import field_list
 
