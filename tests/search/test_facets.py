@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from service import C, running, upload
+from service import running, upload
 from shelves import Shelf
 from support import dataset
 from tagbridge.search.fields import kernels

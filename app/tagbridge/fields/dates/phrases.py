@@ -34,14 +34,14 @@ def read(text: str) -> Reading | None:
     # A date of the Islamic calendar is usually given with its conversion, which is more exact.
     dated = [(one, span) for one, span in dated if one.era != "ah"] or dated
 
-    def covering(*styles: Style | None) -> Span:
+    def covering(*styles: Style) -> Span:
         spans = (one.day.settled(styles) if one.day else span for one, span in dated)
         return Span.covering(map(_widened, (one for one, _ in dated), spans))
 
     days = [one.day for one, _ in dated if one.day]
     shows = next((day.shows for day in days if day.shows is not None), None)
     styles = {style for day in days for style, _ in day.choices}
-    span = covering(shows)
+    span = covering() if shows is None else covering(shows)
     choices = () if shows in styles else tuple((style, covering(style)) for style in styles)
     is_marked = any(one.day or one.era or one.unit > 1 or len(one.digits) > 3 for one, _ in dated)
     is_marked |= any(one.circa for one, _ in dated)
