@@ -59,7 +59,8 @@ def test_settings_change_one_by_one_and_a_misspelt_key_is_named(owner):
     publish(owner, filter=["status=public"])
     assert publish(owner, open=True)["public"]["filter"] == ["status=public"]
     assert fields() == {"status"}
-    assert "'staus'" in publish(owner, hidden_fields=["staus", "status"])["warnings"][0]
+    misspelt, position = publish(owner, hidden_fields=["staus", "status"])["warnings"]
+    assert ("'staus'" in misspelt, "GPS" in position) == (True, True)
     assert fields() == {"latitude", "longitude"}
     assert "public" not in owner.get(C, headers=READ).json()
     assert owner.put(C, json={"public": {"filter": ["status"]}}).status_code == 422

@@ -63,7 +63,7 @@ class CollectionInfo(Reply):
     versions: list[Version] = Field(description="The trained models, newest first.")
     created_at: datetime
     public: PublicView | None = when_given("Only for those who may write.")
-    warnings: list[str] | None = when_given("Keys in `public` that no picture has.")
+    warnings: list[str] | None = when_given("Likely slips in `public`, such as a misspelt key.")
     job: Job | None = Field(description="The retagging job that a PUT started.", default=None)
 
 

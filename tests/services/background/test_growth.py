@@ -76,16 +76,20 @@ def test_an_index_that_is_behind_the_pruned_deletions_drops_the_items_too(client
     assert client.get(f"{C}/search", params={"scope": "documents"}).json()["total"] == 1
 
 
-def test_a_mirror_is_told_when_it_would_miss_a_deletion(client, monkeypatch):
+@pytest.mark.parametrize("headers", [{}, {"X-View": "public"}], ids=["whole", "public"])
+def test_a_mirror_is_told_when_it_would_miss_a_deletion(client, monkeypatch, headers):
     context, ids = client.app.state.context, tables.former_ids.c
     for seed, id in enumerate(["oldest", "old", "spared", "recent"]):
         upload(client, picture(seed), id)
         client.delete(f"{C}/images/{id}")
-        age(context, ids.gone_at, [500, 400, 390, 300][seed], ids.id == id)
+        for c in (tables.departures.c, ids):
+            age(context, c.gone_at, [500, 400, 390, 300][seed], c.id == id)
 
     def mirror(days):
         since = (now() - timedelta(days)).isoformat()
-        reply = client.get(f"{C}/images", params={"deleted": True, "updated_since": since})
+        reply = client.get(
+            f"{C}/images", params={"deleted": True, "updated_since": since}, headers=headers
+        )
         return [one["id"] for one in reply.json()["items"]] if reply.is_success else reply
 
     Housekeeper(context).do_round()
@@ -93,6 +97,7 @@ def test_a_mirror_is_told_when_it_would_miss_a_deletion(client, monkeypatch):
     monkeypatch.setattr(pruning, "ALWAYS_KEPT", 2)
     Housekeeper(context).do_round()
     assert mirror(399) == ["recent", "spared"]
+    assert count(context, tables.departures) == 2
     refused = mirror(401)
     assert (refused.status_code, "without updated_since" in refused.text) == (410, True)
     assert client.get(f"{C}/images", params={"updated_since": "2000-01-01"}).is_success

@@ -13,6 +13,7 @@ from tagbridge.fields import conditions, values
 from tagbridge.schemas.access import PublicView
 from tagbridge.services.library import checks
 
+_POSITION = ("latitude", "longitude")
 _NOT_METADATA = ("file_name", "category")
 
 
@@ -52,7 +53,14 @@ def warnings(connection: Connection, collection: Collection) -> list[str]:
     ]
     filtered = (conditions.parse(text).key for text in settings.filter)
     unknown += [key for key in filtered if values.field_key(key) not in stored]
-    return [
+    found = [
         f"The public view names the metadata key {key[:80]!r}, which no picture has."
         for key in dict.fromkeys(unknown)
     ]
+    hides = View(hidden_fields=settings.hidden_fields or ()).hides
+    if settings.hidden_fields and any(key in stored and not hides(key) for key in _POSITION):
+        found.append(
+            "The public view shows GPS positions. To hide them, add latitude and longitude to its "
+            "hidden fields."
+        )
+    return found
