@@ -52,7 +52,7 @@ def server(tmp_path_factory):
     ):
         for id in PEOPLE:
             upload(client, (folder / f"{id}.jpg").read_bytes(), id)
-        upload(client, (folder / "700.jpg").read_bytes(), "horses")
+        upload(client, (folder / "700.jpg").read_bytes(), "700")
         upload(client, jpeg(monkey()), "monkey")
         both = Image.new("RGB", (640, 384), "white")
         both.paste(Image.open(folder / "16.jpg").resize((256, 384)))
@@ -105,7 +105,7 @@ def test_insults_find_nothing_by_look_and_say_why(server):
 def test_people_are_not_found_as_devils_or_animals(server):
     for q in ("devil", "creature", "donkey", "Teufel"):
         assert not search(server, q)[0] & set(PEOPLE), q
-    assert "horses" in search(server, "animal")[0]
+    assert "700" in search(server, "animal")[0]
 
 
 def test_stored_ape_tags_stay_only_on_apes(server):
@@ -123,7 +123,7 @@ def test_stored_ape_tags_stay_only_on_apes(server):
 
 
 def test_a_blocked_word_is_gone_from_search_by_look(server):
-    assert "horses" in search(server, "Pferd")[0]
+    assert "700" in search(server, "Pferd")[0]
     set_vocabulary(server, blocked=["horse", "man"])
     for q in ("horse", "Equus caballus", "Pferd", "a horse in a meadow", "a white horse", "Mann"):
         found, warnings = search(server, q)
