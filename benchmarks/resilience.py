@@ -18,6 +18,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
+import soak
 import stress
 from databases import DATABASES, installation
 from service import changed
@@ -44,7 +45,7 @@ def main() -> None:
         if options.check == "kills":
             report = stress.kills(settings, log, options.times)
         elif options.check == "soak":
-            report = stress.soak(settings, log, options.clients, options.seconds)
+            report = soak.soak(settings, log, options.clients, options.seconds)
         elif options.check == "collections":
             report = stress.many_collections(settings, log, options.count, options.rounds)
         else:

@@ -10,7 +10,6 @@ import threading
 import time
 import zipfile
 import zlib
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from http.client import HTTPConnection
@@ -80,53 +79,6 @@ def kills(settings, log, times):
             lambda: {p.stem for p in folder.rglob("*") if p.is_file()} == hashes, "the sweep"
         )
     return {"kills": times, "acknowledged": len(acknowledged), "stored whole": len(stored)}
-
-
-def soak(settings, log, clients, seconds):
-    """Mix uploads, edits, deletes and searches on 200 ids, and sample the server's memory."""
-    pictures = [picture(number, (320, 240)) for number in range(100)]
-    words = ["sky", "water", "animal", "tree", "boat", "red flower"]
-
-    def request(client, rng):
-        id, word = str(rng.randrange(200)), rng.choice(words)
-        match rng.choices(
-            ["upload", "edit", "delete", "search", "like", "view"], [4, 3, 1, 4, 1, 1]
-        ):
-            case ["upload"]:
-                fields = {"id": id, "tags": [word], "metadata": json.dumps({"n": rng.random()})}
-                options = {"files": {"file": rng.choice(pictures)}, "data": fields}
-                return client.post(f"{C}/images", params={"wait": rng.random() < 0.7}, **options)
-            case ["edit"]:
-                action = rng.choice(["add_tags", "reject_tags", "remove_tags"])
-                return client.patch(f"{C}/images/{id}", json={action: [word]})
-            case ["delete"]:
-                return client.delete(f"{C}/images/{id}")
-            case ["search"]:
-                return client.get(f"{C}/search", params={"q": word, "filter": "n>=0.2"})
-            case ["like"]:
-                return client.get(f"{C}/search", params={"like": id, "ranker": "irm"})
-        return client.get(f"{C}/thumbnails/{id}")
-
-    def use(server, seed, deadline):
-        rng, statuses = random.Random(seed), Counter()
-        with another(server) as client:
-            while time.monotonic() < deadline:
-                statuses[request(client, rng).status_code] += 1
-        return statuses
-
-    with serving(settings, log) as server, ThreadPoolExecutor(clients) as pool:
-        deadline = time.monotonic() + seconds
-        users = [pool.submit(use, server, seed, deadline) for seed in range(clients)]
-        memory = []
-        for _ in range(10):
-            time.sleep(seconds / 10)
-            memory.append(round(resident(server)))
-        statuses = sum((user.result() for user in users), Counter())
-        listed = server.get(f"{C}/images").json()["total"]
-        assert server.get(f"{C}/search").json()["total"] == listed > 0
-    assert set(statuses) <= {200, 201, 202, 204, 404}, statuses
-    assert "is locked" not in log.read_text() and '"level": "error"' not in log.read_text()
-    return {"statuses": dict(sorted(statuses.items())), "resident MB at each tenth": memory}
 
 
 def many_collections(settings, log, count, rounds):

@@ -2,6 +2,7 @@
 
 import signal
 
+import soak
 import stress
 from service import C, changed, eventually, picture, serving
 
@@ -11,7 +12,8 @@ def test_a_kill_loses_nothing_that_was_acknowledged(sqlite_settings, tmp_path):
 
 
 def test_many_clients_at_once_get_no_server_error(settings, tmp_path):
-    assert stress.soak(settings, tmp_path / "log", clients=32, seconds=6)["statuses"][201] > 0
+    report = soak.soak(settings, tmp_path / "log", clients=32, seconds=6)
+    assert report["statuses"][201] > 0 and len(report["actions"]) == len(soak.WEIGHTS)
 
 
 def test_input_past_each_limit_is_refused(sqlite_settings, tmp_path):
