@@ -62,9 +62,9 @@ Actor = Annotated[str, Depends(_actor)]
 """Who asks, as history names them: their key's name, or `api` on a server without keys."""
 
 
-def _presenter(
-    request: Request, context: AppContext, caller: AppCaller, collection: PathCollection
-) -> Presenter:
+def _presenter(request: Request, context: AppContext, caller: AppCaller, name: Name) -> Presenter:
+    # Not `PathCollection`, which would cost every search one more handover to a thread.
+    collection = collections.get(context, name)
     links = Links(request.scope.get("root_path", ""), partial(picture_query, caller, collection))
     return collections.presenter(context, collection, links)
 

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from tagbridge.db import tables as t
@@ -19,6 +19,7 @@ _HIDDEN = "/"
 LIVE = ~t.collections.c.name.startswith(_HIDDEN)
 """For a query that joins `collections`: leaves out the deleted ones."""
 
+_NAMED = select(t.collections).where(t.collections.c.name == bindparam("name"))
 _REVISIONS = select(t.collections.c.pk, t.collections.c.revision).where(LIVE)
 
 
@@ -62,7 +63,7 @@ class TrainedModel:
 
 
 def find(connection: Connection, name: str) -> Collection | None:
-    row = connection.execute(select(t.collections).where(t.collections.c.name == name)).first()
+    row = connection.execute(_NAMED, {"name": name}).first()
     return None if row is None else Collection(**row._mapping)
 
 

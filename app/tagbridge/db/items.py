@@ -4,11 +4,23 @@ Every read gives only what the connection's view shows: no hidden item, and no h
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields
 from datetime import datetime
+from functools import cache
+from itertools import starmap
 from typing import Any, Literal, TypeAlias
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from tagbridge.db import tables as t
 from tagbridge.db.access import departures
@@ -101,11 +113,9 @@ def get(connection: Connection, collection: Collection, kind: Kind, id: str) -> 
 
 def by_pk(connection: Connection, pks: Sequence[int]) -> list[Item]:
     """In the order asked for, without those that are gone."""
-    found = {
-        item.pk: item
-        for chunk in chunks(pks)
-        for item in _select(connection, t.items.c.pk.in_(chunk))
-    }
+    query = _by_pk(*shown_items(connection))
+    rows = (row for chunk in chunks(pks) for row in connection.execute(query, {"pks": chunk}).all())
+    found = {item.pk: item for item in _as_seen(connection, list(starmap(Item, rows)))}
     return [found[pk] for pk in pks if pk in found]
 
 
@@ -236,6 +246,13 @@ def _pending(collection_pk: int) -> list[ColumnElement[bool]]:
     return [t.items.c.collection_pk == collection_pk, t.items.c.status == "pending"]
 
 
+@cache
+def _by_pk(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
+    """Every search runs it, and building a statement takes longer than running it."""
+    columns = [t.items.c[field.name] for field in fields(Item)]
+    return select(*columns).where(t.items.c.pk.in_(bindparam("pks")), *conditions)
+
+
 def _select(connection: Connection, *conditions: ColumnElement[bool]) -> list[Item]:
     rows = connection.execute(select(t.items).where(*conditions, *shown_items(connection)))
     return _as_seen(connection, [Item(**row._mapping) for row in rows])
@@ -246,23 +263,27 @@ def _as_seen(connection: Connection, found: list[Item]) -> list[Item]:
     if not view.restricted:
         return found
     private = _private_keys(connection, found) if view.hides_private else set()
-    return [
-        replace(
-            item,
-            metadata=view.without_hidden(
-                {k: v for k, v in item.metadata.items() if (item.pk, field_key(k)) not in private}
-            ),
-            category=None if view.hides("category") else item.category,
-            file_name=None if view.hides("file_name") else item.file_name,
-            updated_at=max(item.updated_at, view.reshaped_at or item.updated_at),
-        )
-        for item in found
-    ]
+    private_in = {pk for pk, _ in private}
+    blanked = {name: None for name in ("category", "file_name") if view.hides(name)}
+    seen = []
+    for item in found:
+        shown = item.metadata
+        if item.pk in private_in:
+            shown = {k: v for k, v in shown.items() if (item.pk, field_key(k)) not in private}
+        changes = {
+            "metadata": view.without_hidden(shown) if view.hidden_fields else shown,
+            "updated_at": max(item.updated_at, view.reshaped_at or item.updated_at),
+        }
+        seen.append(Item(**vars(item) | changes | blanked))
+    return seen
 
 
 def _private_keys(connection: Connection, found: Sequence[Item]) -> set[tuple[int, str]]:
     c = t.field_values.c
-    placed = [i.pk for i in found if any(field_key(key) in _POSITION_KEYS for key in i.metadata)]
+    spellings = {key for item in found for key in item.metadata}
+    positions = {key for key in spellings if field_key(key) in _POSITION_KEYS}
+    if not (placed := [item.pk for item in found if not positions.isdisjoint(item.metadata)]):
+        return set()
     query = select(c.item_pk, c.key).where(c.private)
     rows = (
         row for pks in chunks(placed) for row in connection.execute(query.where(c.item_pk.in_(pks)))

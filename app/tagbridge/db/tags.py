@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, exists, insert, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, insert, or_, select, update
 
 from tagbridge.db import tables as t
 from tagbridge.db.collections import Collection
@@ -12,6 +12,19 @@ from tagbridge.db.database import chunks
 from tagbridge.db.types import now
 from tagbridge.db.views import shown_machine_tags
 from tagbridge_models.embedding import Box
+
+# Every search runs these, and building a statement takes longer than running it.
+_HUMAN, _MACHINE = t.human_tags.c, t.machine_tags.c
+_DECISIONS = (
+    select(_HUMAN["item_pk", "key", "tag", "rejected", "listed"])
+    .where(_HUMAN.item_pk.in_(bindparam("pks")))
+    .order_by(_HUMAN.position)
+)
+_PROPOSALS = (
+    select(_MACHINE["item_pk", "key", "tag", "confidence", "synset", "model", "box"])
+    .where(_MACHINE.item_pk.in_(bindparam("pks")))
+    .order_by(_MACHINE.confidence.desc(), _MACHINE.position)
+)
 
 
 @dataclass(frozen=True)
@@ -37,25 +50,21 @@ class MachineTag:
 
 
 def decisions(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[Decision]]:
-    c = t.human_tags.c
     found = defaultdict(list)
     for chunk in chunks(item_pks):
-        query = select(c.item_pk, c.key, c.tag, c.rejected, c.listed)
-        query = query.where(c.item_pk.in_(chunk))
-        for item_pk, *fields in connection.execute(query.order_by(c.position)):
+        for item_pk, *fields in connection.execute(_DECISIONS, {"pks": chunk}).all():
             found[item_pk].append(Decision(*fields))
     return found
 
 
 def machine(connection: Connection, item_pks: Sequence[int]) -> dict[int, list[MachineTag]]:
     """By falling confidence, including those that a decision hides."""
-    c = t.machine_tags.c
-    found = defaultdict(list)
+    found, query = defaultdict(list), _PROPOSALS
+    for condition in shown_machine_tags(connection):
+        query = query.where(condition)
     for chunk in chunks(item_pks):
-        query = select(c.item_pk, c.key, c.tag, c.confidence, c.synset, c.model, c.box)
-        query = query.where(c.item_pk.in_(chunk), *shown_machine_tags(connection))
-        query = query.order_by(c.confidence.desc(), c.position)
-        for item_pk, key, tag, confidence, synset, model, box in connection.execute(query):
+        rows = connection.execute(query, {"pks": chunk}).all()
+        for item_pk, key, tag, confidence, synset, model, box in rows:
             found[item_pk].append(
                 MachineTag(key, tag, confidence, synset, model, box and tuple(box))
             )

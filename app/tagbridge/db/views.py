@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection
@@ -18,6 +18,8 @@ from tagbridge.fields.values import plain
 
 ROUNDING = 0.5e-4
 """Replies show four decimals of a confidence, and a tag that is shown at a bar passes it."""
+
+_NOT_HIDDEN = ~t.items.c.hidden
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def seen_through(connection: Connection, view: View) -> Iterator[None]:
 
 def shown_items(connection: Connection) -> list[ColumnElement[bool]]:
     """Conditions for a query of `items`."""
-    return [~t.items.c.hidden] if view_of(connection).restricted else []
+    return [_NOT_HIDDEN] if view_of(connection).restricted else []
 
 
 def shown_machine_tags(connection: Connection) -> list[ColumnElement[bool]]:
@@ -109,5 +111,6 @@ def shown_machine_tags(connection: Connection) -> list[ColumnElement[bool]]:
     return [t.machine_tags.c.confidence >= bar - ROUNDING] if bar else []
 
 
+@lru_cache(maxsize=1_000)
 def _parts(key: str) -> tuple[str, ...]:
     return tuple(part.strip() for part in plain(key).split("."))

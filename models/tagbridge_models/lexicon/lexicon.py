@@ -1,6 +1,6 @@
 """WordNet's nouns: which tags are equal, what they can mean, and how far apart they are."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -113,12 +113,22 @@ class Lexicon:
 
     def distances(self, a: Sequence[str | None], b: Sequence[str | None]) -> NDArray[np.uint8]:
         """Edges between each of `a` and each of `b`. None and unknown senses are at the cap."""
-        if len(a) > len(b):
-            return self.distances(b, a).T
-        rows, columns = (np.fromiter(map(self._number, side), np.intp) for side in (a, b))
-        result = self._taxonomy.distances(np.maximum(rows, 0), np.maximum(columns, 0))
-        result[rows < 0] = result[:, columns < 0] = MAX_DISTANCE
-        return result
+        return self.towards(a)(b).T if len(a) > len(b) else self.towards(b)(a)
+
+    def towards(
+        self, many: Sequence[str | None]
+    ) -> Callable[[Sequence[str | None]], NDArray[np.uint8]]:
+        """`distances(few, many)` as a function of `few`, for asking about `many` repeatedly."""
+        columns = np.fromiter(map(self._number, many), np.intp)
+        between = self._taxonomy.towards(np.maximum(columns, 0))
+
+        def distances(few: Sequence[str | None]) -> NDArray[np.uint8]:
+            rows = np.fromiter(map(self._number, few), np.intp)
+            result = between(np.maximum(rows, 0))
+            result[rows < 0] = result[:, columns < 0] = MAX_DISTANCE
+            return result
+
+        return distances
 
     def sense_vector(self, sense: str) -> Mapping[int, float]:
         """A sparse unit vector. Senses that belong to one subject have a large dot product."""

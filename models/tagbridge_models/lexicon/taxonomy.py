@@ -1,6 +1,6 @@
 """Paths through the hypernym graph, on numbered senses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,25 +29,33 @@ class Taxonomy:
                     queue.append(parent)
         return steps
 
-    def distances(self, few: NDArray[np.intp], many: NDArray[np.intp]) -> NDArray[np.uint8]:
-        """Edges on the shortest path through a shared ancestor, of shape (few, many).
+    def towards(self, many: NDArray[np.intp]) -> Callable[[NDArray[np.intp]], NDArray[np.uint8]]:
+        """A function of `few` senses that gives their distances to `many`, of shape (few, many).
 
+        A distance is the number of edges on the shortest path through a shared ancestor.
         The steps up from each of `few` are marked in a table of senses, and one pass from the
         root down hands them on to all of `many` at once.
         """
         nodes = self._with_ancestors(many)
         rows = np.full(len(self._depths), len(nodes), np.int32)  # One spare row takes the rest.
         rows[nodes] = np.arange(len(nodes))
-        table = np.full((len(nodes) + 1, len(few)), MAX_DISTANCE, np.uint8)
-        for column, sense in enumerate(few.tolist()):
-            steps = self.steps_up(sense)
-            table[rows[list(steps)], column] = np.minimum(list(steps.values()), MAX_DISTANCE)
         nodes = nodes[np.argsort(self._depths[nodes], kind="stable")]
-        for level in np.split(nodes, np.flatnonzero(np.diff(self._depths[nodes])) + 1):
-            for children, parents in self._edges(level):
-                below = rows[children]
-                table[below] = np.minimum(table.take(below, 0), table.take(rows[parents], 0) + 1)
-        return table.take(rows[many], 0).T
+        downwards = [
+            (rows[children].astype(np.intp), rows[parents].astype(np.intp))
+            for level in np.split(nodes, np.flatnonzero(np.diff(self._depths[nodes])) + 1)
+            for children, parents in self._edges(level)
+        ]
+
+        def distances(few: NDArray[np.intp]) -> NDArray[np.uint8]:
+            table = np.full((len(nodes) + 1, len(few)), MAX_DISTANCE, np.uint8)
+            for column, sense in enumerate(few.tolist()):
+                steps = self.steps_up(sense)
+                table[rows[list(steps)], column] = np.minimum(list(steps.values()), MAX_DISTANCE)
+            for below, above in downwards:
+                table[below] = np.minimum(table.take(below, 0), table.take(above, 0) + 1)
+            return table.take(rows[many], 0).T
+
+        return distances
 
     def _with_ancestors(self, senses: NDArray[np.intp]) -> NDArray[np.intp]:
         reached = np.zeros(len(self._depths), np.bool_)

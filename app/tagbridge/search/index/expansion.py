@@ -1,7 +1,7 @@
 """How a query word relates to each word that a collection's bags hold."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,6 +18,7 @@ from tagbridge_models.lexicon.collectives import GROUPS_OF_PEOPLE, PERSON
 from tagbridge_models.lexicon.folding import fold
 
 _RECENT_SENSES = 1_000
+_RECENT_WORDS = 100
 
 _Concept = tuple[str, str]
 """A kind of link, and what it leads to.
@@ -73,6 +74,7 @@ class QueryExpansion:
         for number in range(len(self._tables.key_numbers), len(words)):
             self._add(number, words[number])
         self._recent: dict[str, NDArray[np.uint8]] = {}
+        self._matching: dict[QueryWord, dict[int, int]] = {}
         self._senses = list(self._tables.senses)
         self._sense_numbers = np.array(self._tables.sense_numbers, np.intp)
         self.spellings = self._tables.spellings[: len(words)]
@@ -99,8 +101,16 @@ class QueryExpansion:
         """The word itself and its synonyms."""
         return np.array([n for n, steps in self.matching(word).items() if steps == 0], np.intp)
 
-    def matching(self, word: QueryWord) -> dict[int, int]:
+    def matching(self, word: QueryWord) -> Mapping[int, int]:
         """The word itself, its synonyms and its descendants, each with the steps down to it."""
+        # One search asks for the same word many times.
+        if (found := self._matching.get(word)) is None:
+            if len(self._matching) >= _RECENT_WORDS:
+                self._matching = {}
+            found = self._matching[word] = self._find_matching(word)
+        return found
+
+    def _find_matching(self, word: QueryWord) -> dict[int, int]:
         borrowed = self.thesaurus.borrows_sense(word.text)
         names = {word.name, *self._shared_names(word.text)}
         concepts = [self._folded(word.text), *(("term", name) for name in names)]
@@ -162,10 +172,14 @@ class QueryExpansion:
         """The distances from each of these to all the words' senses. Recent ones are kept."""
         known = self._recent
         if missing := [sense for sense in dict.fromkeys(senses) if sense not in known]:
-            table = self.thesaurus.lexicon.distances(missing, self._senses or [None])
+            table = self._distances(missing)
             known = known | dict(zip(missing, table, strict=True))
             self._recent = known if len(known) <= _RECENT_SENSES else {}
         return known
+
+    @cached_property
+    def _distances(self) -> Callable[[Sequence[str]], NDArray[np.uint8]]:
+        return self.thesaurus.lexicon.towards(self._senses or [None])
 
     def _own_line(self, word: str) -> dict[str, int]:
         """The names of the word and its broader own terms, each with the steps up to it."""

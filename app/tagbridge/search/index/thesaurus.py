@@ -60,7 +60,7 @@ class Thesaurus:
 
     def own_term(self, word: str) -> Term | None:
         """The same, among the collection's own terms."""
-        return next(iter(self.own_terms(word)), None)
+        return next(iter(self.own_terms(word)), None) if self._own else None
 
     def own_terms(self, word: str) -> Sequence[Term]:
         """All own terms that the word names. Terms can share a synonym or a label.
@@ -94,6 +94,8 @@ class Thesaurus:
     def uri(self, tag: str) -> str | None:
         """The URI of the tag's term, or else the one that a catalogue gave."""
         term = self.term(tag)
+        if not self._uris:
+            return (term and term.uri) or None
         names = (tag, term.tag) if term else (tag,)
         from_catalogue = (self._uris.get(self.lexicon.key(name)) for name in names)
         return (term and term.uri) or next(filter(None, from_catalogue), None)

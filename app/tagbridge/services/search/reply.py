@@ -89,7 +89,7 @@ def _results(presenter: Presenter, outcome: Outcome) -> list[Result]:
     images = zip(found, presenter.images(connection, found), strict=True)
     located = dict(zip(pks, _boxes(outcome, page), strict=True))
     return [
-        ImageResult(**dict(view), **reasons[item.pk], box=located[item.pk]) for item, view in images
+        ImageResult(**vars(view), **reasons[item.pk], box=located[item.pk]) for item, view in images
     ]
 
 
