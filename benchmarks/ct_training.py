@@ -2,26 +2,26 @@
 
     python benchmarks/ct_training.py DATA
 
-Both get the same blocks from 40 photos of a corel1k category, the same order and variance floor,
-and one thread. Each starts from its own k-means, and scikit-learn runs in single precision, its
-faster. Tagbridge's EM then goes on until its likelihood, as scikit-learn's `score` measures it,
-is at least the peer's; the time to that point is compared. The last column is all that training
-spends on the mixture, including the search for the order, which the peer does not do.
+Both get the same blocks from 40 photos of a corel1k category, the same greatest order and variance
+floor, and one thread. Tagbridge runs `fit_mixture`, as training does. That includes a search for
+the best order, which the peer does not make. scikit-learn runs in single precision, its faster, and
+only for the steps that it needs to reach Tagbridge's likelihood, as its own `score` measures it.
 """
 
 import argparse
 import csv
 import time
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from tagbridge.formats.images import decode
 from tagbridge_models.generative.colour_texture import VARIANCE_FLOOR, centred_blocks
-from tagbridge_models.generative.gaussians import Points, initial_mixture, run_em
 from tagbridge_models.generative.mixture_order import fit_mixture
 from tagbridge_models.taggers.sc_ct.training import Params
 from tagbridge_models.vision.colour import to_luv
@@ -46,15 +46,14 @@ def timed(function, *arguments):
     return function(*arguments), time.process_time() - start
 
 
-def fit_until(blocks, order, target):
-    points = Points.of(blocks)
-    mixture = initial_mixture(blocks, order, VARIANCE_FLOOR, np.random.default_rng(0))
-    for _ in range(MOST_STEPS):
-        fit = run_em(points, mixture, VARIANCE_FLOOR, steps=1)
-        mixture = fit.mixture
-        if fit.log_likelihood >= target:
-            break
-    return mixture
+def peer(order, **options):
+    return GaussianMixture(order, reg_covar=VARIANCE_FLOOR, random_state=0, tol=0, **options)
+
+
+def steps_to_reach(target, blocks, order):
+    stepping = peer(order, max_iter=1, warm_start=True)
+    reached = (n for n in range(1, MOST_STEPS) if stepping.fit(blocks).score(blocks) >= target)
+    return next(reached, MOST_STEPS)
 
 
 def score(mixture, blocks):
@@ -71,23 +70,23 @@ def main():
     parser.add_argument("--samples", type=int, default=Params.samples)
     parser.add_argument("--categories", type=int, default=3)
     options = parser.parse_args()
-    order, totals = options.order, np.zeros(3)
-    print("category     peer s  likelihood   ours s  likelihood   with order search s")
+    order, totals = options.order, np.zeros(2)
+    print("category     peer s  likelihood   ours s  likelihood  order")
     for name, blocks in samples(options.data / "corel1k", options.categories, options.samples):
-        fit_until(blocks[:500], 2, -np.inf)
-        peer = GaussianMixture(order, reg_covar=VARIANCE_FLOOR, random_state=0)
-        _, peer_time = timed(peer.fit, blocks)
-        target = peer.score(blocks)
-        mixture, our_time = timed(fit_until, blocks, order, target)
-        _, whole_time = timed(fit_mixture, blocks, order, VARIANCE_FLOOR, np.random.default_rng(0))
-        totals += peer_time, our_time, whole_time
+        fit_mixture(blocks[:500], 2, VARIANCE_FLOOR, np.random.default_rng(0))
+        ours, our_time = timed(fit_mixture, blocks, order, VARIANCE_FLOOR, np.random.default_rng(0))
+        target = score(ours, blocks)
+        theirs = peer(order, max_iter=steps_to_reach(target, blocks, order))
+        _, peer_time = timed(theirs.fit, blocks)
+        totals += peer_time, our_time
         print(
-            f"{name:10} {peer_time:8.2f} {target:11.3f} {our_time:8.2f}"
-            f" {score(mixture, blocks):11.3f} {whole_time:10.2f}"
+            f"{name:10} {peer_time:8.2f} {theirs.score(blocks):11.3f} {our_time:8.2f}"
+            f" {target:11.3f} {ours.order:6}"
         )
     print(f"order {order}, {options.samples} blocks: {totals[0] / totals[1]:.1f}x in CPU time")
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", ConvergenceWarning)  # The peer is stopped on purpose.
     with threadpool_limits(1):
         main()

@@ -3,9 +3,10 @@
     python benchmarks/search.py DATA/corel5k --images 100000 --keep DIR
     python benchmarks/http_latency.py DATA DIR
 
-Requests go one at a time, with facets and the cut-off on. Each search asks for another common
-corel5k word or another stored example. The import goes into the searched collection, so DIR gains
-a few images. The peer is `GET /healthz`, the cost of a request that does nothing.
+Requests go one at a time, with facets and the cut-off on. Each search asks for another stored
+example, or for a corel5k word that the server has not embedded before. The import goes into the
+searched collection, so DIR gains a few images. The peer is `GET /healthz`, the cost of a request
+that does nothing.
 """
 
 import argparse
@@ -35,10 +36,11 @@ def measure(client, requests):
     return f"{np.median(times):7.0f} {np.percentile(times, 99):7.0f}"
 
 
-def workloads(data, ids, count):
+def workloads(data, ids, count, half):
+    """The two halves have no word in common, and neither have `visual` and `hybrid`."""
     with (data / "corel5k" / "labels.csv").open() as labels:
         uses = Counter(tag for row in csv.DictReader(labels) for tag in row["tags"].split("|"))
-    words = [word for word, _ in uses.most_common(count)]
+    words = [word for word, _ in uses.most_common(4 * count)][half::2]
     photos = sorted((data / "coco" / "images").iterdir())[: max(3, count // 4)]
     loads = {"healthz": [("GET", "/healthz", {})] * count}
     for tagger in ("siglip", "sc-ct"):
@@ -47,7 +49,7 @@ def workloads(data, ids, count):
     for ranker, name in [
         (r, n) for r in ("words", "visual", "hybrid", "irm") for n in ("q", "like")
     ]:
-        values = words if name == "q" else ids[:count]
+        values = words[ranker == "hybrid" :: 2] if name == "q" else ids[:count]
         options = [{"params": {"ranker": ranker, name: value}} for value in values]
         loads[f"{ranker} {name}"] = [("GET", f"{C}/search", each) for each in options]
     return loads
@@ -82,14 +84,15 @@ def main():
         print(f"{page['total']:,} images")
         if not page["total"]:
             return
-        loads = workloads(options.data, [image["id"] for image in page["items"]], options.requests)
-        for requests in loads.values():
+        ids = [image["id"] for image in page["items"]]
+        first, second = (workloads(options.data, ids, options.requests, half) for half in (0, 1))
+        for requests in first.values():
             measure(client, requests[:1])
-        idle = {name: measure(client, requests) for name, requests in loads.items()}
+        idle = {name: measure(client, requests[1:]) for name, requests in first.items()}
         print(f"{resident(client):,.0f} MB resident after the idle requests")
         job = start_import(client, options.data / "corel1k" / "images")
         print(f"{'ms':16} idle: median, p99  importing: median, p99")
-        for name, requests in loads.items():
+        for name, requests in second.items():
             print(f"{name:18} {idle[name]}      {measure(client, requests)}", flush=True)
         if client.delete(job).json()["status"] != "cancelled":
             raise SystemExit("The import ended too early. Ask for fewer requests.")
