@@ -1,8 +1,8 @@
 """Logistic regression, for every calibration and blend that the project fits."""
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from tagbridge_models.arrays import Doubles
 
@@ -37,11 +37,11 @@ def fit_logistic(
     def loss(coefficients: Doubles) -> tuple[float, Doubles]:
         logits, shift = features @ coefficients + known, coefficients - mean
         value = np.sum(counts * (np.logaddexp(0, logits) - targets * logits))
-        gradient = (counts * (expit(logits) - targets)) @ features
+        gradient = (counts * (scipy.special.expit(logits) - targets)) @ features
         return float(value + precision @ shift**2 / 2), gradient + precision * shift
 
     def curvature(coefficients: Doubles) -> Doubles:
-        chance = expit(features @ coefficients + known)
+        chance = scipy.special.expit(features @ coefficients + known)
         spread: Doubles = (features.T * (counts * chance * (1 - chance))) @ features
         return spread + np.diag(precision)
 

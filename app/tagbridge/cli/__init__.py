@@ -1,7 +1,10 @@
 """The command line. Commands import their services when they run, so `--help` is instant."""
 
+import atexit
+import gc
 import io
 import sys
+import threading
 
 import typer
 
@@ -25,6 +28,8 @@ from tagbridge.cli import (
     vocabulary,
 )
 from tagbridge.cli.output import explain
+
+_START_SECONDS = 3
 
 app = typer.Typer(
     help="Tagbridge tags pictures and makes them searchable. Example: tagbridge serve ~/Pictures",
@@ -60,7 +65,17 @@ app.command()(admin.migrate)
 app.command()(admin.lexicon)
 
 
+def _spare_the_collector() -> None:
+    """A start makes many objects and little garbage, and an exit need not look for any."""
+    gc.disable()
+    timer = threading.Timer(_START_SECONDS, gc.enable)
+    timer.daemon = True
+    timer.start()
+    atexit.register(gc.freeze)
+
+
 def main() -> None:
+    _spare_the_collector()
     # A pipe on Windows has a legacy encoding, which lacks most of the world's letters.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

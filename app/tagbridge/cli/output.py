@@ -3,18 +3,16 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich import progress as bars
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from tagbridge.errors import InvalidInputError, TagbridgeError
 
 if TYPE_CHECKING:
+    from rich.progress import Progress
+
     from tagbridge.schemas.jobs import Job
     from tagbridge.services.runtime.context import Context
 
@@ -52,6 +50,10 @@ def print_json(data: Any) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], title: str = "") -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     table = Table(title=Text(safe(title)) if title else None, title_justify="left", box=None)
     for header in headers:
         table.add_column(Text(safe(header)), overflow="fold")
@@ -75,6 +77,23 @@ def parse_params(pairs: Sequence[str] | None) -> dict[str, Any]:
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[..., None]]:
     """Gives `update(done, total, note="")`. The bar shows on a terminal, from the first update."""
+    shown: list[Progress] = []
+    with ExitStack() as stack:
+
+        def update(done: int, total: int | None, note: str = "") -> None:
+            if not shown:
+                shown.append(bar := _bar(label))
+                bar.start()
+                stack.callback(lambda: bar.stop() if bar.live.is_started else None)
+            shown[0].update(shown[0].task_ids[0], completed=done, total=total, note=note)
+
+        yield update
+
+
+def _bar(label: str) -> "Progress":
+    from rich import progress as bars  # Slow to import, and most commands show no bar.
+    from rich.console import Console
+
     console = Console(stderr=True)
     display = bars.Progress(
         "{task.description}",
@@ -87,17 +106,8 @@ def progress_bar(label: str) -> Iterator[Callable[..., None]]:
         redirect_stdout=False,
         disable=not console.is_terminal,
     )
-    task = display.add_task(label, total=None, note="")
-
-    def update(done: int, total: int | None, note: str = "") -> None:
-        display.start()
-        display.update(task, completed=done, total=total, note=note)
-
-    try:
-        yield update
-    finally:
-        if display.live.is_started:
-            display.stop()
+    display.add_task(label, total=None, note="")
+    return display
 
 
 @contextmanager

@@ -4,8 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from bs4.dammit import UnicodeDammit
-
 from tagbridge.errors import UnsupportedFormatError
 
 # Neither XML nor every database can hold these.
@@ -20,6 +18,8 @@ def decode_text(data: bytes, encodings: Sequence[str] = ("utf-8", "windows-1252"
     """
     if not data:
         return ""
+    from bs4.dammit import UnicodeDammit  # Slow to import, and seldom needed.
+
     decoded = UnicodeDammit(data, user_encodings=list(encodings))
     known = (*encodings, decoded.detector.sniffed_encoding)
     if decoded.original_encoding not in known or decoded.contains_replacement_characters:

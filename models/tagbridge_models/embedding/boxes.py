@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Doubles, Floats
-from tagbridge_models.vision.compiled import kernel
+from tagbridge_models.vision.compiled import small_kernel
 
 Box: TypeAlias = tuple[float, float, float, float]
 """Left, top, right and bottom, from 0 to 1 in the upright picture."""
@@ -47,9 +47,7 @@ def box_around(
     """
     side = math.isqrt(len(scores))
     grid = scores - rule.plain_discount * max(scores.mean(), 0) * plain
-    heat = _heat(
-        grid.astype(np.float64).reshape(side, side), _interpolation(side), rule.centre_bias
-    )
+    heat = _heat(grid.astype(np.float64).reshape(side, side), rule.centre_bias)
     x, y, _, _ = _region(heat, rule.core)
     _, _, x_spread, y_spread = _region(heat, rule.extent)
     (left, right), (top, bottom) = _span(x, x_spread, len(heat)), _span(y, y_spread, len(heat))
@@ -74,20 +72,24 @@ def _interpolation(side: int) -> Doubles:
     return np.stack([np.interp(points, np.arange(side), unit) for unit in np.eye(side)], axis=1)
 
 
-@kernel
-def _heat(grid: Doubles, zoom: Doubles, centre_bias: float) -> Doubles:
+@cache
+def _squared_distances(size: int) -> Doubles:
+    """Of each point from the picture's centre."""
+    squares = ((np.arange(size) + 0.5) / size - 0.5) ** 2
+    return np.add.outer(squares, squares)
+
+
+def _heat(grid: Doubles, centre_bias: float) -> Doubles:
     """The grid at finer points, lowered towards the edges, and measured from its median."""
-    size = len(zoom)
-    heat: Doubles = np.dot(np.dot(zoom, grid), zoom.T)
-    for row in range(size):
-        for column in range(size):
-            x, y = (column + 0.5) / size - 0.5, (row + 0.5) / size - 0.5
-            heat[row, column] -= centre_bias * (x * x + y * y)
-    heat -= np.median(heat)
+    zoom = _interpolation(len(grid))
+    heat: Doubles = zoom @ grid @ zoom.T - centre_bias * _squared_distances(len(zoom))
+    # The number of points is even. `np.median` would take longer than all the rest.
+    rising, half = np.sort(heat, axis=None), heat.size // 2
+    heat -= (rising[half - 1] + rising[half]) / 2
     return heat
 
 
-@kernel
+@small_kernel
 def _region(heat: Doubles, level: float) -> tuple[float, float, float, float]:
     """Of the points above `level` times the peak that touch it: the centre of their heights, and
     the standard deviations of their places. Both are given as x, then y."""

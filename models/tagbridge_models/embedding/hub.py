@@ -31,6 +31,8 @@ def download(
     `progress` gets the bytes done and their total, first before any file is fetched. An exception
     that it raises stops the download, and is passed on as it is.
     """
+    if not again and (folder := _whole_snapshot(name, files, revision)):
+        return folder
     from huggingface_hub.errors import HTTPError  # type: ignore[attr-defined]
 
     def report(done: int, total: int) -> None:
@@ -55,6 +57,15 @@ def download(
             f"Cannot download the embedding model {name} ({cause}). Check the name and the "
             f"connection, or copy its {', '.join(files)} to a folder and name that as the model."
         ) from error
+
+
+def _whole_snapshot(name: str, files: Sequence[str], commit: str | None) -> Path | None:
+    """By the cache's documented layout, since the hub's client is slow to import."""
+    from huggingface_hub import constants
+
+    snapshots = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}", "snapshots")
+    is_whole = commit and all((snapshots / commit / file).is_file() for file in files)
+    return snapshots / commit if commit and is_whole else None
 
 
 class _InterruptedError(Exception):

@@ -68,6 +68,8 @@ class WordForms:
         return [stem for stem in stems if self.spelling(stem) is not None]
 
     def _find_singular(self, text: str) -> str:
+        if text.isalpha() and not text.endswith(("s", "men")) and self._plurals.find(text) is None:
+            return text  # Most words end here.
         last = re.split("[ -]", text.partition(" of ")[0])[-1]
         if text in STOP_WORDS or last in NOT_PLURALS:
             return text

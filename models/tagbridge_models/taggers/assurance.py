@@ -9,8 +9,8 @@ from bisect import bisect_right
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import bdtr, betaincinv
 
 from tagbridge_models.arrays import Doubles
 
@@ -32,7 +32,10 @@ class Precision:
     @classmethod
     def of(cls, right: NDArray[np.bool_]) -> "Precision":
         good, count = int(right.sum()), len(right)
-        return cls(good / count, float(betaincinv(good, count - good + 1, RISK)) if good else 0.0)
+        return cls(
+            good / count,
+            float(scipy.special.betaincinv(good, count - good + 1, RISK)) if good else 0.0,
+        )
 
 
 def lowest_bar(confidences: Doubles, right: NDArray[np.bool_], precision: float) -> float | None:
@@ -77,5 +80,5 @@ def _steps(count: int, precision: float) -> list[int]:
     sizes, steps = np.arange(fewest_answers(precision), count + 1), []
     while len(sizes):
         steps.append(int(sizes[0]))
-        sizes = sizes[1:][bdtr(len(steps), sizes[1:], 1 - precision) <= _TEST_RISK]
+        sizes = sizes[1:][scipy.special.bdtr(len(steps), sizes[1:], 1 - precision) <= _TEST_RISK]
     return steps

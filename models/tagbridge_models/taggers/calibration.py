@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.special import expit
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.logistic import fit_logistic
@@ -22,7 +22,7 @@ class Calibration:
 
     def confidence(self, scores: ArrayLike) -> Floats:
         logits = self.slope * np.asarray(scores, np.float64) + self.intercept
-        return np.asarray(expit(logits), np.float32)
+        return np.asarray(scipy.special.expit(logits), np.float32)
 
 
 def fit_calibration(scores: ArrayLike, correct: ArrayLike) -> Calibration:

@@ -1,17 +1,16 @@
-"""How array kernels are compiled, and how their code is kept for the next start."""
+"""How array kernels are compiled. numba is slow to import, so that waits for the first call."""
 
-import io
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import Any, BinaryIO, TypeVar, cast
-
-import numba
-from numba.core import caching
-
-from tagbridge_models.sealing import seal, unseal
+import functools
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
+_PLAIN_CALLS = 100
 
 
 def kernel(function: Function) -> Function:
@@ -19,57 +18,82 @@ def kernel(function: Function) -> Function:
 
     Kernels must be given finite numbers: assuming so lets comparisons and sums run as SIMD.
     """
-    compiled: Any = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    return cast(Function, _Deferred(function, _cached))
+
+
+def small_kernel(function: Function) -> Function:
+    """A kernel that takes about a millisecond as plain Python, and is not called by other kernels.
+
+    Its first calls run that way, so that a short command need not import numba for it.
+    """
+    compiled, plain = kernel(function), iter(range(_PLAIN_CALLS))
+
+    @functools.wraps(function)
+    def run(*arguments: Any) -> Any:
+        is_early = "numba" not in sys.modules and next(plain, None) is not None
+        return (function if is_early else compiled)(*arguments)
+
+    return cast(Function, run)
+
+
+def inlined(function: Function) -> Function:
+    """A part of kernels, which is copied into each one that calls it."""
+    return cast(Function, _Deferred(function, _inlined))
+
+
+def intrinsic(function: Callable[..., Any]) -> Any:
+    """numba's decorator of this name, for kernels that need one of LLVM's instructions."""
+    return _Deferred(function, _intrinsic)
+
+
+class _Deferred:
+    """Stands for what one of numba's decorators makes of a function, in Python and in kernels."""
+
+    def __init__(self, function: Callable[..., Any], decorate: Callable[[Any], Any]) -> None:
+        functools.update_wrapper(self, function)
+        self._make = functools.partial(decorate, function)
+        self._lock = threading.Lock()
+        self._made: Any = None
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        return (self._made or self._decorated())(*arguments, **named)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return getattr(self._decorated(), name)
+
+    @property
+    def _numba_type_(self) -> Any:
+        from numba.core.registry import cpu_target
+
+        made, context = self._decorated(), cpu_target.typing_context
+        context.refresh()
+        return context.resolve_value_type(made)
+
+    def _decorated(self) -> Any:
+        with self._lock:
+            self._made = self._made or self._make()
+            return self._made
+
+
+def _cached(function: Callable[..., Any]) -> Any:
+    from tagbridge_models.vision.kernel_cache import KernelCache, numba
+
+    compiled: Any = numba.njit(**_OPTIONS)(function)
     # Raised if neither the package's folder nor the user's cache folder can be written.
     with suppress(RuntimeError):
-        compiled._cache = _Cache(function)
-    return cast(Function, compiled)
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
-_NumbaCache: Any = caching.FunctionCache
-_NumbaFiles: Any = caching.IndexDataCacheFile
+def _inlined(function: Callable[..., Any]) -> Any:
+    from tagbridge_models.vision.kernel_cache import numba
+
+    return numba.njit(inline="always", **_OPTIONS)(function)
 
 
-class _Cache(_NumbaCache):  # type: ignore[misc]
-    """numba's `cache=True` runs damaged machine code, and has no public way to check it first."""
+def _intrinsic(function: Callable[..., Any]) -> Any:
+    from tagbridge_models.vision.kernel_cache import numba
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp()
-        self._cache_file = _SealedFiles(self.cache_path, self._impl.filename_base, stamp)
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        with suppress(OSError):  # On a full disk, the kernel runs all the same.
-            super().save_overload(signature, code)
-
-
-class _SealedFiles(_NumbaFiles):  # type: ignore[misc]
-    """A damaged file counts as absent, so the kernel is compiled and the file written again."""
-
-    def save(self, key: Any, code: Any) -> None:
-        super().save(key, (self._version, self._source_stamp, key, code))
-
-    def load(self, key: Any) -> Any:
-        # The index is written first. If the code then was not, it points to some earlier code.
-        entry = super().load(key)
-        is_wanted = entry and entry[:3] == (self._version, self._source_stamp, key)
-        return entry[3] if is_wanted else None
-
-    def _load_index(self) -> Any:
-        return super()._load_index() if _is_intact(self._index_path) else {}
-
-    def _load_data(self, name: str) -> Any:
-        return super()._load_data(name) if _is_intact(self._data_path(name)) else None
-
-    @contextmanager
-    def _open_for_write(self, path: str) -> Iterator[BinaryIO]:
-        yield (content := io.BytesIO())
-        with super()._open_for_write(path) as stream:
-            stream.write(seal(content.getvalue()))
-
-
-def _is_intact(path: str) -> bool:
-    try:
-        return unseal(Path(path).read_bytes()) is not None
-    except OSError:
-        return False
+    return numba.extending.intrinsic(function)

@@ -14,9 +14,9 @@ from functools import cache
 from itertools import product
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 from PIL import Image
-from scipy.ndimage import uniform_filter
 
 from tagbridge_models.arrays import Doubles, Pixels
 
@@ -214,7 +214,7 @@ def _difference_as_crop(whole: _Miniature, part: _Miniature) -> float:
 
 def _local_size(values: Doubles) -> Doubles:
     """The root mean square around each pixel."""
-    return np.sqrt(np.abs(uniform_filter(values**2, _PATCH)))
+    return np.sqrt(np.abs(scipy.ndimage.uniform_filter(values**2, _PATCH)))
 
 
 def _local_slope(grey: Doubles) -> Doubles:

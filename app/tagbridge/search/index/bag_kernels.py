@@ -3,16 +3,13 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic, register_jitable
 from numpy.typing import NDArray
 
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.prefetch import prefetch
 from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
-from tagbridge_models.vision.compiled import kernel
+from tagbridge_models.vision.compiled import inlined, intrinsic, kernel
 
 _U16: TypeAlias = NDArray[np.uint16]
 _U32: TypeAlias = NDArray[np.uint32]
@@ -22,7 +19,7 @@ _ONE_IN_EACH_BYTE = np.uint64(0x0101_0101_0101_0101)
 _AHEAD = 16
 
 
-@register_jitable(inline="always")
+@inlined
 def _visit(entries: _U32, starts: _U32, rows: Rows, place: int) -> np.uint64:
     """The row at `place`. Meanwhile a later row's bag is fetched."""
     prefetch(entries, starts[np.uint64(rows[min(place + _AHEAD, len(rows) - 1)])])
@@ -157,6 +154,9 @@ def bag_distances(
 
 
 def _vector_minimum(_: Any, first: Any, second: Any) -> Any:
+    from llvmlite import ir  # type: ignore[import-untyped]
+    from numba import types
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         a, b = (builder.bitcast(value, ir.VectorType(ir.IntType(8), 8)) for value in arguments)
         least = builder.select(builder.icmp_unsigned("<", a, b), a, b)

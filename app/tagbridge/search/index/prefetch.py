@@ -3,14 +3,16 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir  # type: ignore[import-untyped]
-from numba import types
-from numba.extending import intrinsic, register_jitable
+
+from tagbridge_models.vision.compiled import inlined, intrinsic
 
 CACHE_LINE = 64
 
 
 def _hint(_: Any, address: Any) -> Any:
+    from llvmlite import ir  # type: ignore[import-untyped]
+    from numba import types
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         byte_pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [byte_pointer, number, number, number])
@@ -30,5 +32,5 @@ def _prefetch(array: Any, position: int) -> None:
     _prefetch_address(np.int64(array.ctypes.data) + np.int64(position) * array.itemsize)
 
 
-prefetch: Any = register_jitable(_prefetch)
+prefetch: Any = inlined(_prefetch)
 """`prefetch(array, flat position)`. It is only a hint, so a position past the end does no harm."""

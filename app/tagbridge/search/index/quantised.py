@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from tagbridge.search.index.columns import Column, Mask, Rows
 from tagbridge.search.index.prefetch import CACHE_LINE, prefetch
 from tagbridge_models.arrays import Floats
-from tagbridge_models.vision.compiled import kernel
+from tagbridge_models.vision.compiled import intrinsic, kernel
 
 SKETCH_FROM = 50_000
 """Below this many vectors, reading all their bytes is quick enough."""
@@ -147,6 +145,8 @@ def _smallest_limit(misses: NDArray[np.uint16], allowed: Mask, size: int) -> int
 
 
 def _population_count(_: Any, value: Any) -> Any:
+    from numba import types
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 

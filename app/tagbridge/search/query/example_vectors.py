@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+import scipy
 
 from tagbridge.db.features import Embedding
 from tagbridge_models.arrays import Floats
@@ -36,7 +36,7 @@ class ExampleVector:
 
 def merge(embeddings: Sequence[Embedding], zero_shot: ZeroShot) -> ExampleVector:
     vectors = np.array([embedding.vector for embedding in embeddings])
-    shares = softmax(_SHARPNESS * (vectors @ zero_shot.field.T), axis=1).mean(axis=0)
+    shares = scipy.special.softmax(_SHARPNESS * (vectors @ zero_shot.field.T), axis=1).mean(axis=0)
     return ExampleVector(
         vectors.mean(axis=0),
         np.mean([embedding.baselines for embedding in embeddings], axis=0),

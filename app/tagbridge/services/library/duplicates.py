@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from scipy.cluster.hierarchy import DisjointSet
 from sqlalchemy import Connection
 
 from tagbridge.db import collections, items, jobs, signatures
@@ -52,6 +51,8 @@ def page(
 
 def groups(connection: Connection, collection_pk: int) -> list[list[int]]:
     """The row keys of each group's images, oldest first. A copy of a copy joins the same group."""
+    from scipy.cluster.hierarchy import DisjointSet  # Slow to import, and seldom needed.
+
     joined: DisjointSet[int] = DisjointSet()
     for newer, older in signatures.pairs(connection, collection_pk):
         joined.add(newer)

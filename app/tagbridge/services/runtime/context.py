@@ -1,5 +1,6 @@
 """Everything that the services share. One is opened for each server, worker or command."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -50,6 +51,7 @@ def build_context(
     """Migrates the database and creates the `default` collection. Starts no thread."""
     # After each matrix product, BLAS's idle threads spin and take cores from the embedding.
     threadpool_limits(1, "blas")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For SciPy's, which loads on first use.
     database = Database(settings)
     runner = _runner(settings, database)
     database.migrate()

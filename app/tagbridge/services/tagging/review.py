@@ -22,7 +22,6 @@ from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.loaded_tagger import LoadedTagger, Tags
 from tagbridge.services.tagging import audit
 from tagbridge_models.taggers.base import Picture, ScoredTag
-from tagbridge_models.taggers.learned import questions
 from tagbridge_models.taggers.registry import TAGGERS
 
 _MOST_IMAGES = 20_000
@@ -79,6 +78,8 @@ def _by_embeddings(context: Context, presenter: Presenter, limit: int) -> list[Q
         {key: tag for key, tag in words.items() if tag.confidence >= bar and is_shown(tag.tag)}
         for words in best.values()
     ]
+    from tagbridge_models.taggers.learned import questions  # It imports much of SciPy.
+
     order = questions.best_first(
         np.stack([embedded[item.pk].vector for item in sample]),
         [{key: tag.confidence for key, tag in words.items()} for words in candidates],
@@ -108,6 +109,8 @@ def _best_words(loaded: LoadedTagger, picture: Picture) -> tuple[ScoredTag, ...]
     """A word that may only be offered for review is included where it would have been a tag."""
     withheld = loaded.withheld(picture)
     unasked = Tags(lambda tag: tag in withheld and not loaded.verdict(tag).is_for_review)
+    from tagbridge_models.taggers.learned import questions
+
     found = loaded.tagger.annotate(picture, limit=questions.CANDIDATES, blocked=unasked).tags
     return loaded.as_terms(tag for tag in found if tag.confidence >= 0.5 or tag.tag not in withheld)
 

@@ -174,6 +174,8 @@ def keep(
 @contextmanager
 def _all_cores(context: Context) -> Iterator[None]:
     """The limit belongs to the process, so the one that a training finds may be another's."""
+    import scipy.linalg  # noqa: F401  A limit reaches only the libraries that are loaded.
+
     threadpool_limits(context.settings.threads, "blas")
     try:
         yield

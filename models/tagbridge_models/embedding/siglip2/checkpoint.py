@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -77,8 +78,14 @@ class Checkpoint:
     def identity(self) -> str:
         """A hash of the start of every tensor, because hashing all of them takes seconds."""
         digest = hashlib.sha256()
-        for name in sorted(self.layout):
-            digest.update(name.encode() + self[name].reshape(-1)[:_IDENTITY_SAMPLE].tobytes())
+        try:
+            with (self.folder / _WEIGHTS).open("rb", buffering=0) as stream:
+                for name, (offset, shape) in sorted(self.layout.items()):
+                    stream.seek(offset)
+                    size = 4 * min(math.prod(shape), _IDENTITY_SAMPLE)
+                    digest.update(name.encode() + stream.read(size))
+        except OSError as error:
+            raise damaged(self.folder, error) from error
         return f"siglip2-{digest.hexdigest()[:16]}"
 
 

@@ -1,12 +1,13 @@
 """Pictures and texts as the towers take them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from tokenizers import Tokenizer
 
 from tagbridge_models.arrays import Floats, Pixels
+from tagbridge_models.embedding.siglip2.byte_pairs import BytePairs
 from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint, damaged
 
 _PAD = 0
@@ -42,24 +43,18 @@ def sample_picture(seed: int) -> Pixels:
 class TextReader:
     """Lower case, cut to length, an end mark, then padding that the model attends to."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint, cached: Path | None = None) -> None:
+        """`cached` is a file in which to keep the tokenizer's tables."""
         self._checkpoint = checkpoint
         self._positions = checkpoint.shape("text_model.embeddings.position_embedding.weight")[0]
-        try:
-            self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer_path)).compile()
-        # The library raises plain exceptions.
-        except Exception as error:
-            raise damaged(checkpoint.folder, error) from error
-        end = self._tokenizer.token_to_id("<eos>")
-        if end is None:
-            raise damaged(checkpoint.folder, "its tokenizer has no <eos>")
-        self._end = end
+        quick = cached and BytePairs.open(checkpoint.tokenizer_path, cached)
+        self._tokenizer = quick or _AnyTokenizer(checkpoint)
 
     def truncates(self, text: str) -> bool:
         return len(self._tokens(text)) >= self._positions
 
     def token_ids(self, text: str) -> tuple[int, ...]:
-        tokens = [*self._tokens(text)[: self._positions - 1], self._end]
+        tokens = [*self._tokens(text)[: self._positions - 1], self._tokenizer.end]
         return (*tokens, *[_PAD] * (self._positions - len(tokens)))
 
     def text_input(self, token_ids: Sequence[int]) -> Floats:
@@ -69,9 +64,28 @@ class TextReader:
 
     def _tokens(self, text: str) -> list[int]:
         start = text[: self._positions * _LONGEST_TOKEN].lower()
-        # Half a surrogate pair is valid in JSON but not in UTF-8. A user's "<eos>" stays text.
+        # Half a surrogate pair is valid in JSON but not in UTF-8.
+        return self._tokenizer.encode(start.encode(errors="replace").decode())
+
+
+class _AnyTokenizer:
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        from tokenizers import Tokenizer
+
+        try:
+            self._tokenizer = Tokenizer.from_file(str(checkpoint.tokenizer_path)).compile()
+        # The library raises plain exceptions.
+        except Exception as error:
+            raise damaged(checkpoint.folder, error) from error
+        end = self._tokenizer.token_to_id("<eos>")
+        if end is None:
+            raise damaged(checkpoint.folder, "its tokenizer has no <eos>")
+        self.end = end
+
+    def encode(self, text: str) -> list[int]:
+        """A user's "<eos>" stays text."""
         encoding = self._tokenizer.encode(
-            start.encode(errors="replace").decode(),
+            text,
             add_special_tokens=False,
             encode_special_tokens=True,
             padding=None,

@@ -1,11 +1,11 @@
 """The open-vocabulary tagger: compares an image's embedding with the embeddings of words."""
 
+import math
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from scipy.special import expit
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.errors import ModelUnavailableError
@@ -73,7 +73,7 @@ class SiglipTagger:
         scores = self.word_scores(picture)
         tags = []
         for index in self.selector.choose(scores.logits, limit=limit, blocked=blocked):
-            term, confidence = self.terms[index], float(expit(scores.logits[index]))
+            term, confidence = self.terms[index], _chance(scores.logits[index])
             explained = {name: float(values[index]) for name, values in scores.parts.items()}
             tags.append(ScoredTag(term.tag, confidence, term.synset, explained, scores.box(index)))
         return Annotation(tuple(tags))
@@ -124,6 +124,11 @@ def load(file: ModelFile, lexicon: Lexicon) -> SiglipTagger:
         return _assemble(default_vocabulary(), zero_shot.field, zero_shot, lexicon)
     terms = tuple(Term(**entry) for entry in file.manifest["terms"])
     return _assemble(terms, file.arrays["vectors"].astype(np.float32), zero_shot, lexicon)
+
+
+def _chance(logit: float) -> float:
+    """SciPy's `expit` takes longer to import than a picture takes to tag."""
+    return float(np.float32(1 / (1 + math.exp(min(-logit, 700)))))
 
 
 def _with_senses(terms: Sequence[Term], lexicon: Lexicon) -> tuple[Term, ...]:

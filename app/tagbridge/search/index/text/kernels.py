@@ -3,17 +3,16 @@
 from typing import TypeAlias
 
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from tagbridge.search.index.columns import Mask
-from tagbridge_models.vision.compiled import kernel
+from tagbridge_models.vision.compiled import inlined, kernel
 
 Numbers: TypeAlias = NDArray[np.int32]
 Levels: TypeAlias = NDArray[np.uint8]
 
 
-@register_jitable
+@inlined
 def _last_up_to(ascending: Numbers, wanted: int, low: int) -> int:
     """The last place whose value is at most `wanted`, or else `low`.
 

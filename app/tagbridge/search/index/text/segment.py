@@ -12,8 +12,8 @@ from itertools import count
 from typing import TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from tagbridge.db.bulk.keys import Keys
 from tagbridge.db.text.passages import Field
@@ -39,7 +39,9 @@ class Lists:
     def of(cls, lists: Numbers, members: Numbers, size: int) -> "Lists":
         """`size` lists, from the list of each member."""
         shape = size, int(members.max(initial=0)) + 1
-        matrix = coo_array((np.ones(len(lists), np.bool_), (lists, members)), shape).tocsr()
+        matrix = scipy.sparse.coo_array(
+            (np.ones(len(lists), np.bool_), (lists, members)), shape
+        ).tocsr()
         return cls(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32))
 
 
