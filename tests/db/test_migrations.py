@@ -1,3 +1,6 @@
+import json
+from contextlib import closing
+
 import numpy as np
 import pytest
 import sqlalchemy as sa
@@ -5,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from service import C, running
-from tagbridge.db import tables
+from tagbridge.db import tables, turns
 from tagbridge.db.database import Database
 from tagbridge.errors import DatabaseUnavailableError
 
@@ -67,3 +70,56 @@ def test_a_newer_database_is_left_alone(database):
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(DatabaseUnavailableError, match="Upgrade Tagbridge"):
         database.migrate()
+
+
+def store_items(database, count):
+    """Two of each three have a place, and the first has a private position too."""
+    columns, values = FIRST_REVISION_ROWS[2].split(" VALUES ")
+    values = values.replace("'a/b.jpg'", ":id").replace("""'{"year": 1890}'""", ":metadata")
+    fields = {n: {"Place": f"Quay|{n}"} if n % 3 else {} for n in range(1, count + 1)}
+    fields[1]["latitude"] = 57
+    with database.write() as connection:
+        connection.exec_driver_sql(FIRST_REVISION_ROWS[0])
+        rows = [{"id": str(n), "metadata": json.dumps(one)} for n, one in fields.items()]
+        connection.execute(sa.text(f"{columns} VALUES {values}"), rows)
+        connection.exec_driver_sql(
+            "INSERT INTO metadata_values (item_pk, position, collection_pk, key, text, private)"
+            " VALUES (1, 0, 1, 'latitude', '57', true)"
+        )
+
+
+def test_a_long_revision_takes_turns_and_goes_on_after_a_stop(database, settings, monkeypatch):
+    database.migrate("0010")
+    store_items(database, 200)
+    monkeypatch.setattr(turns, "_LONGEST_TURN", -1)
+
+    @sa.event.listens_for(database.engine, "begin")
+    def stop_after_two_turns(_):
+        with closing(Database(settings)) as other, other.read() as reading:
+            if sa.inspect(reading).has_table("field_values"):
+                done = reading.scalar(sa.select(sa.func.max(tables.field_values.c.item_pk)))
+                if done == 100:
+                    raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        database.migrate()
+    with closing(Database(settings)) as other:
+        assert other.migrate("0010") == "0010"
+        with other.write() as connection:
+            connection.exec_driver_sql("DELETE FROM items WHERE pk IN (100, 200)")
+        other.migrate()
+        with other.read() as connection:
+            c = tables.field_values.c
+            stored = set(connection.execute(sa.select(c.item_pk, c.key, c.text, c.private)))
+    places = {(n, "place", f"Quay|{n}", False) for n in range(200) if n % 3 and n != 100}
+    assert stored == places | {(1, "latitude", "57", True)}
+
+
+@pytest.mark.parametrize(("target", "entries"), [("0009", 4), ("0010", 0)])
+def test_list_entries_are_made_only_if_a_release_can_read_them(database, target, entries):
+    database.migrate("0003")
+    store_items(database, 3)
+    assert database.migrate(target) == target
+    with database.read() as connection:
+        count = "SELECT count(*) FROM metadata_values WHERE position < 0"
+        assert connection.exec_driver_sql(count).scalar_one() == entries

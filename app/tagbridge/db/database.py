@@ -1,6 +1,8 @@
 """Connections, transactions and migrations."""
 
 import copy
+import itertools
+import logging
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -21,6 +23,8 @@ from tagbridge.errors import (
     OverloadedError,
 )
 from tagbridge.settings import Settings
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -117,7 +121,7 @@ class Database:
     def migrate(self, revision: str = "head") -> str:
         """Bring the schema up to date and return its revision.
 
-        Each revision has a transaction of its own, and other writers get a turn between them.
+        Other writers get a turn between revisions, and within those that visit every item.
         """
         from tagbridge.db import migrations  # Alembic is slow to import.
 
@@ -127,11 +131,14 @@ class Database:
             reached = upgrade.is_done(connection)
             if reached and not self.is_sqlite:
                 postgresql.check_pgvector(connection)
+        if not reached and upgrade.current:
+            log.info("Upgrading the database from revision %s", upgrade.current)
+        turns = self.turns(itertools.count(), 1)
         while not reached:
             with self.write() as connection:
                 if not self.is_sqlite:
                     postgresql.begin_migration(connection)
-                upgrade.step(connection)
+                upgrade.step(connection, turns.take(connection))
                 reached = upgrade.is_done(connection)
         return upgrade.current
 
