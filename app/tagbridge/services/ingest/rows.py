@@ -1,5 +1,6 @@
 """Catalogue rows: which pictures they name, what they say, and how they wait for a picture."""
 
+from bisect import insort
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -69,12 +70,13 @@ def pair(references: Iterable[str], names: NameIndex) -> dict[str, list[str]]:
             depth = min(len(wanted.folders), len(name.folders))
             claim = depth, wanted.suffix in ("", name.suffix), wanted.folders == name.folders
             claims[name.text].append((claim, reference))
-    pairs = defaultdict(list)
-    for text, rivals in sorted(claims.items()):
+    pairs: dict[str, list[str]] = defaultdict(list)
+    for text, rivals in claims.items():
         best = max(claim for claim, _ in rivals)
         for claim, reference in rivals:
             if claim == best:
-                pairs[reference].append(text)
+                # One sort of all names would stop every other thread for a tenth of a second.
+                insort(pairs[reference], text)
     return pairs
 
 

@@ -1,10 +1,11 @@
-"""Keeps Python's garbage collector from stopping the server while a catalogue is read."""
+"""Keeps Python's garbage collector from stopping the server during a large import."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 _NEVER = 10**9
+_LARGE_PLAN = 10_000
 
 
 @contextmanager
@@ -20,3 +21,19 @@ def no_full_collections() -> Iterator[None]:
     finally:
         if old != _NEVER:  # Otherwise another import set it, and will put it back.
             gc.set_threshold(young, middle, old)
+
+
+@contextmanager
+def set_aside(entries: int) -> Iterator[None]:
+    """Within the block, the collector passes over the objects that exist now, if the plan is large.
+
+    Enter it before `no_full_collections` ends, or the collection that was put off runs at once.
+    """
+    if entries < _LARGE_PLAN:
+        yield
+        return
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()

@@ -22,7 +22,7 @@ from tagbridge.services.transfer.importing import mending, sources
 from tagbridge.services.transfer.importing.applying import Applier, Change
 from tagbridge.services.transfer.importing.copies import CopyFinder
 from tagbridge.services.transfer.importing.leftovers import Leftovers
-from tagbridge.services.transfer.importing.memory import no_full_collections
+from tagbridge.services.transfer.importing.memory import no_full_collections, set_aside
 from tagbridge.services.transfer.importing.outcomes import IMAGE_COUNTS, Outcomes
 from tagbridge.services.transfer.importing.planning import heirs, lapsing
 from tagbridge.services.transfer.importing.planning.comparing import Comparer
@@ -40,6 +40,7 @@ def run_import(context: Context, run: Run) -> Mapping[str, Any]:
     with _discarding_upload(context, run), ExitStack() as resources:
         with no_full_collections():
             planned = _Import(context, run, sources.read(context, run.job.payload, resources))
+            resources.enter_context(set_aside(planned.size))
         return planned.apply()
 
 
@@ -93,6 +94,10 @@ class _Import:
         )
         self.outcomes = Outcomes(options.sync)
         self.progress = Progress(run, source, self.joined)
+
+    @property
+    def size(self) -> int:
+        return len(self.files.matches) + len(self.joined.rows) + len(self.joined.unmatched)
 
     def apply(self) -> dict[str, Any]:
         skipped = [Line(id, "skipped", why) for id, why in self.source.skipped]
