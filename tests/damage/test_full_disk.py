@@ -12,13 +12,14 @@ from sqlalchemy import event, exc
 from service import C, changed, eventually, picture, running, upload
 from tagbridge.db import spare
 from tagbridge.errors import DiskFullError
+from tagbridge.services.transfer import backups
 
 OTHER = "/v1/collections/other"
 
 
 @pytest.fixture
 def disk(tmp_path):
-    """A file system of 16 MB. Without the right to mount one, only the last test here runs."""
+    """A file system of 16 MB. Without the right to mount one, its tests are skipped."""
     folder = tmp_path / "disk"
     folder.mkdir()
     command = ["mount", "-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]
@@ -78,8 +79,23 @@ def test_the_server_starts_on_a_full_disk_and_deleting_frees_it(on_disk, disk, s
 def test_without_spare_space_the_start_names_the_full_disk(on_disk, disk):
     (disk / "data" / "tagbridge.db-spare").unlink()
     fill(disk)
-    with pytest.raises(DiskFullError, match="disk is full"), running(on_disk):
+    with pytest.raises(DiskFullError, match=r"disk is full.*by other means"), running(on_disk):
         pass
+
+
+def test_a_restore_that_would_leave_no_room_stores_no_row(client, sqlite_settings, disk, tmp_path):
+    upload(client, picture(), "a")
+    with client.app.state.context.database.write() as connection:
+        connection.exec_driver_sql("UPDATE items SET text = hex(zeroblob(2000000))")
+    backups.backup(sqlite_settings, tmp_path / "backup", lambda *_: None)
+    target = changed(sqlite_settings, data_dir=disk / "data")
+    # The rows fit into the log, but not into the database beside it.
+    (disk / "filler").write_bytes(bytes(9 << 20))
+    with pytest.raises(DiskFullError, match=r"Free another \d MB"):
+        backups.restore(target, tmp_path / "backup", lambda *_: None)
+    (disk / "filler").unlink()
+    assert backups.restore(target, tmp_path / "backup", lambda *_: None).images == 1
+    assert not (disk / "data" / "tagbridge.db-wal").exists()
 
 
 def test_deleting_uses_the_spare_space_and_puts_it_back(client, sqlite_settings, stored):

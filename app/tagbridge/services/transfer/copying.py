@@ -90,6 +90,7 @@ def copy(
             transfer.freeze(connection)
             _check_empty(connection)
             transfer.replace_rows(snapshot, connection, files.with_stored_original)
+            target.database.spare.require_room(connection)
             images = transfer.image_files(connection)
             lost = {key: wanted[key] for key in wanted.keys() - files.present}
             lost = {key: file for key, file in lost.items() if file.name}
