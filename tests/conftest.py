@@ -64,3 +64,16 @@ def client(settings):
 def living(client, tmp_path):
     """An archive whose folder and catalogues change."""
     return Archive(client, tmp_path / "scans")
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """Makes ONNX Runtime's CPU provider the device `cuda`. Lists the size of each batch."""
+    from tagbridge_models.embedding.gpu import tower
+
+    sizes, run = [], tower.GpuTower._run
+    monkeypatch.setattr(tower, "PROVIDER", "CPUExecutionProvider")
+    monkeypatch.setattr(
+        tower.GpuTower, "_run", lambda self, batch: (sizes.append(len(batch)), run(self, batch))[1]
+    )
+    return sizes

@@ -66,6 +66,7 @@ class Settings(BaseSettings):
     model_dir: Path | None = None
     embedding_model: str = "google/siglip2-base-patch16-224"
     embedding_precision: Literal["auto", "float32"] = "auto"
+    device: Literal["auto", "cpu", "cuda"] = "auto"
     threads: PositiveInt = Field(default_factory=_usable_cores)
 
     api_key: SecretStr | None = None

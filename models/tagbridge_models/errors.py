@@ -9,5 +9,9 @@ class ModelUnavailableError(ModelError):
     """A model's files are missing, damaged or from a newer release."""
 
 
+class DeviceUnavailableError(ModelUnavailableError):
+    """The device that was asked for cannot run the model."""
+
+
 class TrainingError(ModelError):
     """The data or the parameters do not allow training."""

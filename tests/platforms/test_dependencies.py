@@ -59,6 +59,7 @@ def test_the_declared_dependencies_are_the_imported_ones():
     extras = [line for lines in PROJECT["optional-dependencies"].values() for line in lines]
     declared = {canonicalize_name(Requirement(x).name) for x in PROJECT["dependencies"] + extras}
     providers, used = packages_distributions(), set(USED_WITHOUT_IMPORT)
+    providers = {**providers, "onnxruntime": ["onnxruntime-gpu"]}  # Tests use its CPU build.
     for name, file in imports().items():
         sources = declared & set(map(canonicalize_name, providers[name.split(".")[0]]))
         assert sources, f"{file} imports {name}, which pyproject.toml does not declare"
@@ -75,14 +76,25 @@ def test_each_supported_system_has_a_wheel_of_every_dependency(system):
     manual = (ROOT / "docs" / "systems.md").read_text("utf-8")
     assert f"| {system}" in manual
     assert f"Python {PYTHONS[0]} to {PYTHONS[-1]}" in manual
+    _check_wheels(system, PYTHONS, set(PROJECT["optional-dependencies"]) - {"gpu"})
+
+
+@pytest.mark.parametrize("system", [system for system in SYSTEMS if "macOS" not in system])
+def test_the_gpu_extra_has_wheels_too(system):
+    _check_wheels(system, PYTHONS[:-1], {"gpu"})
+
+
+def _check_wheels(system, pythons, extras):
     name, platforms = SYSTEMS[system]
-    for python in PYTHONS:
+    for python in pythons:
         version = tuple(map(int, python.split(".")))
         abi = f"cp{python.replace('.', '')}"
         usable = {*tags.cpython_tags(version, [abi], platforms)}
         usable |= {*tags.compatible_tags(version, abi, platforms)}
         environment = {"sys_platform": name, "python_full_version": f"{python}.0"}
-        for package in _locked(environment):
+        # How the lock file tells the extra from the group that it conflicts with.
+        environment["extra"] = "extra-9-tagbridge-gpu" if "gpu" in extras else ""
+        for package in _locked(environment, extras):
             files = [wheel["url"].rpartition("/")[2] for wheel in package.get("wheels", [])]
             offered = {tag for file in files for tag in parse_wheel_filename(file)[3]}
             assert offered & usable, f"{package['name']} has no wheel for Python {python}"
@@ -93,10 +105,10 @@ def _lock_file():
     return tomllib.loads((ROOT / "uv.lock").read_text("utf-8"))["package"]
 
 
-def _locked(environment):
-    """The packages that an installation with every extra gets."""
+def _locked(environment, extras):
+    """The packages that an installation with these extras gets."""
     found = {}
-    waiting = [{"name": PROJECT["name"], "extra": list(PROJECT["optional-dependencies"])}]
+    waiting = [{"name": PROJECT["name"], "extra": sorted(extras)}]
     for need in waiting:
         (package,) = [
             package

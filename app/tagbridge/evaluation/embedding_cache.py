@@ -10,7 +10,7 @@ import numpy as np
 from tagbridge.storage.folder import FolderStorage
 from tagbridge.storage.verifying import read_or_derive
 from tagbridge_models.arrays import Floats, Pixels
-from tagbridge_models.embedding import Cells, Embedder, Precision
+from tagbridge_models.embedding import Cells, DeviceChoice, Embedder, Precision
 from tagbridge_models.embedding.cells import pack_picture, unpack_picture
 from tagbridge_models.taggers.base import Progress, ignore_progress
 
@@ -19,7 +19,7 @@ class CachingEmbedder(Embedder):
     """Wraps an embedder, and keeps its results in a folder by the hash of their input."""
 
     def __init__(self, model: Embedder, folder: Path) -> None:
-        self.record, self.dimension = model.record, model.dimension
+        self.record, self.dimension, self.device = model.record, model.dimension, model.device
         self._model = model
         self._store = FolderStorage(folder)
 
@@ -30,13 +30,20 @@ class CachingEmbedder(Embedder):
         cache_dir: Path,
         *,
         precision: Precision = "auto",
+        device: DeviceChoice = "auto",
         threads: int | None = None,
         progress: Progress = ignore_progress,
     ) -> "CachingEmbedder":
         model = Embedder.open(
-            source, cache_dir, precision=precision, threads=threads, progress=progress
+            source,
+            cache_dir,
+            precision=precision,
+            device=device,
+            threads=threads,
+            progress=progress,
         )
-        return cls(model, cache_dir / "evaluation" / f"{model.identity}-{precision}")
+        name = f"{model.identity}-{precision}-{model.device}".removesuffix("-cpu")
+        return cls(model, cache_dir / "evaluation" / name)
 
     def warm(self) -> None:
         self._model.warm()

@@ -1,5 +1,7 @@
 """The taggers on offer."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from tagbridge.schemas.base import Reply
@@ -20,6 +22,9 @@ class ModelStatus(Reply):
     ready: bool
     detail: str | None = Field(default=None, description="Why it is not ready.")
     download: Download | None = Field(default=None, description="While its weights download.")
+    device: Literal["cpu", "cuda"] | None = Field(
+        default=None, description="Where it runs. Null until its embedding model is open."
+    )
     version: str | None = None
     vocabulary_size: int | None = Field(default=None, examples=[371])
     training_data: str | None = None

@@ -2,7 +2,18 @@
 
 from tagbridge_models.embedding.boxes import Box
 from tagbridge_models.embedding.cells import Cells, CellStack
+from tagbridge_models.embedding.devices import Device, DeviceChoice
 from tagbridge_models.embedding.embedder import Embedder, Precision
 from tagbridge_models.embedding.record import DEFAULT_MODEL, ModelRecord
 
-__all__ = ["DEFAULT_MODEL", "Box", "CellStack", "Cells", "Embedder", "ModelRecord", "Precision"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "Box",
+    "CellStack",
+    "Cells",
+    "Device",
+    "DeviceChoice",
+    "Embedder",
+    "ModelRecord",
+    "Precision",
+]

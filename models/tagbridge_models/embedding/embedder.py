@@ -3,6 +3,7 @@
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import Literal, NamedTuple, TypeAlias
@@ -11,6 +12,7 @@ import numpy as np
 
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding.cells import Cells
+from tagbridge_models.embedding.devices import BATCH_SIZES, Device, DeviceChoice, choose_device
 from tagbridge_models.embedding.record import ModelRecord, default_record, named_record
 from tagbridge_models.errors import ModelUnavailableError
 
@@ -32,6 +34,7 @@ class Embedder(ABC):
 
     record: ModelRecord
     dimension: int
+    device: Device = "cpu"
 
     @classmethod
     def open(
@@ -40,6 +43,7 @@ class Embedder(ABC):
         cache_dir: Path,
         *,
         precision: Precision = "auto",
+        device: DeviceChoice = "auto",
         threads: int | None = None,
         progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "Embedder":
@@ -49,7 +53,7 @@ class Embedder(ABC):
         """
         record = named_record(source)
         embedder: Embedder = _family(source, record).open_embedder(
-            record or source, cache_dir, precision, threads, progress
+            record or source, cache_dir, precision, choose_device(device), threads, progress
         )
         return embedder
 
@@ -72,6 +76,11 @@ class Embedder(ABC):
         """Only vectors with the same identity can be compared."""
         return self.record.identity
 
+    @property
+    def batch_size(self) -> int:
+        """The most pictures that it embeds together, if that many threads are calling."""
+        return BATCH_SIZES[self.device]
+
     @abstractmethod
     def warm(self) -> None:
         """Load the whole model now, so that no later call waits for that."""
@@ -82,7 +91,7 @@ class Embedder(ABC):
 
     @abstractmethod
     def precisions(self) -> dict[str, str]:
-        """What the `image` and `text` towers compute in: `int8` or `float32`. Loads both."""
+        """For `image` and `text`: `int8`, `float16` or `float32`. Loads both towers."""
 
     @abstractmethod
     def image_vectors(self, image: Pixels) -> Floats:
@@ -95,7 +104,8 @@ class Embedder(ABC):
 
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
         """One unit row per image."""
-        return self._rows([self._embed_pixels(image)[0] for image in images])
+        with ThreadPoolExecutor(2 * self.batch_size, "embed") as pool:
+            return self._rows([vector for vector, _ in pool.map(self._embed_pixels, images)])
 
     @abstractmethod
     def embed_texts(self, texts: Sequence[str]) -> Floats:

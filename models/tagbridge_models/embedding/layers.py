@@ -1,4 +1,4 @@
-"""The dense layers, where nearly all the time goes, in float32 and in 8-bit integers.
+"""The dense layers, where nearly all the time goes, in 8-bit integers on OpenVINO.
 
 Rounding a transformer naively ruins it, because a few channels and a few tokens are hundreds of
 times larger than the rest. `Int8` tames them without any calibration images, so that it suits
@@ -6,49 +6,20 @@ every checkpoint and every kind of picture alike.
 """
 
 import functools
-from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ops
-
-Node: TypeAlias = Any
-Affine: TypeAlias = tuple[Floats, Floats]
-"""A weight of shape (outputs, inputs) and a bias."""
+from tagbridge_models.embedding.openvino_ops import constant
+from tagbridge_models.embedding.ops import Affine, Node
 
 _SIGNED_ZERO = 128
 _NORMAL_RANGE = 4.2
 """Standard deviations that the 8 bits span on each side."""
 _GELU_ZERO = 24
 _GELU_MINIMUM = 0.17
-
-
-class Layers(Protocol):
-    """One way to compute a dense layer for each kind of input that it gets."""
-
-    def rotate(self, rows: Floats) -> Floats:
-        """Express vectors of the residual stream in the basis that these layers prefer."""
-
-    def after_norm(self, x: Node, *affines: Affine) -> list[Node]: ...
-
-    def after_attention(self, x: Node, affine: Affine) -> Node: ...
-
-    def after_gelu(self, x: Node, affine: Affine) -> Node: ...
-
-
-class Float32:
-    def rotate(self, rows: Floats) -> Floats:
-        return rows
-
-    def after_norm(self, x: Node, *affines: Affine) -> list[Node]:
-        return [linear(x, affine) for affine in affines]
-
-    def after_attention(self, x: Node, affine: Affine) -> Node:
-        return linear(x, affine)
-
-    after_gelu = after_attention
 
 
 class Int8:
@@ -106,15 +77,6 @@ class Int8:
         product = ops.convolution(row, kernel, [1, 1], [0, 0], [0, 0], [1, 1])
         product = ops.add(product, constant(offset[None, :, None, None]))
         return ops.squeeze(ops.transpose(product, [0, 2, 3, 1]), [1])
-
-
-def constant(array: Floats | float) -> Node:
-    return ops.constant(np.array(array, np.float32, order="C"))
-
-
-def linear(x: Node, affine: Affine) -> Node:
-    weight, bias = affine
-    return ops.add(ops.matmul(x, constant(weight), False, True), constant(bias))
 
 
 def _to_bytes(x: Node, zero: int, step: float) -> Node:

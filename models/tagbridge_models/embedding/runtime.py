@@ -3,8 +3,7 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,22 +11,15 @@ import numpy as np
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ops, ov
 from tagbridge_models.embedding.graph_file import GraphFile, save_graph
-from tagbridge_models.embedding.layers import Float32, Int8, Layers
+from tagbridge_models.embedding.layers import Int8
+from tagbridge_models.embedding.openvino_ops import OpenVinoOps
+from tagbridge_models.embedding.ops import Layers, Plain, Recipe
 
 MIN_COSINE = 0.995
 _GRAPH_VERSION = 3
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to build a tower. Nothing is called if its graph is in the cache."""
-
-    name: str
-    graph: Callable[[Layers], ov.Model]
-    samples: Callable[[], Sequence[Floats]]
 
 
 class Tower:
@@ -42,8 +34,10 @@ class Tower:
         if file:
             file.release()
 
-    def __call__(self, values: Floats) -> Floats:
-        """The graph's result, as unit rows."""
+    def each(self, inputs: Sequence[Floats]) -> list[Floats]:
+        return [self._run(values) for values in inputs]
+
+    def _run(self, values: Floats) -> Floats:
         with self._lock:
             rows: Floats = self._request.infer([values])[0]
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
@@ -65,7 +59,7 @@ def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | N
     path = cache_dir / f"{recipe.name}-{'float32' if exact else 'auto'}-{_platform(core)}.graph"
     file = GraphFile.open(path)
     if file is None:
-        graph = recipe.graph(Float32()) if exact else _fastest_accurate(core, recipe)
+        graph = _graph(recipe) if exact else _fastest_accurate(core, recipe)
         try:
             save_graph(graph, path)
         except OSError as error:
@@ -77,17 +71,22 @@ def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | N
     return Tower(core, file.read(core), file)
 
 
+def _graph(recipe: Recipe, layers: Layers | None = None) -> ov.Model:
+    builder = OpenVinoOps()
+    return builder.model(recipe.graph(builder, layers or Plain(builder)))
+
+
 def _fastest_accurate(core: ov.Core, recipe: Recipe) -> ov.Model:
     """8-bit integers on x86, if they agree with float32 for this checkpoint on this CPU."""
     if core.get_property("CPU", "DEVICE_ARCHITECTURE") == "intel64":
         samples = recipe.samples()
-        expected = _outputs(core, recipe.graph(Float32()), samples)
-        graph = recipe.graph(Int8(convolve=_repacks_weights(core)))
+        expected = _outputs(core, _graph(recipe), samples)
+        graph = _graph(recipe, Int8(convolve=_repacks_weights(core)))
         cosine = np.mean(np.sum(_outputs(core, graph, samples) * expected, axis=1))
         if cosine >= MIN_COSINE:
             return graph
         logger.warning("%s stays in float32: in 8 bits its cosine is %.4f.", recipe.name, cosine)
-    return recipe.graph(Float32())
+    return _graph(recipe)
 
 
 def _repacks_weights(core: ov.Core) -> bool:
@@ -102,7 +101,7 @@ def _repacks_weights(core: ov.Core) -> bool:
 
 
 def _outputs(core: ov.Core, graph: ov.Model, samples: Sequence[Floats]) -> Floats:
-    return np.stack([rows[0] for rows in map(Tower(core, graph), samples)])
+    return np.stack([rows[0] for rows in Tower(core, graph).each(samples)])
 
 
 def _platform(core: ov.Core) -> str:

@@ -53,6 +53,7 @@ def calibrate(
         model,
         settings.cache_dir,
         precision=settings.embedding_precision,
+        device=settings.device,
         threads=settings.threads,
         progress=lambda done, total: watch(done // 10**6, total // 10**6, "MB of the model"),
     )

@@ -13,7 +13,7 @@ from tagbridge.services.runtime.cache import Cache
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.record import named_record, shipped_record, shipped_records
-from tagbridge_models.errors import ModelUnavailableError
+from tagbridge_models.errors import DeviceUnavailableError, ModelUnavailableError
 from tagbridge_models.taggers.base import Progress
 from tagbridge_models.taggers.registry import (
     tagger_names,
@@ -123,6 +123,7 @@ class EmbedderSource:
             source,
             settings.cache_dir,
             precision=settings.embedding_precision,
+            device=settings.device,
             threads=settings.threads,
             progress=progress,
         )
@@ -140,10 +141,9 @@ class EmbedderSource:
                     "loading. The log has the details."
                 )
             others = " and ".join(tagger_names(lambda kind: not kind.uses_embedding))
-            detail = (
-                f"{cause} The setting is TAGBRIDGE_EMBEDDING_MODEL. "
-                f"The taggers {others} work without it."
-            )
+            if not isinstance(error, DeviceUnavailableError):
+                cause += " The setting is TAGBRIDGE_EMBEDDING_MODEL."
+            detail = f"{cause} The taggers {others} work without it."
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             self.state = LoadState("failed", detail)
             raise TaggerUnavailableError(detail) from error

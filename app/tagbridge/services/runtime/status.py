@@ -32,6 +32,7 @@ def describe(context: Context, collection: Collection | None, name: TaggerName) 
         if state.done is not None and state.total is not None:
             status.download = Download(done=state.done, total=state.total)
         return status
+    status.device = embedder.device if embedder else "cpu"
     try:
         if embedder and context.models.must_embed(collection, name, embedder):
             status.detail = "Its vocabulary is being embedded, or will be on first use."

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
 import numpy as np
@@ -51,7 +51,9 @@ def decoded(context: Context, stream: BinaryIO, memory: int) -> Iterator[Decoded
 
 
 def embed_pixels(context: Context, embedder: Embedder, pixels: Pixels) -> Embedding:
-    return _embedding(context, embedder, *embedder.embed_picture(pixels))
+    with nullcontext() if embedder.device == "cpu" else context.capacity.aside():
+        vector, cells = embedder.embed_picture(pixels)
+    return _embedding(context, embedder, vector, cells)
 
 
 def embed_document(context: Context, embedder: Embedder, title: str, text: str) -> Embedding:

@@ -23,7 +23,6 @@ from tagbridge_models.embedding import Box, Cells, Embedder
 from tagbridge_models.taggers.base import Picture
 
 JOB = "cells"
-_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -61,8 +60,9 @@ def add_cells(context: Context, run: Run) -> Mapping[str, Any]:
     embedder = context.models.embedder.get(None)
     missing, updated = _missing(context, run.job.collection_pk, embedder), 0
     run.progress(0, len(missing))
-    with ThreadPoolExecutor(context.settings.threads, JOB) as pool:
-        for chunk in chunks(missing, _BATCH):
+    pace = context.capacity.pace(embedder)
+    with ThreadPoolExecutor(pace.threads, JOB) as pool:
+        for chunk in chunks(missing, pace.step):
             with context.database.read() as connection:
                 collection = collections.get(connection, run.job.collection_pk)
                 batch, given = items.by_pk(connection, chunk), tags.machine(connection, chunk)

@@ -29,8 +29,6 @@ _READ_BATCH = 200
 # Small, so that workers who share a backlog end at about the same time.
 _SHARED_BATCH = 32
 _RESERVED_SECONDS = 0.2
-# Images that need their pixels are slow, so their results are stored in smaller steps.
-_SLOW_BATCH = 8
 _STORED_IN_A_STEP = 16
 _MARKED_IN_A_STEP = 500
 
@@ -85,35 +83,30 @@ def _update(context: Context, run: Run, pks: Sequence[int]) -> Mapping[str, Any]
     run.progress(0, len(pks))
     updated = 0
     size = _SHARED_BATCH if context.settings.broker_url else _READ_BATCH
-    with ThreadPoolExecutor(context.settings.threads, "retag") as pool:
-        while pks:
-            elsewhere: list[int] = []
-            for chunk in chunks(pks, size):
-                with context.database.reserve(chunk) as mine:
-                    updated += _update_reserved(context, run, pool, mine)
-                elsewhere += sorted(set(chunk) - set(mine))
-            # The runs that had these may have died, so the job ends only when they are seen done.
-            if pks := elsewhere:
-                time.sleep(_RESERVED_SECONDS)
+    while pks:
+        elsewhere: list[int] = []
+        for chunk in chunks(pks, size):
+            with context.database.reserve(chunk) as mine:
+                updated += _update_reserved(context, run, mine)
+            elsewhere += sorted(set(chunk) - set(mine))
+        # The runs that had these may have died, so the job ends only when they are seen done.
+        if pks := elsewhere:
+            time.sleep(_RESERVED_SECONDS)
     return {"updated": updated}
 
 
-def _update_reserved(
-    context: Context, run: Run, pool: ThreadPoolExecutor, pks: Sequence[int]
-) -> int:
+def _update_reserved(context: Context, run: Run, pks: Sequence[int]) -> int:
     """Returns how many of the items are now up to date, by this run's work or another's."""
     with context.database.read() as connection:
         collection = collections.get(connection, run.job.collection_pk)
         found = items.by_pk(connection, pks)
     stale = [item for item in found if item.generation != collection.generation]
     run.advance(len(pks) - len(stale))
-    written = _update_batch(context, run, pool, collection, stale) if stale else 0
+    written = _update_batch(context, run, collection, stale) if stale else 0
     return written + len(found) - len(stale)
 
 
-def _update_batch(
-    context: Context, run: Run, pool: ThreadPoolExecutor, collection: Collection, stale: list[Item]
-) -> int:
+def _update_batch(context: Context, run: Run, collection: Collection, stale: list[Item]) -> int:
     loaded = model_change.usable_tagger(
         context, collection, timeout=None, progress=lambda *_: run.check()
     )
@@ -123,10 +116,13 @@ def _update_batch(
             pks = [item.pk for item in stale]
             known = features.embeddings(connection, pks, loaded.embedder.identity)
     is_quick = all(_is_whole(item, known.get(item.pk)) for item in stale)
-    step = len(stale) if is_quick else _SLOW_BATCH
+    pace = context.capacity.pace(None if is_quick else loaded.embedder)
+    # Images that need their pixels are slow, so their results are stored in smaller steps.
+    step = len(stale) if is_quick else pace.step
     written = 0
     for part in chunks(stale, step):
-        outcomes = list(pool.map(partial(_compute, context, loaded, known), part))
+        with ThreadPoolExecutor(pace.threads, "retag") as pool:
+            outcomes = list(pool.map(partial(_compute, context, loaded, known), part))
         turns = context.database.turns(outcomes, _STORED_IN_A_STEP)
         while turns.remain:
             with context.database.write() as connection:

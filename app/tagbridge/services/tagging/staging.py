@@ -19,8 +19,6 @@ from tagbridge.storage.verifying import read_or_derive
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.cells import pack_picture
 
-_BATCH = 8
-
 
 def stage(context: Context, run: Run, embedder: Embedder) -> None:
     """Embed the pictures that have another model's vectors. `analysis.embed_item` finds them."""
@@ -29,8 +27,9 @@ def stage(context: Context, run: Run, embedder: Embedder) -> None:
     if not pks:
         return
     run.progress(0, len(pks))
-    with ThreadPoolExecutor(context.settings.threads, "embed") as pool:
-        for chunk in chunks(pks, _BATCH):
+    pace = context.capacity.pace(embedder)
+    with ThreadPoolExecutor(pace.threads, "embed") as pool:
+        for chunk in chunks(pks, pace.step):
             # Workers that share the job each take other pictures.
             with context.database.reserve(chunk) as mine:
                 with context.database.read() as connection:

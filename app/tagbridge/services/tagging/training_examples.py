@@ -25,7 +25,7 @@ T = TypeVar("T")
 Unreadable: TypeAlias = dict[int, tuple[str, str]]
 """By the key of an image: its id, and why it cannot be read."""
 
-_EMBED_BATCH = 8
+_READ_BATCH = 8
 _SAMPLE = 500
 _ID_CHARS = 16
 
@@ -75,7 +75,7 @@ def unreadable(context: Context, run: Run, pks: Sequence[int]) -> Unreadable:
     causes = {}
     load = partial(_or_cause, partial(files.load_pixels, context))
     with ThreadPoolExecutor(context.settings.threads, "read") as pool:
-        for chunk in chunks(pks, _EMBED_BATCH):
+        for chunk in chunks(pks, _READ_BATCH):
             run.check()
             with context.database.read() as connection:
                 batch = items.by_pk(connection, chunk)
@@ -93,8 +93,9 @@ def embed_missing(context: Context, run: Run, embedder: Embedder, pks: Sequence[
         embedded = features.embedded(connection, run.job.collection_pk, embedder.identity)
     missing = [pk for pk in pks if pk not in embedded]
     run.progress(0, len(missing))
-    with ThreadPoolExecutor(context.settings.threads, "embed") as pool:
-        for chunk in chunks(missing, _EMBED_BATCH):
+    pace = context.capacity.pace(embedder)
+    with ThreadPoolExecutor(pace.threads, "embed") as pool:
+        for chunk in chunks(missing, pace.step):
             with context.database.read() as connection:
                 batch = items.by_pk(connection, chunk)
             found = list(pool.map(embed, batch))

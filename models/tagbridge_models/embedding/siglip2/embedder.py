@@ -3,24 +3,25 @@
 import ctypes
 import sys
 import threading
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import digests
+from tagbridge_models.embedding.devices import Device
 from tagbridge_models.embedding.embedder import Embedder, Precision
+from tagbridge_models.embedding.ops import LoadedTower, Recipe
 from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
+from tagbridge_models.embedding.siglip2 import graph
 from tagbridge_models.embedding.siglip2.checkpoint import FILES, Checkpoint
 from tagbridge_models.embedding.siglip2.inputs import TextReader, image_input, sample_picture
 from tagbridge_models.embedding.siglip2.verifying import sound_folder
 from tagbridge_models.embedding.siglip2.verifying import verify_model as verify_model
 from tagbridge_models.errors import ModelUnavailableError
-
-if TYPE_CHECKING:
-    from tagbridge_models.embedding.runtime import Tower
 
 _T = TypeVar("_T")
 
@@ -32,6 +33,7 @@ def open_embedder(
     model: ModelRecord | str,
     cache_dir: Path,
     precision: Precision,
+    device: Device,
     threads: int | None,
     progress: Callable[[int, int], None],
 ) -> Embedder:
@@ -44,7 +46,7 @@ def open_embedder(
             f"The model record in {record.folder} was made for other weights than those in "
             f"{checkpoint.folder}. Make it again with `tagbridge calibrate`."
         )
-    return Siglip2Embedder(record, checkpoint, cache_dir, precision, threads)
+    return Siglip2Embedder(record, checkpoint, cache_dir, precision, device, threads)
 
 
 def _record_of(checkpoint: Checkpoint, source: str) -> ModelRecord:
@@ -70,9 +72,10 @@ class Siglip2Embedder(Embedder):
         checkpoint: Checkpoint,
         cache_dir: Path,
         precision: Precision,
+        device: Device,
         threads: int | None,
     ) -> None:
-        self.record = record
+        self.record, self.device = record, device
         self._checkpoint = checkpoint
         self._cache_dir = cache_dir
         self._precision = precision
@@ -81,7 +84,8 @@ class Siglip2Embedder(Embedder):
         self._image_tower = _Once(lambda: self._load("image", self._sample_images))
         self._text_tower = _Once(lambda: self._load("text", self._sample_texts))
         # Cached because each training embeds the whole vocabulary again.
-        self._text_vector = lru_cache(_REMEMBERED_TEXTS)(self._embed_tokens)
+        self._texts: OrderedDict[tuple[int, ...], Floats] = OrderedDict()
+        self._texts_lock = threading.Lock()
         self.dimension = checkpoint.shape("text_model.head.bias")[0]
 
     def warm(self) -> None:
@@ -99,17 +103,27 @@ class Siglip2Embedder(Embedder):
         return {"image": self._image_tower().precision, "text": self._text_tower().precision}
 
     def image_vectors(self, image: Pixels) -> Floats:
-        return self._image_tower()(image_input(self._checkpoint, image))
+        return self._image_tower().each([image_input(self._checkpoint, image)])[0]
 
     def embed_texts(self, texts: Sequence[str]) -> Floats:
-        return self._rows([self._text_vector(self._reader().token_ids(text)) for text in texts])
+        wanted = [self._reader().token_ids(text) for text in texts]
+        with self._texts_lock:
+            found = {ids: self._texts.pop(ids) for ids in set(wanted) if ids in self._texts}
+            self._texts.update(found)
+        missing = [ids for ids in dict.fromkeys(wanted) if ids not in found]
+        for start in range(0, len(missing), self.batch_size):
+            batch = missing[start : start + self.batch_size]
+            results = self._text_tower().each([self._reader().text_input(ids) for ids in batch])
+            new = {ids: rows[0] for ids, rows in zip(batch, results, strict=True)}
+            found |= new
+            with self._texts_lock:
+                self._texts.update(new)
+                while len(self._texts) > _REMEMBERED_TEXTS:
+                    self._texts.popitem(last=False)
+        return self._rows([found[ids] for ids in wanted])
 
     def truncates(self, text: str) -> bool:
         return self._reader().truncates(text)
-
-    def _embed_tokens(self, token_ids: tuple[int, ...]) -> Floats:
-        vector: Floats = self._text_tower()(self._reader().text_input(token_ids))[0]
-        return vector
 
     def _sample_images(self) -> list[Floats]:
         return [image_input(self._checkpoint, sample_picture(seed)) for seed in range(3)]
@@ -118,16 +132,17 @@ class Siglip2Embedder(Embedder):
         reader = self._reader()
         return [reader.text_input(reader.token_ids(text)) for text in _SAMPLE_TEXTS]
 
-    def _load(self, tower: str, samples: Callable[[], Sequence[Floats]]) -> "Tower":
-        # Importing OpenVINO takes a second, which work on stored vectors should not pay.
-        from tagbridge_models.embedding import runtime
-        from tagbridge_models.embedding.siglip2 import graph
-
+    def _load(self, tower: str, samples: Callable[[], Sequence[Floats]]) -> LoadedTower:
         build = graph.image_graph if tower == "image" else graph.text_graph
-        recipe = runtime.Recipe(
-            f"{self.identity}-{tower}", lambda layers: build(self._checkpoint, layers), samples
-        )
+        recipe = Recipe(f"{self.identity}-{tower}", partial(build, self._checkpoint), samples)
         exact = self._precision == "float32"
+        # Importing a runtime takes a second, which work on stored vectors should not pay.
+        if self.device == "cuda":
+            from tagbridge_models.embedding.gpu.tower import GpuTower
+
+            return GpuTower(recipe, exact=exact)
+        from tagbridge_models.embedding import runtime
+
         return runtime.load_tower(recipe, self._cache_dir, exact=exact, threads=self._threads)
 
 

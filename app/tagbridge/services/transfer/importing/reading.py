@@ -30,8 +30,8 @@ from tagbridge.services.transfer.importing.planning.comparing import Comparer
 from tagbridge.services.transfer.importing.planning.matching import Match, Plan
 from tagbridge.services.transfer.importing.requests import Options
 from tagbridge.services.transfer.importing.sources import Source, fingerprint
+from tagbridge_models.embedding import Embedder
 
-_SMALLEST_BATCH = 8
 _QUICK_BATCH = 100
 _SPOOLED_BYTES = 2**21
 
@@ -64,12 +64,25 @@ class Reader:
         for matches in (quick, slow):
             matches.sort(key=lambda match: not match.moves)
         copies: list[Match] = []
-        size = max(_SMALLEST_BATCH, 2 * self.context.settings.threads)
         with ThreadPoolExecutor(self.context.settings.threads, "import") as pool:
             yield from self._overlapping(pool, chunks(quick, _QUICK_BATCH))
+        threads, size = self.context.capacity.pace(self._prepare(slow)[1])
+        with ThreadPoolExecutor(threads, "import") as pool:
             yield from self._overlapping(pool, self._without_copies(slow, size, copies))
             # By now each copy finds the embedding of its first in the database.
             yield from self._overlapping(pool, chunks(copies, size))
+
+    def _prepare(self, matches: Sequence[Match]) -> tuple[Collection, Embedder | None]:
+        """The collection as it is now. Loads its tagger, if these files need it."""
+        self.run.check()
+        with self.context.database.read() as connection:
+            collection = collections.get(connection, self.run.job.collection_pk)
+        if self.options.dry_run or not any(map(self._needs_analysis, matches)):
+            return collection, None
+        loaded = model_change.usable_tagger(
+            self.context, collection, timeout=None, progress=lambda *_: self.run.check()
+        )
+        return collection, loaded.embedder
 
     def _needs_analysis(self, match: Match) -> bool:
         """A picture from a folder that now comes in a zip does, because its original is stored."""
@@ -98,13 +111,7 @@ class Reader:
         """The pool reads one batch while the caller stores the one before."""
         earlier: list[Future[Read]] = []
         for batch in batches:
-            self.run.check()
-            with self.context.database.read() as connection:
-                collection = collections.get(connection, self.run.job.collection_pk)
-            if not self.options.dry_run and any(map(self._needs_analysis, batch)):
-                model_change.usable_tagger(
-                    self.context, collection, timeout=None, progress=lambda *_: self.run.check()
-                )
+            collection, _ = self._prepare(batch)
             futures = [pool.submit(self._read, collection, match) for match in batch]
             yield [future.result() for future in earlier]
             earlier = futures
