@@ -38,7 +38,18 @@ HIDDEN = [
 ]
 PRIVATE = {"Donor": "Lady Rothschild", "price": 7777}
 
-WORDS = ["tiger", "harbour", "harbor", "tigre", "zanzibar", "zanzibr", "okapi", "okapy", "animal"]
+WORDS = [
+    "tiger",
+    "harbour",
+    "harbor",
+    "tigre",
+    "zanzibar",
+    "zanzibr",
+    "ladyrothschild",
+    "okapi",
+    "okapy",
+    "animal",
+]
 WORDS += ["rothschild", "rothschil", "operation nightingale", "nightingale", "vault", "48.85"]
 WORDS += ['"lady rothschild"', "tiger without okapi", "harbour -rothschild", "2.jpg", "gogh"]
 KEYS = ["year", "made", "donor", "price", "vault", "latitude", "maker.name", "maker.phone", "maker"]
@@ -67,6 +78,7 @@ SEARCHES = [
     *each("folder", ["zoo", "vault"]),
     *(one for name in ("has", "lacks", "sort", "group_by") for one in each(name, KEYS)),
     *each("facets", [KEYS, ["folder", "status"]], facet_limit=5),
+    *each("filter", [FILTERS[0], FILTERS[2], FILTERS[8]], facets=KEYS, alternatives=True),
     *each("group_by", ["duplicates"]),
     *each("sort", ["-year", "created_at"]),
     *each("min_confidence", [0.01, 0.99]),

@@ -35,6 +35,7 @@ SEARCHES = [
     {"filter": ["medium=ink"], "tag": ["person"]},
     {"filter": ["date=1800..1899", "size!=7"], "any": ["medium=oil", "medium=chalk"]},
     {"filter": ["date>=1899", "date<=1899"]},
+    {"q": "cat", "cutoff": "off", "filter": ["medium=ink", "medium=oil", "object=1"]},
 ]
 
 
@@ -43,7 +44,14 @@ def clicks(search, reply):
         yield search | {"tag": [*search.get("tag", ()), facet.tag]}, facet.count
     for key, counted in reply.facets.metadata.items():
         for one in counted:
-            yield search | {"filter": [*search.get("filter", ()), f"{key}={one.value}"]}, one.count
+            filters, click = search.get("filter", []), f"{key}={one.value}"
+            if click.lower() in filters:  # Of several chosen values, each counts its own results.
+                filters = [text for text in filters if not text.startswith(f"{key}=")]
+            yield search | {"filter": [*filters, click]}, one.count
+    for key, counted in reply.facets.alternatives.items():
+        others = [text for text in search["filter"] if not text.startswith(key)]
+        for one in counted:
+            yield search | {"filter": [*others, f"{key}={one.value}"]}, one.count
 
 
 @pytest.mark.parametrize("group_by", [None, "object"])
@@ -65,7 +73,8 @@ def test_every_count_is_what_a_click_gives(shelf, group_by):
     made = 0
     for search in SEARCHES:
         search = search | {"group_by": group_by}
-        for click, count in clicks(search, shelf.search(facets=list(CELLS), **search)):
+        reply = shelf.search(facets=list(CELLS), alternatives=True, **search)
+        for click, count in clicks(search, reply):
             assert len(shelf.ids(**click)) == count, click
             made += 1
         shelf.put(f"{chance.randrange(1, 40):02}", **image())
@@ -103,6 +112,9 @@ def test_filters_only_take_results_away_from_a_search_by_look(settings, monkeypa
         asked = {"like": ["0"], "ranker": "visual"}
         cut = shelf.search(**asked)
         assert cut.total == 1 and "Narrow the search" in cut.warnings[0]
+        assert not cut.complete and shelf.search(**asked, filter=["copy=a"]).complete
+        asked |= {"facets": ["copy"], "alternatives": True}
+        assert not shelf.search(**asked, filter=["copy=a"]).complete
         assert [shelf.ids(**asked, filter=[f"copy={copy}"]) for copy in "ab"] == [["a"], ["b"]]
 
 
@@ -138,6 +150,28 @@ def test_values_are_listed_commonest_first_in_their_commonest_spelling(shelf):
     shelf.put_many({str(at): {"metadata": {"place": place}} for at, place in enumerate(places)})
     listed = shelf.search(facets=["Place"], facet_limit=3).facets.metadata["Place"]
     assert [(one.value, one.count) for one in listed] == [("Paris", 3), ("Rome", 2), ("Bonn", 1)]
+
+
+def test_a_chosen_facet_can_list_what_else_could_be_chosen(shelf):
+    rows = [("ink", "Rome"), ("oil", "Rome"), ("oil", "Rome"), ("oil", "Oslo"), ("wax", "Oslo")]
+    shelf.put_many({str(n): {"metadata": {"medium": m, "at": a}} for n, (m, a) in enumerate(rows)})
+
+    def listed(*filters, **asked):
+        found = shelf.search(facets=["Medium", "at"], filter=filters, **asked).facets
+        return [
+            {key: [(one.value, one.count) for one in values] for key, values in lists.items()}
+            for lists in (found.metadata, found.alternatives)
+        ]
+
+    chosen = {"Medium": [("ink", 1)], "at": [("Rome", 1)]}
+    assert listed("medium=ink") == [chosen, {}]
+    assert listed("medium=ink", alternatives=True)[1] == {
+        "Medium": [("oil", 3), ("ink", 1), ("wax", 1)]
+    }
+    assert listed("medium=ink", "at=Rome", alternatives=True) == [
+        chosen,
+        {"Medium": [("oil", 2), ("ink", 1)], "at": [("Rome", 1)]},
+    ]
 
 
 def test_groups_and_bits_agree_with_plain_loops():

@@ -183,8 +183,13 @@ def test_url_form_json_and_bulk_edits_agree(server, shelf):
 
     for slip in ({"folder": "/"}, {"lacks": " "}, {"facets": "year"}, {"group_by": "medium"}):
         assert edit(slip).status_code == 422
-    finished(server, edit(asked).json())
-    assert shelf.ids(tag=["seen"]) == ["in/b"]
+    # A result stands for its group, so an embargo on it reaches the object's other views too.
+    finished(server, edit({"has": "year", "group_by": "medium", "offset": 1}).json())
+    assert shelf.ids(tag=["seen"]) == ["out/d"]
+    finished(server, edit(asked | {"limit": 1}).json())
+    assert shelf.ids(tag=["seen"]) == ["in/a", "in/b", "out/d"]
+    finished(server, edit({"folder": "in", "group_by": "medium"}).json())
+    assert len(shelf.ids(tag=["seen"])) == 4
 
 
 def test_the_list_of_fields(server, shelf):
@@ -272,5 +277,7 @@ def test_the_commands(sqlite_settings):
     flags = "--any date<1900 --has set --lacks x --folder x --facets date --group-by set"
     shown = cli(sqlite_settings, "search", *flags.split()).stdout
     assert "0 (2)" in shown and "1890..1899" in shown and "x/2" not in shown
+    flags = "--filter date>1900 --facets date --alternatives"
+    assert "1850..1859" in cli(sqlite_settings, "search", *flags.split()).stdout
     edited = cli(sqlite_settings, "edit", "--folder", "x", "--any", "set=1", "--add", "late")
     assert "Changed 1 of 1" in edited.stdout

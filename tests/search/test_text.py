@@ -152,10 +152,11 @@ def test_a_misspelt_word_is_corrected_and_reported(shelf):
         ("a lnadscpe.", "a landscape.", "p2"),
         ("girafe", "giraffe", "t"),
         ("Krakw", "Krakow", "p4"),
+        ("PaoloUccello", "Paolo Uccello", "p3"),
     ]:
         reply = shelf.search(q)
         assert (reply.corrected, [result.id for result in reply.results]) == (corrected, [id])
-    for q in ("Monet", '"Vermer"', "18902", "Pablo Picasso", "xqzzt"):
+    for q in ("Monet", '"Vermer"', "18902", "Pablo Picasso", "xqzzt", "UccelloPaolo"):
         reply = shelf.search(q)
         assert (reply.corrected, reply.total) == (None, 0), q
     assert shelf.search("Vermer", spelling="off").total == 0

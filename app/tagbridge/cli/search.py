@@ -35,6 +35,10 @@ def search(
         list[str] | None, typer.Option(metavar="KEY", help="Count the values of this key.")
     ] = None,
     facet_limit: Annotated[int, typer.Option(help="The most values of each facet.")] = 30,
+    alternatives: Annotated[
+        bool,
+        typer.Option("--alternatives", help="Count each facet without the filters on its own key."),
+    ] = False,
     group_by: Annotated[
         str | None,
         typer.Option(metavar="KEY", help="One result for each value of a key, or for duplicates."),
@@ -65,7 +69,7 @@ def search(
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
     fields |= {"any": any_of or [], "has": has or [], "lacks": lacks or [], "folder": folder or []}
     fields |= {"facets": facets or [], "facet_limit": facet_limit, "group_by": group_by}
-    fields |= {"region": region}
+    fields |= {"region": region, "alternatives": alternatives}
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
     fields |= {"min_confidence": min_confidence, "spelling": spelling}
     fields |= {"full_text": full_text, "lang": lang}
@@ -98,7 +102,7 @@ def search(
         headers = ("id", "score", "matched", "group", "text")
         shown = [at for at in range(len(headers)) if at < 3 or any(row[at] for row in rows)]
         output.print_table([headers[at] for at in shown], [[r[at] for at in shown] for r in rows])
-    for key, counts in reply.facets.metadata.items():
+    for key, counts in (reply.facets.metadata | reply.facets.alternatives).items():
         if counts:
             print()
             output.print_table((key, "results"), [(c.value, f"{c.count:,}") for c in counts])

@@ -92,6 +92,11 @@ class SearchRequest(BaseModel):
     facet_limit: int = Field(
         default=30, ge=1, le=1000, description="The most values listed for each key in `facets`."
     )
+    alternatives: bool = Field(
+        default=False,
+        description="Also count what could be chosen in place of the filters on each key in "
+        "`facets`. The reply has that in `facets.alternatives`.",
+    )
     group_by: str | None = Field(
         default=None,
         description="A metadata key, or `duplicates`. Each group gives only its first result, "
@@ -202,6 +207,11 @@ class Facets(Reply):
         default={},
         description="For each key in `facets`: its commonest values, or ranges of dates in order.",
     )
+    alternatives: dict[str, list[ValueCount]] = Field(
+        default={},
+        description="With `alternatives`, for each key in `facets` that `filter` names: its values "
+        "as if it did not. A value in place of that key's filters gives `count` results.",
+    )
 
 
 class SearchReply(Reply):
@@ -219,6 +229,11 @@ class SearchReply(Reply):
         examples=[None],
     )
     total: int
+    complete: bool = Field(
+        default=True,
+        description="False if only the closest items were compared by look. `total` and the "
+        "facets' counts may then be too low.",
+    )
     results: list[Result]
     facets: Facets
     warnings: list[str] = Field(examples=[[]])

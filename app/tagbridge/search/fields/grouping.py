@@ -42,6 +42,12 @@ class Groups:
         of_places[self.order] = np.repeat(sizes, sizes)
         return of_places[places]
 
+    def members(self, places: Rows) -> Rows:
+        """The places of all results in the groups of these results."""
+        numbers = np.empty_like(self.order)
+        numbers[self.order] = np.repeat(np.arange(len(self)), np.diff(self.starts))
+        return np.flatnonzero(np.isin(numbers, numbers[places]))
+
     def joined(self, bits: Bits) -> Bits:
         """For each group, the bits that any of its results has."""
         return np.bitwise_or.reduceat(bits[self.order], self.starts[:-1])

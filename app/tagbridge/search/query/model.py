@@ -81,6 +81,11 @@ class Ranking:
     phrases_by_look: Sequence[Mask] = ()
     """What each of the query's `embedded_phrases` adds to `by_look`."""
 
+    @property
+    def is_complete(self) -> bool:
+        """False if only the closest items were compared, so that more may match."""
+        return not any(warning.endswith(NARROW_IT) for warning in self.warnings)
+
     def where(self, keep: Mask) -> "Ranking":
         distances = None if self.distances is None else self.distances[keep]
         return replace(self, rows=self.rows[keep], scores=self.scores[keep], distances=distances)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from string import capwords
 
 from tagbridge.db.text.words import UNSPACED, words
 from tagbridge.search.index import bags
@@ -17,6 +18,7 @@ from tagbridge_models.lexicon import STOP_WORDS
 
 _ONE_EDIT_FROM, _TWO_EDITS_FROM = 4, 8
 """In letters. A shorter word is too close to too many others."""
+_SHORTEST_PART = 2
 _PART = re.compile(r"[^\s!-&(-/:-@\[-`{-~\u2010-\u2015]+")
 
 
@@ -44,7 +46,7 @@ class Speller:
             before = typed[at - 1][-1:] if at else []
             after = typed[at + 1][:1] if at + 1 < len(parts) else []
             if len(typed[at]) == 1 and (right := self._better(typed[at][0], before, after)):
-                typed[at] = [right]
+                typed[at] = right.split()
                 pieces += [q[end : part.start()], _cased_like(part[0], right)]
                 end = part.end()
         return "".join([*pieces, q[end:]]) if pieces else None
@@ -68,7 +70,16 @@ class Speller:
                 ):
                     return None
                 return best if fits or not self.is_foreign(word) else None
+            if distance == 1 and (apart := self._apart(word)):
+                return apart
         return None
+
+    def _apart(self, word: str) -> str | None:
+        """The two words of a text, such as "van gogh", between which the space was left out."""
+        places = range(_SHORTEST_PART, len(word) - _SHORTEST_PART + 1)
+        uses = {at: self.lookup.count([word[:at], word[at:]]) for at in places}
+        at = max(uses, key=uses.__getitem__)
+        return f"{word[:at]} {word[at:]}" if uses[at] else None
 
     def _is_stranger(self, word: str) -> bool:
         """Whether it is a name that the collection has neither as it is nor spelt otherwise."""
@@ -102,4 +113,4 @@ class Speller:
 def _cased_like(typed: str, word: str) -> str:
     if typed.isupper():
         return word.upper()
-    return word.capitalize() if typed[0].isupper() else word
+    return capwords(word) if typed[0].isupper() else word

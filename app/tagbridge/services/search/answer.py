@@ -37,10 +37,10 @@ def matching_pks(
     """The row keys of all matches, oldest first, and the search's warnings.
 
     Only with `paged` do `sort`, `limit` and `offset` choose among the matches. With `group_by`,
-    the matches are the first result of each group.
+    they choose groups, and each brings all its matches.
     """
     with executed(context, collection, request, None) as outcome:
-        if paged:
-            return outcome.pks(outcome.page()), outcome.warnings
-        places = outcome.first(outcome.total) if outcome.grouping else np.arange(outcome.total)
-        return sorted(outcome.pks(places)), outcome.warnings
+        if not paged:
+            return sorted(outcome.pks(np.arange(len(outcome.ranking.rows)))), outcome.warnings
+        page, groups = outcome.page(), outcome.groups
+        return outcome.pks(page if groups is None else groups.members(page)), outcome.warnings

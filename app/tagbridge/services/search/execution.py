@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ from tagbridge.errors import ConflictError, InvalidInputError
 from tagbridge.fields import conditions
 from tagbridge.schemas.search import SearchRequest
 from tagbridge.search.fields.access import Fields
+from tagbridge.search.fields.field import Field
 from tagbridge.search.fields.grouping import Groups
 from tagbridge.search.fields.matching import unread_warning
 from tagbridge.search.fields.selection import Selection, unknown_keys
@@ -24,7 +26,7 @@ from tagbridge.search.query import example_vectors, parsing, region
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.example_vectors import ExampleVector
-from tagbridge.search.query.model import NARROW_IT, Example, Query, Ranking
+from tagbridge.search.query.model import Example, Query, Ranking
 from tagbridge.search.rankers import Ranker
 from tagbridge.search.scoring import filtering, ordering
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher
@@ -61,6 +63,8 @@ class Outcome:
     fields: Fields
     selection: Selection
     grouping: Grouping | None
+    ranked_with: Callable[[Selection], Ranking]
+    """What the same search finds under other conditions on metadata."""
 
     @property
     def index(self) -> Index:
@@ -74,12 +78,23 @@ class Outcome:
     def total(self) -> int:
         return len(self.ranking.rows if self.groups is None else self.groups)
 
+    def without_filters_on(self, field: Field) -> tuple[Ranking, Groups | None]:
+        """The matches if `filter` said nothing about the field."""
+        kept = [
+            text
+            for text, condition in zip(self.request.filter, self.selection.required, strict=True)
+            if condition not in self.selection.on(field)
+        ]
+        wider = self.request.model_copy(update={"filter": kept})
+        ranking = self.ranked_with(Selection.of(self.fields, wider))
+        grouping = _grouping(self.connection, self.fields, wider, ranking)
+        return ranking, grouping.groups if grouping else None
+
     def page(self) -> Rows:
         """The places in `ranking` of the results that `sort`, `offset` and `limit` choose."""
-        return self.first(self.request.offset + self.request.limit)[self.request.offset :]
-
-    def first(self, count: int) -> Rows:
-        return ordering.first(self.fields, self.ranking, self.groups, _sort(self.request), count)
+        sort, start = _sort(self.request), self.request.offset
+        end = start + self.request.limit
+        return ordering.first(self.fields, self.ranking, self.groups, sort, end)[start:]
 
     def pks(self, places: Rows) -> list[int]:
         pks: list[int] = self.index.pks[self.ranking.rows[places]].tolist()
@@ -154,12 +169,11 @@ def executed(
         )
         fields, admission = Fields(connection, index, candidates.kind), restrictions.admission
         selection = Selection.of(fields, request)
-        passing = _passing(selection, matchers.tags, admission, request.tag)
+        carrying = _carrying(matchers.tags, admission, request.tag)
+        passing = partial(_passing, selection, carrying)
         matchers = filtering.without_named(matchers, words.excluded)
-        matchers, ranking = _ranked(query, ranker, restrictions, matchers, passing)
-        grouping = None
-        if key := (request.group_by or "").strip():
-            grouping = groups.by(connection, fields, key, ranking.rows)
+        ranked = _ranking(query, ranker, restrictions, matchers)
+        matchers, ranking = ranked(passing)
         warnings = [
             *ranking.warnings,
             *selection.warnings,
@@ -178,7 +192,8 @@ def executed(
             admission,
             fields,
             selection,
-            grouping,
+            _grouping(connection, fields, request, ranking),
+            lambda other: ranked(partial(_passing, other, carrying))[1],
         )
 
 
@@ -211,18 +226,26 @@ def _candidates(index: Index, request: SearchRequest, liked: Mapping[int, Exampl
     return Candidates(index, DOCUMENT if request.scope == "documents" else IMAGE, allowed)
 
 
-def _passing(
-    selection: Selection, tags: TagMatcher, admission: Admission, required: Sequence[str]
-) -> Passing:
-    if not (required := [tag for tag in required if tag.strip()]):
-        return selection.passing
-    carrying = filtering.carrying(tags, admission, required)
-    return lambda rows: selection.passing(rows) & carrying[rows]
+def _carrying(tags: TagMatcher, admission: Admission, required: Sequence[str]) -> Mask | None:
+    required = [tag for tag in required if tag.strip()]
+    return filtering.carrying(tags, admission, required) if required else None
 
 
-def _ranked(
-    query: Query, ranker: Ranker, restrictions: Restrictions, matchers: Matchers, passing: Passing
-) -> tuple[Matchers, Ranking]:
+def _passing(selection: Selection, carrying: Mask | None, rows: Rows) -> Mask:
+    passing = selection.passing(rows)
+    return passing if carrying is None else passing & carrying[rows]
+
+
+def _grouping(
+    connection: Connection, fields: Fields, request: SearchRequest, ranking: Ranking
+) -> Grouping | None:
+    key = (request.group_by or "").strip()
+    return groups.by(connection, fields, key, ranking.rows) if key else None
+
+
+def _ranking(
+    query: Query, ranker: Ranker, restrictions: Restrictions, matchers: Matchers
+) -> Callable[[Passing], tuple[Matchers, Ranking]]:
     """Filters only take results away, so that a facet's count is what choosing it gives.
 
     They come before the ranking where that cannot change what matches, and where the collection
@@ -239,16 +262,20 @@ def _ranked(
         ranking = filtering.without_visible(among, query.words.excluded, ranking)
         return among, ranking.with_warnings(refusals)
 
-    whole = None
-    if query.cutoff or query.words.excluded:
-        whole = among, ranking = rank(matchers)
-        if not any(warning.endswith(NARROW_IT) for warning in ranking.warnings):
-            keep = passing(ranking.rows)
-            return whole if keep.all() else (among, ranking.where(keep))
-    rows = np.flatnonzero(matchers.candidates.allowed)
-    if (keep := passing(rows)).all():
-        return whole or rank(matchers)
-    return rank(matchers.among(matchers.candidates.index.mask(rows[keep])))
+    whole = cache(partial(rank, matchers))
+
+    def ranked(passing: Passing) -> tuple[Matchers, Ranking]:
+        if query.cutoff or query.words.excluded:
+            among, ranking = whole()
+            if ranking.is_complete:
+                keep = passing(ranking.rows)
+                return among, ranking if keep.all() else ranking.where(keep)
+        rows = np.flatnonzero(matchers.candidates.allowed)
+        if (keep := passing(rows)).all():
+            return whole()
+        return rank(matchers.among(matchers.candidates.index.mask(rows[keep])))
+
+    return ranked
 
 
 def _sort(request: SearchRequest) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from tagbridge.db import items
 from tagbridge.schemas.search import (
@@ -28,16 +28,23 @@ from tagbridge.services.search.execution import Outcome
 from tagbridge_models.embedding import Box
 
 
+class _Alternatives(NamedTuple):
+    values: list[ValueCount]
+    complete: bool
+
+
 def build(presenter: Presenter, outcome: Outcome) -> SearchReply:
     presenter = replace(presenter, language=outcome.request.lang)
+    alternatives = _alternatives(outcome)
     return SearchReply(
         scenario=_scenario(outcome.request, outcome.query.examples),
         ranker=outcome.ranker,
         query_tags=[word.text for word in outcome.query.all_words],
         corrected=outcome.corrected,
         total=outcome.total,
+        complete=outcome.ranking.is_complete and all(one.complete for one in alternatives.values()),
         results=_results(presenter, outcome),
-        facets=_facets(outcome),
+        facets=_facets(outcome, {key: one.values for key, one in alternatives.items()}),
         warnings=list(dict.fromkeys(outcome.warnings)),
     )
 
@@ -48,7 +55,7 @@ def _scenario(request: SearchRequest, examples: Sequence[Example]) -> Literal[1,
     return 2 if request.scope in ("tagged", "documents") else 3
 
 
-def _facets(outcome: Outcome) -> Facets:
+def _facets(outcome: Outcome, alternatives: dict[str, list[ValueCount]]) -> Facets:
     request, tags, rows = outcome.request, outcome.matchers.tags, outcome.ranking.rows
     label = tags.expansion.thesaurus.label
     return Facets(
@@ -57,13 +64,29 @@ def _facets(outcome: Outcome) -> Facets:
             for tag, count in tag_facets.count(tags, outcome.admission, rows, outcome.groups)
         ],
         metadata={key: _values(outcome, key) for key in request.facets if key.strip()},
+        alternatives=alternatives,
     )
 
 
 def _values(outcome: Outcome, key: str) -> list[ValueCount]:
     field = outcome.fields.get(key)
     tally, chosen = facets.Tally.of(field, outcome.ranking.rows), outcome.selection.on(field)
-    counted = facets.count(tally, outcome.groups, chosen, outcome.request.facet_limit)
+    return _listed(facets.count(tally, outcome.groups, chosen, outcome.request.facet_limit))
+
+
+def _alternatives(outcome: Outcome) -> dict[str, _Alternatives]:
+    request, found = outcome.request, {}
+    for key in dict.fromkeys(request.facets if request.alternatives else ()):
+        if key.strip() and outcome.selection.on(field := outcome.fields.get(key)):
+            ranking, groups = outcome.without_filters_on(field)
+            counted = facets.count(
+                facets.Tally.of(field, ranking.rows), groups, (), request.facet_limit
+            )
+            found[key] = _Alternatives(_listed(counted), ranking.is_complete)
+    return found
+
+
+def _listed(counted: Sequence[facets.Counted]) -> list[ValueCount]:
     return [ValueCount(value=value, count=count, label=label) for value, count, label in counted]
 
 
