@@ -44,44 +44,6 @@ export function shortcuts(actions) {
   };
 }
 
-/** Ignores calls while an earlier one is still at work, so that nothing is sent twice. */
-export function oneAtATime(action) {
-  let busy = false;
-  return async (...values) => {
-    if (busy) return;
-    busy = true;
-    try {
-      await action(...values);
-    } finally {
-      busy = false;
-    }
-  };
-}
-
-const DOUBLE_CLICK = { ms: 500, pixels: 8 };
-
-/**
- * Drops the second click of a double click inside `element`. The first may have put something new
- * under the pointer, which the user has not seen yet.
- */
-export function singleClicks(element) {
-  let first = null;
-  const check = (click) => {
-    if (!click.detail) return; // A key pressed the button.
-    const isSecond =
-      first &&
-      click.timeStamp - first.timeStamp < DOUBLE_CLICK.ms &&
-      Math.hypot(click.clientX - first.clientX, click.clientY - first.clientY) < DOUBLE_CLICK.pixels;
-    if (isSecond) {
-      click.preventDefault();
-      click.stopPropagation();
-    } else {
-      first = click;
-    }
-  };
-  element.addEventListener("click", check, { capture: true });
-}
-
 export function download(blob, name) {
   const url = URL.createObjectURL(blob);
   h("a", { href: url, download: name }).click();

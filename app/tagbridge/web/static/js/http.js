@@ -45,8 +45,8 @@ export class Http {
   }
 
   /** One attempt. The body is `json`, the multipart fields in `form`, or `body` as it is. */
-  async send(method, path, { query, json, form, body, ifMatch, signal, onProgress } = {}) {
-    const headers = new Headers(ifMatch ? { "If-Match": ifMatch } : {});
+  async send(method, path, { query, json, form, body, headers: given, signal, onProgress } = {}) {
+    const headers = new Headers(given);
     if (this.keys.current) headers.set("Authorization", `Bearer ${asBytes(this.keys.current)}`);
     if (json) body = new Blob([JSON.stringify(json)], { type: "application/json" });
     if (form) {

@@ -10,6 +10,7 @@ export function currentParams() {
 export function linkTo(state = {}) {
   return changed(new URLSearchParams(), {
     collection: currentParams().get("collection"),
+    as: currentParams().get("as"),
     ...state,
   });
 }

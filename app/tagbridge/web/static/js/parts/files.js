@@ -38,7 +38,7 @@ export function acceptFiles(target) {
 /** A click handler that opens the file chooser. `attributes` are those of a file input. */
 export function chooseFiles(attributes, take) {
   return () => {
-    const onchange = () => take([...input.files].map(named).filter(isVisible));
+    const onchange = () => take([...input.files].map(named));
     const input = h("input", { type: "file", ...attributes, onchange });
     input.click();
   };
@@ -52,7 +52,6 @@ export function keepPicture(pictures, file) {
 }
 
 const named = (file) => ({ file, name: file.webkitRelativePath || file.name });
-const isVisible = ({ file }) => !/^\.|^(thumbs\.db|desktop\.ini)$/i.test(file.name);
 
 async function dropped(transfer) {
   const found = [...transfer.items]
@@ -61,7 +60,7 @@ async function dropped(transfer) {
       const entry = item.webkitGetAsEntry();
       return entry?.isDirectory ? walk(entry) : named(item.getAsFile());
     });
-  return (await Promise.all(found)).flat().filter(isVisible);
+  return (await Promise.all(found)).flat();
 }
 
 async function walk(entry) {

@@ -1,0 +1,128 @@
+// What a read key, or a visitor without a key, sees of the collection.
+
+/** @import { Schemas } from "../api/types" */
+/** @import { Send } from "../state/changes.js" */
+
+import { count, number } from "../../js/format.js";
+import { go, linkTo } from "../../js/router.js";
+import { refusal, root } from "../api/client.js";
+import { useFields } from "../search/fields.js";
+import { useData, useRoute } from "../state/data.js";
+import { draft } from "../state/drafts.js";
+import { usePlace } from "../state/place.js";
+import { button, checkBox, field, Fold, split, textArea, textBox } from "../ui/controls.js";
+import { Form } from "../ui/forms.js";
+import { h } from "../ui/h.js";
+import { heading, loaded } from "../ui/layout.js";
+
+/** What is hidden until `hidden_fields` is given. */
+const POSITION = ["latitude", "longitude"];
+
+/** @typedef {NonNullable<Schemas["CollectionChange"]["public"]>} View */
+/** @typedef {{ filter?: string, bar?: string, hidden?: string[], open?: boolean }} Typed */
+
+/**
+ * @param {View} next
+ * @param {View} earlier
+ * @returns {Send}
+ */
+const publish = (next, earlier) => async (api) => {
+  await api.send("PUT C", { json: { public: next } });
+  return { said: "Saved the public view.", undo: publish(earlier, next) };
+};
+
+export function PublicViewScreen() {
+  const { collection, params } = usePlace();
+  const described = useRoute("GET C");
+  const needsKey = useRoute("GET /v1/me", {}, "nothing").data?.needs_key;
+  /** @type {View} */
+  const stored = collection.public ?? {};
+  const [kept, keep] = draft("public view", /** @type {Typed} */ ({}));
+  // An audit's result arrives in the URL.
+  const typed = { ...(params.has("min_confidence") && { bar: params.get("min_confidence") ?? "" }), ...kept };
+  const hidden = typed.hidden ?? stored.hidden_fields ?? POSITION;
+  const discard = () => {
+    keep(undefined);
+    go(linkTo({ view: "publish" }), { replace: true });
+  };
+  /** @type {Send} */
+  const send = (api) => {
+    const bar = typed.bar?.trim().replace(",", ".");
+    if (bar && !(Number(bar) >= 0 && Number(bar) <= 1)) throw refusal("The confidence is a number from 0 to 1, such as 0.8.");
+    const next = {
+      filter: typed.filter === undefined ? undefined : split(typed.filter, "\n"),
+      min_confidence: bar === undefined ? undefined : bar ? Number(bar) : null,
+      hidden_fields: typed.hidden,
+      open: typed.open,
+    };
+    return publish(next, stored)(api);
+  };
+  const isEdited = Object.keys(typed).length > 0;
+  const beside = isEdited && [button("Discard changes", discard), h("span.muted", "Unsaved changes")];
+  return [
+    h(Status, { isOpen: Boolean(stored.open), needsKey }),
+    h(
+      Form,
+      { action: "Save", send, beside, onDone: discard, shownIn: described },
+      field(
+        "Show only pictures that pass these rules",
+        textArea(typed.filter ?? stored.filter?.join("\n") ?? "", (filter) => keep({ ...kept, filter }), 3),
+        "One on each line, such as Is Public Domain=True or year<=1925. Any rule hides the documents.",
+      ),
+      h(
+        "div.narrow",
+        field(
+          "Show machine tags from this confidence on",
+          textBox(typed.bar ?? String(stored.min_confidence ?? ""), (bar) => keep({ ...kept, bar }), { placeholder: "All" }),
+          "From 0 to 1. An audit, under Teach, finds the value for the precision that you want.",
+        ),
+      ),
+      h(Fold, {
+        title: `Hidden fields: ${hidden.join(", ") || "none"}`,
+        content: () => h(HiddenFields, { hidden, onChange: (next) => keep({ ...kept, hidden: next }) }),
+      }),
+      checkBox("Open: anyone may see this view without a key", typed.open ?? stored.open ?? false, (open) => keep({ ...kept, open })),
+    ),
+  ];
+}
+
+/** @param {{ isOpen: boolean, needsKey?: boolean }} props */
+function Status({ isOpen, needsKey }) {
+  const { collection } = usePlace();
+  const seen = useData(["seen by visitors"], (api) => api.of(api.collection, true).json("GET C"), "changes");
+  const address = new URL(linkTo({ collection: collection.name }), root).href;
+  const who = isOpen ? "Anyone sees" : "A read key sees";
+  return h(
+    "section.card.stack",
+    loaded(seen, ({ counts }) =>
+      heading(`${who} ${number(counts.images)} of ${count(collection.counts.images, "picture")}.`, isOpen && ["The address is ", h("a", { href: address }, address)]),
+    ),
+    needsKey === false &&
+      h("p.note", "This server has no key, so whoever reaches it may see and change everything. ", h("a", { href: linkTo({ view: "keys" }) }, "Create a key"), " before you publish."),
+    h("div", h("a.button", { href: linkTo({ as: "visitor" }) }, "Preview as a visitor")),
+  );
+}
+
+/** @param {{ hidden: string[], onChange: (hidden: string[]) => void }} props */
+function HiddenFields({ hidden, onChange }) {
+  const [other, setOther] = draft("field to hide", "");
+  const isHidden = (/** @type {string} */ key) => hidden.some((one) => one.toLowerCase() === key.toLowerCase());
+  function hideOther() {
+    if (other.trim() && !isHidden(other.trim())) onChange([...hidden, other.trim()]);
+    setOther(undefined);
+  }
+  return loaded(useFields(), (fields) => {
+    const known = fields.map(({ key }) => key).toSorted((a, b) => a.localeCompare(b));
+    const unknown = hidden.filter((one) => !known.some((key) => key.toLowerCase() === one.toLowerCase()));
+    const boxes = [...known, ...unknown].map((key) =>
+      checkBox(key, isHidden(key), (checked) =>
+        onChange(checked ? [...hidden, key] : hidden.filter((one) => one.toLowerCase() !== key.toLowerCase())),
+      ),
+    );
+    return h(
+      "div.stack",
+      h("div.columns", { role: "group", "aria-label": "Hidden fields" }, boxes),
+      h("div.inline", field("Another field", textBox(other, setOther)), button("Hide it", hideOther)),
+    );
+  });
+}
