@@ -19,6 +19,11 @@ _SWAGGER_FILES = StaticFiles(packages=[("fastapi_swagger", "resources")])
 _TYPES = mimetypes.MimeTypes()
 _TYPES.add_type("text/javascript", ".js")
 
+_REFERENCE_HEAD = (
+    '<link rel="stylesheet" href="static/css/reference.css">'
+    '<script type="module" src="static/app/reference.js"></script>'
+)
+
 # With this policy the browser contacts no other host, whatever a script asks for.
 _SAME_HOST_ONLY = (
     "default-src 'none'",
@@ -56,6 +61,7 @@ async def reference() -> Response:
         swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
     )
     html = bytes(generated.body).decode().replace("<html>", '<html lang="en">')
+    html = html.replace("</head>", f"{_REFERENCE_HEAD}</head>")
     # The policy allows the one inline script, which starts Swagger UI, by its hash. It cannot
     # require Trusted Types, because Swagger UI turns the routes' Markdown descriptions into HTML.
     script = html.partition("<script>")[2].partition("</script>")[0]
