@@ -25,7 +25,11 @@ const CLUTTER = /^\.|^(thumbs\.db|desktop\.ini)$/i;
  */
 export function parcelsOf(files, isPreview) {
   const byFolder = Map.groupBy(files, ({ name }) => name.slice(0, name.indexOf("/") + 1));
-  const loose = (byFolder.get("") ?? []).map((one) => ({ kind: kindOf(one), name: one.name, files: [one] }));
+  const loose = (byFolder.get("") ?? []).map((one) => ({
+    kind: kindOf(one),
+    name: one.name,
+    files: [one],
+  }));
   /** @type {Parcel[]} */
   const folders = [...byFolder]
     .filter(([prefix]) => prefix)
@@ -41,7 +45,11 @@ export function parcelsOf(files, isPreview) {
   // Only an import pairs sidecars with pictures. A name of its own keeps it apart from other drops.
   const name = `files of ${new Date().toISOString()}`;
   const others = loose.filter(({ kind }) => kind !== "picture");
-  return [{ kind: "folder", name, files: pictures.flatMap((one) => one.files) }, ...others, ...folders];
+  return [
+    { kind: "folder", name, files: pictures.flatMap((one) => one.files) },
+    ...others,
+    ...folders,
+  ];
 }
 
 /**

@@ -17,7 +17,15 @@ const ATTEMPTS = 5;
 const RETRY_MS = 2_000;
 const REFRESH_MS = 1_500;
 
-const DEFAULTS = { id_column: "", tags_column: "", source: "", keywords: true, keep_original: true, sync: false, dry_run: false };
+const DEFAULTS = {
+  id_column: "",
+  tags_column: "",
+  source: "",
+  keywords: true,
+  keep_original: true,
+  sync: false,
+  dry_run: false,
+};
 
 /**
  * @typedef {object} Progress
@@ -54,7 +62,13 @@ export function add(files) {
   /** @type {Entry[]} */
   const added = parcelsOf(files, options.dry_run).map((parcel) => {
     counter += 1;
-    return { ...parcel, number: counter, api, options, state: parcel.kind === "clutter" ? "done" : "waiting" };
+    return {
+      ...parcel,
+      number: counter,
+      api,
+      options,
+      state: parcel.kind === "clutter" ? "done" : "waiting",
+    };
   });
   entries = [...entries, ...added];
   enqueue(added);
@@ -72,7 +86,13 @@ export function resend(again, changes = {}) {
   for (const entry of idle) {
     const columns = entry.state === "failed" && { id_column, tags_column };
     const options = { ...entry.options, ...columns, ...changes.options };
-    Object.assign(entry, changes, { options, state: "waiting", problem: undefined, job: undefined, sent: undefined });
+    Object.assign(entry, changes, {
+      options,
+      state: "waiting",
+      problem: undefined,
+      job: undefined,
+      sent: undefined,
+    });
   }
   enqueue(idle);
 }
@@ -86,7 +106,8 @@ export function drop(isUnwanted) {
 /** @param {Entry[]} added */
 function enqueue(added) {
   redraw();
-  const of = (/** @type {Entry["kind"][]} */ ...kinds) => added.filter(({ kind }) => kinds.includes(kind));
+  const of = (/** @type {Entry["kind"][]} */ ...kinds) =>
+    added.filter(({ kind }) => kinds.includes(kind));
   const sendAll = async () => {
     const pictures = of("picture").values();
     await Promise.all(Array.from({ length: AT_ONCE }, () => sendEach(pictures)));
@@ -124,7 +145,12 @@ async function sendEach(some) {
 /** @param {Entry} entry */
 async function upload(entry) {
   const { api, name, options, replace = false } = entry;
-  const form = { file: entry.files[0]?.file, id: name, keywords: options.keywords, keep_original: options.keep_original };
+  const form = {
+    file: entry.files[0]?.file,
+    id: name,
+    keywords: options.keywords,
+    keep_original: options.keep_original,
+  };
   const send = (/** @type {boolean} */ wait) =>
     patiently(() => api.send("POST C/images", { query: { wait, replace }, form }));
   // Without the model, it is stored now and tagged by a job later.
@@ -135,7 +161,8 @@ async function upload(entry) {
   const isNew = response.status === 201 || (response.status === 202 && event !== null && !replace);
   const stored = { image: await response.json(), isNew, event };
   // The picture is stored, whether or not this question is answered.
-  const groups = isNew && (await api.json("GET C/duplicates", { query: { id: name } }).catch(() => null));
+  const groups =
+    isNew && (await api.json("GET C/duplicates", { query: { id: name } }).catch(() => null));
   const oldest = groups ? groups.items[0]?.ids[0] : undefined;
   entry.stored = { ...stored, copyOf: oldest === name ? undefined : oldest };
 }
@@ -144,7 +171,11 @@ async function upload(entry) {
 async function runImport(entry) {
   const { keep_original: _, ...options } = entry.options;
   const isFolder = entry.kind === "folder";
-  const form = { ...options, as_folder: isFolder, file: isFolder ? await pack(entry) : entry.files[0]?.file };
+  const form = {
+    ...options,
+    as_folder: isFolder,
+    file: isFolder ? await pack(entry) : entry.files[0]?.file,
+  };
   /** @type {(done: number, total: number) => void} */
   const onProgress = (done, total) => update(entry, { sent: { done, total } });
   const started = await patiently(() => entry.api.json("POST C/imports", { form, onProgress }));
@@ -165,7 +196,8 @@ async function patiently(request) {
       return await request();
     } catch (error) {
       const problem = asProblem(error);
-      if (attempt === ATTEMPTS || !mayPass(problem) || problem.kind === "model-unavailable") throw problem;
+      if (attempt === ATTEMPTS || !mayPass(problem) || problem.kind === "model-unavailable")
+        throw problem;
       await pause(RETRY_MS * attempt);
     }
   }

@@ -19,19 +19,35 @@ const ROWS_SHOWN = 100;
 export function Report() {
   const { name } = usePlace().collection;
   const own = entries.filter(({ api }) => api.collection === name);
-  const inState = (/** @type {Entry["state"][]} */ ...states) => own.filter(({ state }) => states.includes(state));
+  const inState = (/** @type {Entry["state"][]} */ ...states) =>
+    own.filter(({ state }) => states.includes(state));
   const [failed, done] = [inState("failed"), inState("done", "undone").reverse()];
   const ended = failed.length + done.length;
-  const isTelling = (/** @type {Entry} */ { kind, stored }) => kind !== "picture" || Boolean(stored?.copyOf);
+  const isTelling = (/** @type {Entry} */ { kind, stored }) =>
+    kind !== "picture" || Boolean(stored?.copyOf);
   const plain = done.filter((entry) => !isTelling(entry));
-  const shown = [...inState("sending"), ...failed, ...done.filter(isTelling), ...plain.slice(0, ROWS_SHOWN)];
+  const shown = [
+    ...inState("sending"),
+    ...failed,
+    ...done.filter(isTelling),
+    ...plain.slice(0, ROWS_SHOWN),
+  ];
   const stop = () => drop((entry) => entry.state === "waiting" && own.includes(entry));
   return h(
     "section.stack",
     own.some((entry) => isOpen(entry) && entry.kind === "picture") &&
-      progress("Adding", { done: ended, total: own.length, note: `${number(ended)} of ${count(own.length, "file")}`, cancel: stop }),
+      progress("Adding", {
+        done: ended,
+        total: own.length,
+        note: `${number(ended)} of ${count(own.length, "file")}`,
+        cancel: stop,
+      }),
     h("div.actions", { role: "status" }, ended > 0 && !own.some(isOpen) && summary(own)),
-    h("ul.uploads", { "aria-label": "Files" }, shown.map((entry) => h(Row, { key: entry.number, entry }))),
+    h(
+      "ul.uploads",
+      { "aria-label": "Files" },
+      shown.map((entry) => h(Row, { key: entry.number, entry })),
+    ),
   );
 }
 
@@ -39,7 +55,14 @@ export function Report() {
 function summary(all) {
   const failed = all.filter(({ state }) => state === "failed");
   const done = all.filter(({ state, options }) => state === "done" && !options.dry_run);
-  const totals = { added: 0, copies: 0, updated: 0, unchanged: 0, leftOut: 0, failed: failed.length };
+  const totals = {
+    added: 0,
+    copies: 0,
+    updated: 0,
+    unchanged: 0,
+    leftOut: 0,
+    failed: failed.length,
+  };
   for (const { kind, stored, job } of done) {
     const result = job && !isUnfinished(job) && importResult(job);
     if (result) {
@@ -56,7 +79,8 @@ function summary(all) {
   if (!(done.length || failed.length)) return null;
   const facts = [
     `${count(totals.added, "new picture")} added`,
-    totals.copies && `${number(totals.copies)} ${totals.copies === 1 ? "copy" : "copies"} of a stored one`,
+    totals.copies &&
+      `${number(totals.copies)} ${totals.copies === 1 ? "copy" : "copies"} of a stored one`,
     totals.updated && `${number(totals.updated)} updated`,
     totals.unchanged && `${number(totals.unchanged)} there already`,
     totals.leftOut && `${number(totals.leftOut)} left out`,
@@ -65,9 +89,14 @@ function summary(all) {
   const uploads = done.filter(({ stored }) => stored?.event);
   return [
     h("strong", `${facts.filter(Boolean).join(", ")}.`),
-    totals.added + totals.copies > 0 && h("a", { href: linkTo({ sort: "-created_at" }) }, "See the newest pictures"),
+    totals.added + totals.copies > 0 &&
+      h("a", { href: linkTo({ sort: "-created_at" }) }, "See the newest pictures"),
     uploads.length > 0 &&
-      button(`Undo ${count(uploads.length, "upload")}`, () => change("undo uploads", (api) => undo(api, uploads)), "quiet"),
+      button(
+        `Undo ${count(uploads.length, "upload")}`,
+        () => change("undo uploads", (api) => undo(api, uploads)),
+        "quiet",
+      ),
     failed.length > 1 && button("Try all again", () => resend(failed), "quiet"),
   ];
 }
@@ -88,5 +117,8 @@ async function undo(api, uploads) {
     }
   }
   if (!refusals.length) return { said: "Undone." };
-  return { said: `${count(refusals.length, "upload")} stayed, such as ${refusals[0]}`, stays: true };
+  return {
+    said: `${count(refusals.length, "upload")} stayed, such as ${refusals[0]}`,
+    stays: true,
+  };
 }

@@ -28,25 +28,44 @@ export function Row({ entry }) {
   const { name, state, job, stored, sent, kind } = entry;
   /** @type {(mark: Child, ...content: Child[]) => ReturnType<typeof h>} */
   const row = (mark, ...content) =>
-    h("li", { class: state }, h("span.thumb.holder", mark), h("div", h("strong", name), ...content));
+    h(
+      "li",
+      { class: state },
+      h("span.thumb.holder", mark),
+      h("div", h("strong", name), ...content),
+    );
   if (state === "failed") return row("!", failure(entry));
   if (state === "undone") return row(icon("undo"), h("p.muted", "Undone."));
   if (kind === "clutter") return row("–", h("p.muted", "Left out: it is a hidden or system file."));
   if (state === "sending") {
     const note = sent && megabytes(sent.done, sent.total);
-    return row(null, job ? jobProgress(job) : progress(sent || kind !== "folder" ? "Sending" : "Reading", { ...sent, note }));
+    return row(
+      null,
+      job
+        ? jobProgress(job)
+        : progress(sent || kind !== "folder" ? "Sending" : "Reading", { ...sent, note }),
+    );
   }
   if (job) return row(entry.options.dry_run ? "?" : icon("check"), h(Imported, { entry, job }));
   if (!stored) return null;
   const { image, copyOf, event } = stored;
-  const tags = image.status === "pending" ? "Stored, and waiting to be tagged" : image.tags.map(({ tag }) => tag).join(", ");
+  const tags =
+    image.status === "pending"
+      ? "Stored, and waiting to be tagged"
+      : image.tags.map(({ tag }) => tag).join(", ");
   return h(
     "li",
     h("span.thumb.holder", h(Frame, { picture: image, size: "thumbnail" })),
     h(
       "div",
       h("a.plain", { href: linkTo({ image: image.id }) }, h("strong", name)),
-      copyOf && h("p", "Stored, but it is a copy of ", h("a", { href: linkTo({ image: copyOf }) }, copyOf), "."),
+      copyOf &&
+        h(
+          "p",
+          "Stored, but it is a copy of ",
+          h("a", { href: linkTo({ image: copyOf }) }, copyOf),
+          ".",
+        ),
       !event && h("p", "It was there already."),
       h("p.muted", tags),
       image.warnings?.map((warning) => h("p", warning)),
@@ -70,20 +89,28 @@ function failure(entry) {
   return [
     h("p.error", problem?.message),
     job && !isUnfinished(job) && h(JobReport, { job }),
-    h("div.actions", button("Try again", () => resend([entry]))),
+    h(
+      "div.actions",
+      button("Try again", () => resend([entry])),
+    ),
   ];
 }
 
 /** @param {{ entry: Entry, job: Job }} props */
 function Imported({ entry, job }) {
-  const undoing = useJobs().data?.items.find(({ result }) => result && "undone" in result && result.job === job.id);
+  const undoing = useJobs().data?.items.find(
+    ({ result }) => result && "undone" in result && result.job === job.id,
+  );
   const result = importResult(job);
   if (!result) return null;
   if (undoing) return [h("p.muted", "Undone."), h(JobReport, { job: undoing })];
   const { dry_run: isPreview, sync } = entry.options;
-  const lapsed = result.images.missing + result.no_longer_stated.tags + result.no_longer_stated.fields;
-  const run = (/** @type {Partial<Entry["options"]>} */ options) => () => resend([entry], { options });
-  const catalogues = entry.kind === "folder" && !isPreview ? cataloguesIn(entry).slice(0, CATALOGUES_OFFERED) : [];
+  const lapsed =
+    result.images.missing + result.no_longer_stated.tags + result.no_longer_stated.fields;
+  const run = (/** @type {Partial<Entry["options"]>} */ options) => () =>
+    resend([entry], { options });
+  const catalogues =
+    entry.kind === "folder" && !isPreview ? cataloguesIn(entry).slice(0, CATALOGUES_OFFERED) : [];
   const offers = catalogues.map((one) =>
     button(`Read ${one.name} as a catalogue`, () => {
       guardClick();
@@ -91,7 +118,8 @@ function Imported({ entry, job }) {
     }),
   );
   return [
-    isPreview && h("p", `Nothing has changed yet. This is what ${sync ? "the sync" : "the import"} will do:`),
+    isPreview &&
+      h("p", `Nothing has changed yet. This is what ${sync ? "the sync" : "the import"} will do:`),
     h("p.muted", importFacts(result)),
     h(JobReport, { job }),
     h(
@@ -105,7 +133,14 @@ function Imported({ entry, job }) {
 }
 
 /** @param {ImportResult} result */
-export function importFacts({ images, rows, withdrawn, catalogues, documents, ignored_files: ignored }) {
+export function importFacts({
+  images,
+  rows,
+  withdrawn,
+  catalogues,
+  documents,
+  ignored_files: ignored,
+}) {
   const added = images.added - images.duplicates;
   const facts = [
     added && `${count(added, "picture")} added`,

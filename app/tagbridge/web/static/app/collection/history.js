@@ -5,8 +5,8 @@
 import { date, text } from "../../js/format.js";
 import { linkTo } from "../../js/router.js";
 import { change, undoEvent } from "../state/changes.js";
-import { button } from "../ui/controls.js";
 import { useRoute } from "../state/data.js";
+import { button } from "../ui/controls.js";
 import { h } from "../ui/h.js";
 import { loaded } from "../ui/layout.js";
 import { More } from "./more.js";
@@ -16,7 +16,16 @@ const FIELDS_NAMED = 4;
 const LONGEST_VALUE = 80;
 
 /** @type {Record<string, string>} */
-const ACTIONS = { add: "Added", edit: "Edited", move: "Moved", replace: "Replaced", mark: "Marked", remove: "Removed by a sync", undo: "Undo", delete: "Deleted" };
+const ACTIONS = {
+  add: "Added",
+  edit: "Edited",
+  move: "Moved",
+  replace: "Replaced",
+  mark: "Marked",
+  remove: "Removed by a sync",
+  undo: "Undo",
+  delete: "Deleted",
+};
 
 /** @typedef {{ id?: string, tags?: string[], rejected_tags?: string[], category?: string | null, metadata?: Record<string, unknown>, missing?: boolean, sha256?: string }} Side */
 
@@ -36,7 +45,10 @@ export function History({ id, cursor }) {
       h(
         "div",
         h("strong", ACTIONS[event.action] ?? event.action),
-        !id && [" ", event.after ? h("a", { href: linkTo({ image: event.item }) }, event.item) : event.item],
+        !id && [
+          " ",
+          event.after ? h("a", { href: linkTo({ image: event.item }) }, event.item) : event.item,
+        ],
         h("span.muted", ` · ${event.actor} · ${date(event.at)}`),
         differences(event).map((line) => h("p", line)),
       ),
@@ -46,8 +58,11 @@ export function History({ id, cursor }) {
   return loaded(page, ({ items, next_cursor: next }) =>
     h(
       "div",
-      items.length ? h("ol.events", { "aria-label": "Changes" }, items.map(row)) : h("p.muted", "Nothing has been changed yet."),
-      next && h(More, { label: "Show earlier changes", content: () => h(History, { id, cursor: next }) }),
+      items.length
+        ? h("ol.events", { "aria-label": "Changes" }, items.map(row))
+        : h("p.muted", "Nothing has been changed yet."),
+      next &&
+        h(More, { label: "Show earlier changes", content: () => h(History, { id, cursor: next }) }),
     ),
   );
 }
@@ -63,7 +78,9 @@ function differences(event) {
   };
   /** @type {(name: string, old: unknown, now: unknown) => string} */
   const step = (name, old, now) => `${name}: ${abridged(old)} → ${abridged(now)}`;
-  const fields = Object.entries(after.metadata ?? {}).map(([key, value]) => step(key, before.metadata?.[key], value));
+  const fields = Object.entries(after.metadata ?? {}).map(([key, value]) =>
+    step(key, before.metadata?.[key], value),
+  );
   return [
     only("Tagged", after.tags, before.tags),
     only("No longer tagged", before.tags, after.tags),

@@ -41,7 +41,8 @@ export function NewCollection({ onClose }) {
   async function send(api) {
     const name = text.trim();
     const created = await api.of(name).send("PUT C", { json: {} });
-    if (created.status !== 201) throw refusal(`There is a collection “${name}” already. Choose another name.`);
+    if (created.status !== 201)
+      throw refusal(`There is a collection “${name}” already. Choose another name.`);
     go(linkTo({ collection: name, view: "add" }));
     return undefined;
   }
@@ -62,7 +63,10 @@ const rename = (from, to) => async (api) => {
   await api.of(from).send("POST C/rename", { json: { name: to } });
   go(linkTo({ collection: to, view: "collection" }), { replace: true });
   // A new, empty `default` has taken that name.
-  return { said: `Renamed “${from}” to “${to}”.`, undo: from === "default" ? undefined : rename(to, from) };
+  return {
+    said: `Renamed “${from}” to “${to}”.`,
+    undo: from === "default" ? undefined : rename(to, from),
+  };
 };
 
 /** @param {{ onClose: () => void }} props */
@@ -91,7 +95,10 @@ function Delete({ onClose }) {
   return h(
     FormDialog,
     { title: "Delete this collection?", action: "Delete", danger: true, send, onClose },
-    h("p", `Its ${count(counts.images, "picture")}, with their tags, history and models, go for good. Files in an imported folder stay.`),
+    h(
+      "p",
+      `Its ${count(counts.images, "picture")}, with their tags, history and models, go for good. Files in an imported folder stay.`,
+    ),
     field(`Type “${name}” to confirm`, textBox(text, setText)),
   );
 }

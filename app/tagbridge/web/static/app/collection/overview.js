@@ -48,7 +48,9 @@ export function CollectionScreen() {
       may("write") && h("a", { href: linkTo({ view: "train" }) }, "Change it"),
     ),
     may("write") && [h(Export, {}), h(RecentWork, {}), h(Manage, { isForAll: !me?.collections })],
-    hasKeys && keys.current && h("p.muted", `Your key is “${me.name}”, with the role “${me.role}”.`),
+    hasKeys &&
+      keys.current &&
+      h("p.muted", `Your key is “${me.name}”, with the role “${me.role}”.`),
     h(
       "div.actions",
       h("a.button", { href: "docs" }, "API reference"),
@@ -67,7 +69,8 @@ function RecentWork() {
       "section",
       h("h2.label", "Recent work"),
       h("ul.jobs", jobs.slice(0, JOBS_SHOWN).map(jobRow)),
-      rest.length > 0 && h(Fold, { title: `${rest.length} earlier`, content: () => h("ul.jobs", rest.map(jobRow)) }),
+      rest.length > 0 &&
+        h(Fold, { title: `${rest.length} earlier`, content: () => h("ul.jobs", rest.map(jobRow)) }),
     )
   );
 }
@@ -84,5 +87,10 @@ function jobRow(job) {
     result && h("p.muted", importFacts(result)),
     !isUnfinished(job) && h(JobReport, { job, ifEmpty: "Nothing was left out." }),
   ];
-  return h("li", { key: job.id }, h(Fold, { title, isOpen: job.failed > 0, content }), h("p.error", job.error));
+  return h(
+    "li",
+    { key: job.id },
+    h(Fold, { title, isOpen: job.failed > 0, content }),
+    h("p.error", job.error),
+  );
 }

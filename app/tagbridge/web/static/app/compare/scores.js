@@ -26,7 +26,10 @@ const PARTS = {
   log_likelihood: ["Fit", "How well the picture fits the tag's model. Higher is better."],
   ct_log_likelihood: ["Colour and texture", "How well they fit the category. Higher is better."],
   sc_log_likelihood: ["Structure", "How well the borders between regions fit. Higher is better."],
-  colour_pair_log_likelihood: ["Colour pairs", "How usual its touching colours are there. Higher is better."],
+  colour_pair_log_likelihood: [
+    "Colour pairs",
+    "How usual its touching colours are there. Higher is better.",
+  ],
   ct_rank: ["Place by colour and texture", "1 is the best of all categories."],
   sc_rank: ["Place by structure", "1 is the best of all categories."],
 };
@@ -41,7 +44,10 @@ export function scores({ tags, categories }) {
   });
   return [
     tags.length
-      ? h("div", tags.map(({ tag, confidence, parts }) => score(tag, confidence, parts)))
+      ? h(
+          "div",
+          tags.map(({ tag, confidence, parts }) => score(tag, confidence, parts)),
+        )
       : h("p.muted", "No tag is likely enough."),
     kinds && h("div", h("h3.label", "Most like pictures of"), kinds),
   ];
@@ -55,7 +61,10 @@ export function scores({ tags, categories }) {
 function score(name, share, parts) {
   const rows = Object.entries(parts ?? {}).map(([key, value]) => {
     const [label, meaning] = PARTS[key] ?? [key.replaceAll("_", " "), ""];
-    return [h("dt", h("strong", label), " ", meaning), h("dd", value.toLocaleString("en", { maximumFractionDigits: 2 }))];
+    return [
+      h("dt", h("strong", label), " ", meaning),
+      h("dd", value.toLocaleString("en", { maximumFractionDigits: 2 })),
+    ];
   });
   return h("details.score", h("summary", h("span", name), meter(share)), h("dl", rows));
 }

@@ -26,21 +26,34 @@ const OFFERED = 18;
 
 export function CompareScreen() {
   const { params } = usePlace();
-  const take = (/** @type {NamedFile[]} */ files) => go(linkTo({ view: "compare", picture: tokenOfFirst(files) }));
+  const take = (/** @type {NamedFile[]} */ files) =>
+    go(linkTo({ view: "compare", picture: tokenOfFirst(files) }));
   useDrop({ hint: "Drop to compare the taggers on it", take });
   const [file, id] = [exampleOf(params), params.get("id")];
   return [
-    h("div.actions", button("Choose a file", chooseFiles({}, take)), h("p.muted", "Or drop or paste a picture.")),
+    h(
+      "div.actions",
+      button("Choose a file", chooseFiles({}, take)),
+      h("p.muted", "Or drop or paste a picture."),
+    ),
     file ? h(Comparison, { picture: file }) : id ? h(Stored, { id }) : h(Newest, {}),
   ];
 }
 
 function Newest() {
-  return loaded(useRoute("GET C/search", { query: { sort: "-created_at", limit: OFFERED } }, "changes"), ({ results }) => {
-    const images = results.filter((result) => result.kind === "image");
-    const tiles = images.map((image) => h(Tile, { key: image.id, image, href: linkTo({ view: "compare", id: image.id }) }));
-    return tiles.length > 0 && h("section", h("h2.label", "Or pick one of the newest"), h("ul.gallery.small", tiles));
-  });
+  return loaded(
+    useRoute("GET C/search", { query: { sort: "-created_at", limit: OFFERED } }, "changes"),
+    ({ results }) => {
+      const images = results.filter((result) => result.kind === "image");
+      const tiles = images.map((image) =>
+        h(Tile, { key: image.id, image, href: linkTo({ view: "compare", id: image.id }) }),
+      );
+      return (
+        tiles.length > 0 &&
+        h("section", h("h2.label", "Or pick one of the newest"), h("ul.gallery.small", tiles))
+      );
+    },
+  );
 }
 
 /** @param {{ id: string }} props */
@@ -53,14 +66,23 @@ function Comparison({ picture }) {
   const caption =
     picture instanceof File
       ? h("strong", picture.name)
-      : [h("a.plain", { href: linkTo({ image: picture.id }) }, h("strong", title(picture))), " ", byline(picture)];
+      : [
+          h("a.plain", { href: linkTo({ image: picture.id }) }, h("strong", title(picture))),
+          " ",
+          byline(picture),
+        ];
   return loaded(useModels(), ({ items }) => [
     h(
       "div.studies",
       h("figure", h("div.mat", h(Frame, { picture })), h("figcaption", caption)),
-      items.filter(({ ready }) => ready).map((model) => h(Segmentation, { key: model.name, picture, model })),
+      items
+        .filter(({ ready }) => ready)
+        .map((model) => h(Segmentation, { key: model.name, picture, model })),
     ),
-    h("div.taggers", items.map((model) => h(Column, { key: model.name, picture, model }))),
+    h(
+      "div.taggers",
+      items.map((model) => h(Column, { key: model.name, picture, model })),
+    ),
   ]);
 }
 
@@ -70,11 +92,18 @@ function Comparison({ picture }) {
  * @param {Model} model
  */
 function useAnnotation(picture, { name: tagger, version }) {
-  const subject = picture instanceof File ? [picture.name, picture.size, picture.lastModified] : picture.id;
+  const subject =
+    picture instanceof File ? [picture.name, picture.size, picture.lastModified] : picture.id;
   /** @param {Client} api */
   async function load(api) {
-    const body = picture instanceof File ? picture : await (await api.send("GET C/previews/{id}", { at: picture.id })).blob();
-    return api.json("POST /v1/annotate", { query: { collection: api.collection, tagger, explain: true }, body });
+    const body =
+      picture instanceof File
+        ? picture
+        : await (await api.send("GET C/previews/{id}", { at: picture.id })).blob();
+    return api.json("POST /v1/annotate", {
+      query: { collection: api.collection, tagger, explain: true },
+      body,
+    });
   }
   return useData(["annotation", subject, tagger, version], load, "nothing");
 }
@@ -97,10 +126,23 @@ function Column({ picture, model }) {
   const { collection, may } = usePlace();
   const [isTried, setTried] = useState(false);
   const exists = model.built_in || collection.versions.some(({ tagger }) => tagger === model.name);
-  const facts = [model.name, model.vocabulary_size && `${number(model.vocabulary_size)} words`, model.default && "chosen for this collection"];
+  const facts = [
+    model.name,
+    model.vocabulary_size && `${number(model.vocabulary_size)} words`,
+    model.default && "chosen for this collection",
+  ];
   const unready = exists
-    ? [h("p.muted", model.detail), h("div", button("Try it now", () => setTried(true)))]
-    : [h("p.muted", "Not trained for this collection yet."), may("write") && h("a", { href: linkTo({ view: "train" }) }, "Train it")];
+    ? [
+        h("p.muted", model.detail),
+        h(
+          "div",
+          button("Try it now", () => setTried(true)),
+        ),
+      ]
+    : [
+        h("p.muted", "Not trained for this collection yet."),
+        may("write") && h("a", { href: linkTo({ view: "train" }) }, "Train it"),
+      ];
   return h(
     "section.card.stack",
     { "aria-label": model.name },

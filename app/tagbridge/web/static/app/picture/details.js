@@ -21,14 +21,22 @@ const TELLING_FIELD =
 export function Details({ image, resource }) {
   const { may } = usePlace();
   const origins = image.metadata_origins ?? {};
-  const [usual] = [...Map.groupBy(Object.values(origins), String)].toSorted((a, b) => b[1].length - a[1].length)[0] ?? [];
-  const keys = Object.keys(image.metadata).toSorted((a, b) => Number(TELLING_FIELD.test(b)) - Number(TELLING_FIELD.test(a)));
+  const [usual] =
+    [...Map.groupBy(Object.values(origins), String)].toSorted(
+      (a, b) => b[1].length - a[1].length,
+    )[0] ?? [];
+  const keys = Object.keys(image.metadata).toSorted(
+    (a, b) => Number(TELLING_FIELD.test(b)) - Number(TELLING_FIELD.test(a)),
+  );
   const folder = image.id.replace(/\/?[^/]*$/, "");
   /** @type {[string, Child][]} */
   const fields = keys.map((key) => {
     const origin = origins[key];
-    const note = origin && origin !== usual && h("small.origin", { title: origin }, `from ${originName(origin)}`);
-    return [key, [valueOf(key, image.metadata[key]), note]];
+    const note =
+      origin &&
+      origin !== usual &&
+      h("small.origin", { title: origin }, `from ${originName(origin)}`);
+    return [key, [fieldValue(key, image.metadata[key]), note]];
   });
   /** @type {[string, Child][]} */
   const facts = [
@@ -39,7 +47,10 @@ export function Details({ image, resource }) {
     ["Size", `${number(image.width)} × ${number(image.height)} pixels`],
     ["Added", date(image.created_at)],
   ];
-  const rows = [...fields, ...facts.filter(([, value]) => value)].map(([name, value]) => [h("dt", name), h("dd", value)]);
+  const rows = [...fields, ...facts.filter(([, value]) => value)].map(([name, value]) => [
+    h("dt", name),
+    h("dd", value),
+  ]);
   const rest = rows.slice(FIELDS_SHOWN);
   const isMixed = new Set(Object.values(origins)).size > 1;
   return h(
@@ -49,9 +60,18 @@ export function Details({ image, resource }) {
       "div.with-action",
       h("h2.label", "Details"),
       may("write") &&
-        h(Opener, { label: "Edit fields…", kind: "quiet", dialog: (onClose) => h(FieldEditor, { image, keys, resource, onClose }) }),
+        h(Opener, {
+          label: "Edit fields…",
+          kind: "quiet",
+          dialog: (onClose) => h(FieldEditor, { image, keys, resource, onClose }),
+        }),
     ),
-    usual && h("p.origin", { title: usual }, `From ${originName(usual)}${isMixed ? ", unless noted" : ""}.`),
+    usual &&
+      h(
+        "p.origin",
+        { title: usual },
+        `From ${originName(usual)}${isMixed ? ", unless noted" : ""}.`,
+      ),
     h("dl.fields", rows.slice(0, FIELDS_SHOWN)),
     rest.length > 0 && h("details", h("summary", `${rest.length} more`), h("dl.fields", rest)),
   );
@@ -62,9 +82,16 @@ export function Details({ image, resource }) {
  * @param {string} key
  * @param {unknown} value
  */
-function valueOf(key, value) {
+function fieldValue(key, value) {
   const shown = text(value);
-  if (/^https?:\/\/[^\s|]+$/.test(shown)) return h("a", { href: shown, target: "_blank", rel: "noreferrer" }, shown);
-  if (typeof value === "object" || !shown.trim() || shown.length > LONGEST_LINK || /[=<>]/.test(key)) return shown;
+  if (/^https?:\/\/[^\s|]+$/.test(shown))
+    return h("a", { href: shown, target: "_blank", rel: "noreferrer" }, shown);
+  if (
+    typeof value === "object" ||
+    !shown.trim() ||
+    shown.length > LONGEST_LINK ||
+    /[=<>]/.test(key)
+  )
+    return shown;
   return h("a.plain", { href: linkTo({ filter: `${key}=${shown}` }) }, shown);
 }

@@ -24,19 +24,24 @@ export function FieldEditor({ image, keys, resource, onClose }) {
   /** @param {Client} api */
   async function send(api) {
     const newKey = typed.newKey.trim();
-    if (Boolean(newKey) !== Boolean(typed.newValue.trim())) throw refusal("A new field needs a name and a value.");
+    if (Boolean(newKey) !== Boolean(typed.newValue.trim()))
+      throw refusal("A new field needs a name and a value.");
     const edited = [...values].filter(([key, value]) => value !== asText(image.metadata[key]));
     const entries = edited.map(([key, value]) => [key, fromText(key, value, image.metadata[key])]);
     const metadata = Object.fromEntries(newKey ? [...entries, [newKey, typed.newValue]] : entries);
-    const category = typed.category === undefined ? {} : { category: typed.category.trim() || null };
+    const category =
+      typed.category === undefined ? {} : { category: typed.category.trim() || null };
     const event = await editImage(api, image.id, { metadata, ...category });
     keep(undefined);
-    return event ? { said: "Saved the fields.", undo: undoEvent(event) } : { said: "Nothing was changed." };
+    return event
+      ? { said: "Saved the fields.", undo: undoEvent(event) }
+      : { said: "Nothing was changed." };
   }
 
   const boxes = keys.map((key) => {
     const stored = asText(image.metadata[key]);
-    const onText = (/** @type {string} */ value) => keep({ ...typed, values: [...new Map(values).set(key, value)] });
+    const onText = (/** @type {string} */ value) =>
+      keep({ ...typed, values: [...new Map(values).set(key, value)] });
     const value = values.get(key) ?? stored;
     const isLong = stored.length > LONGEST_LINE || stored.includes("\n");
     return field(key, isLong ? textArea(value, onText, 3) : textBox(value, onText));
@@ -49,12 +54,21 @@ export function FieldEditor({ image, keys, resource, onClose }) {
     h(
       "div.pair.scrolling",
       boxes,
-      field("Category", textBox(typed.category ?? image.category ?? "", (category) => keep({ ...typed, category }))),
+      field(
+        "Category",
+        textBox(typed.category ?? image.category ?? "", (category) => keep({ ...typed, category })),
+      ),
     ),
     h(
       "div.pair",
-      field("New field", textBox(typed.newKey, (newKey) => keep({ ...typed, newKey }))),
-      field("Its value", textBox(typed.newValue, (newValue) => keep({ ...typed, newValue }))),
+      field(
+        "New field",
+        textBox(typed.newKey, (newKey) => keep({ ...typed, newKey })),
+      ),
+      field(
+        "Its value",
+        textBox(typed.newValue, (newValue) => keep({ ...typed, newValue })),
+      ),
     ),
   );
 }

@@ -62,7 +62,13 @@ export function PictureScreen() {
     ),
     image
       ? h(Picture, { key: id, image, resource, back, match: results[index]?.box })
-      : error && message("h1", "This picture cannot be shown", error.message, button("Try again", () => resource.reload())),
+      : error &&
+          message(
+            "h1",
+            "This picture cannot be shown",
+            error.message,
+            button("Try again", () => resource.reload()),
+          ),
   );
 }
 
@@ -74,7 +80,11 @@ export function PictureScreen() {
  */
 function stepLink(side, label, href) {
   if (!href) return h("span.button.round.off", icon(side));
-  return h("a.button.round", { href, "data-replace": true, "aria-label": label, title: label }, icon(side));
+  return h(
+    "a.button.round",
+    { href, "data-replace": true, "aria-label": label, title: label },
+    icon(side),
+  );
 }
 
 /** @param {{ image: Image, resource: Resource<Image>, back: string, match?: Box | null }} props */
@@ -85,7 +95,10 @@ function Picture({ image, resource, back, match }) {
   const onBox = (/** @type {Box | null} */ box) => box && searchDetail(image, box);
   const { id } = image;
   const saveOriginal = () =>
-    saveFile((api) => api.send("GET C/originals/{id}", { at: id }), image.file_name ?? id.replace(/^.*\//, ""));
+    saveFile(
+      (api) => api.send("GET C/originals/{id}", { at: id }),
+      image.file_name ?? id.replace(/^.*\//, ""),
+    );
   return [
     h(
       "div.spread",
@@ -109,8 +122,14 @@ function Picture({ image, resource, back, match }) {
         h(
           "div.actions",
           may("write") && button("Download original", saveOriginal),
-          may("read") && h("a.button", { href: linkTo({ view: "compare", id }) }, "Compare taggers"),
-          may("write") && h(Opener, { label: "Delete…", kind: "quiet", dialog: (close) => deletion(image, back, close) }),
+          may("read") &&
+            h("a.button", { href: linkTo({ view: "compare", id }) }, "Compare taggers"),
+          may("write") &&
+            h(Opener, {
+              label: "Delete…",
+              kind: "quiet",
+              dialog: (close) => deletion(image, back, close),
+            }),
         ),
       ),
     ),
@@ -136,6 +155,9 @@ function deletion(image, back, onClose) {
   return h(
     FormDialog,
     { title: "Delete this picture?", action: "Delete", danger: true, send, onClose },
-    h("p", `“${title(image)}” and its tags leave the collection for good. A file in an imported folder stays.`),
+    h(
+      "p",
+      `“${title(image)}” and its tags leave the collection for good. A file in an imported folder stays.`,
+    ),
   );
 }

@@ -17,8 +17,19 @@ import { keyHints, meter } from "../ui/layout.js";
 import { originName } from "./origins.js";
 
 const ANCESTORS_SHOWN = 3;
-const NO_SUGGESTIONS = { ready: "No suggestions.", pending: "It is waiting to be tagged.", failed: null };
-const KEYS = { choose: ["J", "K"], confirm: ["Y"], reject: ["N"], add: ["A"], undo: ["U"], browse: ["←", "→"] };
+const NO_SUGGESTIONS = {
+  ready: "No suggestions.",
+  pending: "It is waiting to be tagged.",
+  failed: null,
+};
+const KEYS = {
+  choose: ["J", "K"],
+  confirm: ["Y"],
+  reject: ["N"],
+  add: ["A"],
+  undo: ["U"],
+  browse: ["←", "→"],
+};
 
 /** @typedef {(list: "add_tags" | "reject_tags" | "remove_tags", tag: string, verb: string) => Promise<boolean>} Edit */
 
@@ -48,7 +59,9 @@ export function Tags({ image, resource, pointAt }) {
   const decide = async (index, fits) => {
     const tag = machine[index]?.tag;
     if (!tag || !may("review")) return;
-    const done = await (fits ? edit("add_tags", tag, "Confirmed") : edit("reject_tags", tag, "Rejected"));
+    const done = await (fits
+      ? edit("add_tags", tag, "Confirmed")
+      : edit("reject_tags", tag, "Rejected"));
     if (done && document.activeElement === document.body) focusRow(index);
   };
   useShortcuts({
@@ -66,8 +79,14 @@ export function Tags({ image, resource, pointAt }) {
       "li.human",
       { key: tag.tag },
       h(Name, { tag }),
-      tag.origins && h("small.origin", { title: tag.origins.join("\n") }, `from ${tag.origins.map(originName).join(", ")}`),
-      may("write") && iconButton("cross", `Remove ${tag.tag}`, () => edit("remove_tags", tag.tag, "Removed")),
+      tag.origins &&
+        h(
+          "small.origin",
+          { title: tag.origins.join("\n") },
+          `from ${tag.origins.map(originName).join(", ")}`,
+        ),
+      may("write") &&
+        iconButton("cross", `Remove ${tag.tag}`, () => edit("remove_tags", tag.tag, "Removed")),
     ),
   );
   const machineRows = machine.map((tag, index) =>
@@ -115,7 +134,9 @@ export function Tags({ image, resource, pointAt }) {
       h("ul.tags", { ref: list }, machineRows),
       !machine.length && h("p.muted", NO_SUGGESTIONS[image.status] ?? image.error),
     ),
-    may("review") && rejected.length > 0 && h("section", h("h2.label", "Rejected"), h("ul.chips", rejected)),
+    may("review") &&
+      rejected.length > 0 &&
+      h("section", h("h2.label", "Rejected"), h("ul.chips", rejected)),
     may("review") && keyHints(KEYS),
   );
 }
@@ -146,7 +167,14 @@ function NewTag({ id, edit, input }) {
   return h(
     "form.inline",
     { onSubmit, onKeyDown },
-    h(TagBox, { label: "Add a tag", placeholder: "Add a tag", value: typed, onText: keep, onPick: add, inputRef: input }),
+    h(TagBox, {
+      label: "Add a tag",
+      placeholder: "Add a tag",
+      value: typed,
+      onText: keep,
+      onPick: add,
+      inputRef: input,
+    }),
     h("button", "Add"),
   );
 }
@@ -158,13 +186,17 @@ function NewTag({ id, edit, input }) {
 function Name({ tag: { tag, label } }) {
   const concept = useData(
     ["concept", tag],
-    (api) => api.json("GET /v1/concepts/{word}", { at: tag, query: { collection: api.collection } }),
+    (api) =>
+      api.json("GET /v1/concepts/{word}", { at: tag, query: { collection: api.collection } }),
     "nothing",
   );
   const ancestors = concept.data?.ancestors ?? [];
   const links = ancestors
     .slice(0, ANCESTORS_SHOWN)
-    .map((word, index) => [index > 0 && " · ", h("a.plain", { href: linkTo({ tag: word }) }, word)]);
+    .map((word, index) => [
+      index > 0 && " · ",
+      h("a.plain", { href: linkTo({ tag: word }) }, word),
+    ]);
   return h(
     "span.name",
     h("a.plain", { href: linkTo({ tag }) }, label ?? tag),

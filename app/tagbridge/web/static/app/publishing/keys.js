@@ -7,8 +7,8 @@ import { date } from "../../js/format.js";
 import { keys } from "../api/keys.js";
 import { useRoute } from "../state/data.js";
 import { draft } from "../state/drafts.js";
-import { redraw } from "../state/redraw.js";
 import { usePlace } from "../state/place.js";
+import { redraw } from "../state/redraw.js";
 import { button, checkBox, field, menu, textBox } from "../ui/controls.js";
 import { Form, FormDialog, Opener } from "../ui/forms.js";
 import { h } from "../ui/h.js";
@@ -27,7 +27,11 @@ let made = null;
 export function KeysScreen() {
   const me = useRoute("GET /v1/me", {}, "nothing").data;
   if (me?.collections) return h("p", "Only an admin key for all collections may manage keys.");
-  return [made && madeKey(made), h(KeyList, { own: me?.name }), h(NewKey, { isFirst: !me?.needs_key })];
+  return [
+    made && madeKey(made),
+    h(KeyList, { own: me?.name }),
+    h(NewKey, { isFirst: !me?.needs_key }),
+  ];
 }
 
 /** @param {NonNullable<typeof made>} secret */
@@ -40,7 +44,13 @@ function madeKey({ name, key }) {
     "section.card.stack",
     { role: "status" },
     heading(`The key “${name}”`, "Copy it now. It cannot be shown again."),
-    h("input.secret", { readOnly: true, value: key, "aria-label": "The new key", onFocus: (/** @type {{ currentTarget: HTMLInputElement }} */ event) => event.currentTarget.select() }),
+    h("input.secret", {
+      readOnly: true,
+      value: key,
+      "aria-label": "The new key",
+      onFocus: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
+        event.currentTarget.select(),
+    }),
     h("div", button("I have copied it", hide)),
   );
 }
@@ -59,14 +69,33 @@ function KeyList({ own }) {
       h(
         FormDialog,
         { title: `Revoke the key “${name}”?`, action: "Revoke", danger: true, send, onClose },
-        h("p", name === own ? "This is the key that you are using. " : "", "It stops working at once, and for good."),
+        h(
+          "p",
+          name === own ? "This is the key that you are using. " : "",
+          "It stops working at once, and for good.",
+        ),
       );
-    const revoke = h(Opener, { label: ["Revoke", h("span.unseen", ` ${name}`), "…"], kind: "quiet", dialog });
-    return [name, role, collections?.join(", ") ?? "All", expires ? date(expires) : "Never", revoke];
+    const revoke = h(Opener, {
+      label: ["Revoke", h("span.unseen", ` ${name}`), "…"],
+      kind: "quiet",
+      dialog,
+    });
+    return [
+      name,
+      role,
+      collections?.join(", ") ?? "All",
+      expires ? date(expires) : "Never",
+      revoke,
+    ];
   }
   return loaded(useRoute("GET /v1/keys", {}, "changes"), ({ items }) =>
     items.length
-      ? table("Keys", ["Name", "Role", "Collections", "Expires", h("span.unseen", "Revoke")], items.map(row), items.map(({ name }) => name))
+      ? table(
+          "Keys",
+          ["Name", "Role", "Collections", "Expires", h("span.unseen", "Revoke")],
+          items.map(row),
+          items.map(({ name }) => name),
+        )
       : h("p.muted", "No key has been made here yet."),
   );
 }
@@ -81,7 +110,8 @@ function NewKey({ isFirst }) {
       name: typed.name.trim(),
       role: isFirst ? "admin" : typed.role,
       collections: isFirst || typed.isForAll ? null : [collection.name],
-      expires_at: typed.expires && !isFirst ? new Date(`${typed.expires}T23:59:59`).toISOString() : null,
+      expires_at:
+        typed.expires && !isFirst ? new Date(`${typed.expires}T23:59:59`).toISOString() : null,
     });
     made = await api.json("POST /v1/keys", { json });
     if (isFirst) keys.use(made.key);
@@ -89,11 +119,13 @@ function NewKey({ isFirst }) {
     scrollTo(0, 0);
     return undefined;
   }
-  const first = "The first key is yours: an admin key for all collections. From then on, the server asks everyone for a key.";
+  const first =
+    "The first key is yours: an admin key for all collections. From then on, the server asks everyone for a key.";
   const expires = h("input", {
     type: "date",
     value: typed.expires,
-    onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) => keep({ ...typed, expires: event.currentTarget.value }),
+    onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
+      keep({ ...typed, expires: event.currentTarget.value }),
   });
   return h(
     Form,
@@ -101,9 +133,21 @@ function NewKey({ isFirst }) {
     heading("New key", isFirst ? first : "History names each change after the key that made it."),
     h(
       "div.pair",
-      field("Name", textBox(typed.name, (name) => keep({ ...typed, name }), { required: true })),
-      !isFirst && [field("Role", menu(ROLES, typed.role, (role) => keep({ ...typed, role }))), field("Last day", expires, "Empty for no end.")],
+      field(
+        "Name",
+        textBox(typed.name, (name) => keep({ ...typed, name }), { required: true }),
+      ),
+      !isFirst && [
+        field(
+          "Role",
+          menu(ROLES, typed.role, (role) => keep({ ...typed, role })),
+        ),
+        field("Last day", expires, "Empty for no end."),
+      ],
     ),
-    !isFirst && checkBox(`For all collections, not just “${collection.name}”`, typed.isForAll, (isForAll) => keep({ ...typed, isForAll })),
+    !isFirst &&
+      checkBox(`For all collections, not just “${collection.name}”`, typed.isForAll, (isForAll) =>
+        keep({ ...typed, isForAll }),
+      ),
   );
 }

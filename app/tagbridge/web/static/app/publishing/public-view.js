@@ -10,7 +10,7 @@ import { useFields } from "../search/fields.js";
 import { useData, useRoute } from "../state/data.js";
 import { draft } from "../state/drafts.js";
 import { usePlace } from "../state/place.js";
-import { button, checkBox, field, Fold, split, textArea, textBox } from "../ui/controls.js";
+import { button, checkBox, Fold, field, split, textArea, textBox } from "../ui/controls.js";
 import { Form } from "../ui/forms.js";
 import { h } from "../ui/h.js";
 import { heading, loaded } from "../ui/layout.js";
@@ -39,7 +39,10 @@ export function PublicViewScreen() {
   const stored = collection.public ?? {};
   const [kept, keep] = draft("public view", /** @type {Typed} */ ({}));
   // An audit's result arrives in the URL.
-  const typed = { ...(params.has("min_confidence") && { bar: params.get("min_confidence") ?? "" }), ...kept };
+  const typed = {
+    ...(params.has("min_confidence") && { bar: params.get("min_confidence") ?? "" }),
+    ...kept,
+  };
   const hidden = typed.hidden ?? stored.hidden_fields ?? POSITION;
   const discard = () => {
     keep(undefined);
@@ -48,7 +51,8 @@ export function PublicViewScreen() {
   /** @type {Send} */
   const send = (api) => {
     const bar = typed.bar?.trim().replace(",", ".");
-    if (bar && !(Number(bar) >= 0 && Number(bar) <= 1)) throw refusal("The confidence is a number from 0 to 1, such as 0.8.");
+    if (bar && !(Number(bar) >= 0 && Number(bar) <= 1))
+      throw refusal("The confidence is a number from 0 to 1, such as 0.8.");
     const next = {
       filter: typed.filter === undefined ? undefined : split(typed.filter, "\n"),
       min_confidence: bar === undefined ? undefined : bar ? Number(bar) : null,
@@ -58,7 +62,10 @@ export function PublicViewScreen() {
     return publish(next, stored)(api);
   };
   const isEdited = Object.keys(typed).length > 0;
-  const beside = isEdited && [button("Discard changes", discard), h("span.muted", "Unsaved changes")];
+  const beside = isEdited && [
+    button("Discard changes", discard),
+    h("span.muted", "Unsaved changes"),
+  ];
   return [
     h(Status, { isOpen: Boolean(stored.open), needsKey }),
     h(
@@ -66,22 +73,35 @@ export function PublicViewScreen() {
       { action: "Save", send, beside, onDone: discard, shownIn: described },
       field(
         "Show only pictures that pass these rules",
-        textArea(typed.filter ?? stored.filter?.join("\n") ?? "", (filter) => keep({ ...kept, filter }), 3),
+        textArea(
+          typed.filter ?? stored.filter?.join("\n") ?? "",
+          (filter) => keep({ ...kept, filter }),
+          3,
+        ),
         "One on each line, such as Is Public Domain=True or year<=1925. Any rule hides the documents.",
       ),
       h(
         "div.narrow",
         field(
           "Show machine tags from this confidence on",
-          textBox(typed.bar ?? String(stored.min_confidence ?? ""), (bar) => keep({ ...kept, bar }), { placeholder: "All" }),
+          textBox(
+            typed.bar ?? String(stored.min_confidence ?? ""),
+            (bar) => keep({ ...kept, bar }),
+            { placeholder: "All" },
+          ),
           "From 0 to 1. An audit, under Teach, finds the value for the precision that you want.",
         ),
       ),
       h(Fold, {
         title: `Hidden fields: ${hidden.join(", ") || "none"}`,
-        content: () => h(HiddenFields, { hidden, onChange: (next) => keep({ ...kept, hidden: next }) }),
+        content: () =>
+          h(HiddenFields, { hidden, onChange: (next) => keep({ ...kept, hidden: next }) }),
       }),
-      checkBox("Open: anyone may see this view without a key", typed.open ?? stored.open ?? false, (open) => keep({ ...kept, open })),
+      checkBox(
+        "Open: anyone may see this view without a key",
+        typed.open ?? stored.open ?? false,
+        (open) => keep({ ...kept, open }),
+      ),
     ),
   ];
 }
@@ -89,16 +109,28 @@ export function PublicViewScreen() {
 /** @param {{ isOpen: boolean, needsKey?: boolean }} props */
 function Status({ isOpen, needsKey }) {
   const { collection } = usePlace();
-  const seen = useData(["seen by visitors"], (api) => api.of(api.collection, true).json("GET C"), "changes");
+  const seen = useData(
+    ["seen by visitors"],
+    (api) => api.of(api.collection, true).json("GET C"),
+    "changes",
+  );
   const address = new URL(linkTo({ collection: collection.name }), root).href;
   const who = isOpen ? "Anyone sees" : "A read key sees";
   return h(
     "section.card.stack",
     loaded(seen, ({ counts }) =>
-      heading(`${who} ${number(counts.images)} of ${count(collection.counts.images, "picture")}.`, isOpen && ["The address is ", h("a", { href: address }, address)]),
+      heading(
+        `${who} ${number(counts.images)} of ${count(collection.counts.images, "picture")}.`,
+        isOpen && ["The address is ", h("a", { href: address }, address)],
+      ),
     ),
     needsKey === false &&
-      h("p.note", "This server has no key, so whoever reaches it may see and change everything. ", h("a", { href: linkTo({ view: "keys" }) }, "Create a key"), " before you publish."),
+      h(
+        "p.note",
+        "This server has no key, so whoever reaches it may see and change everything. ",
+        h("a", { href: linkTo({ view: "keys" }) }, "Create a key"),
+        " before you publish.",
+      ),
     h("div", h("a.button", { href: linkTo({ as: "visitor" }) }, "Preview as a visitor")),
   );
 }
@@ -106,23 +138,34 @@ function Status({ isOpen, needsKey }) {
 /** @param {{ hidden: string[], onChange: (hidden: string[]) => void }} props */
 function HiddenFields({ hidden, onChange }) {
   const [other, setOther] = draft("field to hide", "");
-  const isHidden = (/** @type {string} */ key) => hidden.some((one) => one.toLowerCase() === key.toLowerCase());
+  const isHidden = (/** @type {string} */ key) =>
+    hidden.some((one) => one.toLowerCase() === key.toLowerCase());
   function hideOther() {
     if (other.trim() && !isHidden(other.trim())) onChange([...hidden, other.trim()]);
     setOther(undefined);
   }
   return loaded(useFields(), (fields) => {
     const known = fields.map(({ key }) => key).toSorted((a, b) => a.localeCompare(b));
-    const unknown = hidden.filter((one) => !known.some((key) => key.toLowerCase() === one.toLowerCase()));
+    const unknown = hidden.filter(
+      (one) => !known.some((key) => key.toLowerCase() === one.toLowerCase()),
+    );
     const boxes = [...known, ...unknown].map((key) =>
       checkBox(key, isHidden(key), (checked) =>
-        onChange(checked ? [...hidden, key] : hidden.filter((one) => one.toLowerCase() !== key.toLowerCase())),
+        onChange(
+          checked
+            ? [...hidden, key]
+            : hidden.filter((one) => one.toLowerCase() !== key.toLowerCase()),
+        ),
       ),
     );
     return h(
       "div.stack",
       h("div.columns", { role: "group", "aria-label": "Hidden fields" }, boxes),
-      h("div.inline", field("Another field", textBox(other, setOther)), button("Hide it", hideOther)),
+      h(
+        "div.inline",
+        field("Another field", textBox(other, setOther)),
+        button("Hide it", hideOther),
+      ),
     );
   });
 }

@@ -28,9 +28,21 @@ import { queryOf } from "./query.js";
 const KINDS = {
   add: { label: "Add a tag", asks: ["Tag"], edit: (tag) => ({ add_tags: [tag] }) },
   reject: { label: "Reject a tag", asks: ["Tag"], edit: (tag) => ({ reject_tags: [tag] }) },
-  remove: { label: "Remove a human tag or a rejection", asks: ["Tag"], edit: (tag) => ({ remove_tags: [tag] }) },
-  rename: { label: "Rename a human tag", asks: ["Tag", "New name"], edit: (from, to) => ({ rename_tag: { from, to } }) },
-  field: { label: "Set a field", asks: ["Field", "Value, or nothing to delete it"], edit: (key, value) => ({ metadata: { [key]: value || null } }) },
+  remove: {
+    label: "Remove a human tag or a rejection",
+    asks: ["Tag"],
+    edit: (tag) => ({ remove_tags: [tag] }),
+  },
+  rename: {
+    label: "Rename a human tag",
+    asks: ["Tag", "New name"],
+    edit: (from, to) => ({ rename_tag: { from, to } }),
+  },
+  field: {
+    label: "Set a field",
+    asks: ["Field", "Value, or nothing to delete it"],
+    edit: (key, value) => ({ metadata: { [key]: value || null } }),
+  },
   category: { label: "Set the category", asks: ["Category"], edit: (category) => ({ category }) },
 };
 
@@ -43,18 +55,30 @@ export function BulkBar({ selection, select, found }) {
   const size = ids?.length ?? found?.total ?? 0;
   // An edit cannot carry a dropped picture, and a group stands for more than is shown.
   const isWhole = !params.has("picture") && !params.has("group_by");
-  const search = { scope: "images", ...queryOf(params), ...(found?.corrected && { q: found.corrected }) };
+  const search = {
+    scope: "images",
+    ...queryOf(params),
+    ...(found?.corrected && { q: found.corrected }),
+  };
   const target = /** @type {Schemas["BulkEdit"]} */ (ids ? { ids } : { search });
   return h(
     "section.bulk",
     { "aria-label": "Selection" },
     h("strong", { role: "status" }, `${number(size)} selected`),
-    found && found.total > 0 && selection !== "all" &&
+    found &&
+      found.total > 0 &&
+      selection !== "all" &&
       (isWhole
         ? button(`Select all ${number(found.total)}`, () => select("all"), "quiet")
         : button(`Select the ${number(shown.length)} shown`, () => select(shown), "quiet")),
     size > 0 && button("Select none", () => select([]), "quiet"),
-    size > 0 && h(Opener, { key: "edit", label: "Edit…", kind: "primary", dialog: (onClose) => h(BulkDialog, { target, size, onClose }) }),
+    size > 0 &&
+      h(Opener, {
+        key: "edit",
+        label: "Edit…",
+        kind: "primary",
+        dialog: (onClose) => h(BulkDialog, { target, size, onClose }),
+      }),
   );
 }
 
@@ -73,15 +97,28 @@ function BulkDialog({ target, size, onClose }) {
     keep(undefined);
     return { said: `Editing ${count(size, "picture")}…`, later: { job, ended } };
   }
-  const labels = Object.fromEntries(Object.entries(KINDS).map(([name, { label }]) => [name, label]));
+  const labels = Object.fromEntries(
+    Object.entries(KINDS).map(([name, { label }]) => [name, label]),
+  );
   return h(
     FormDialog,
     { title: `Edit ${count(size, "picture")}`, action: "Apply", send, onClose },
-    field("Change", menu(labels, typed.kind, (chosen) => keep({ ...typed, kind: chosen }))),
+    field(
+      "Change",
+      menu(labels, typed.kind, (chosen) => keep({ ...typed, kind: chosen })),
+    ),
     firstLabel === "Tag"
-      ? h("div.field", h("span", { "aria-hidden": true }, "Tag"), h(TagBox, { label: "Tag", value: typed.first, onText: onFirst }))
+      ? h(
+          "div.field",
+          h("span", { "aria-hidden": true }, "Tag"),
+          h(TagBox, { label: "Tag", value: typed.first, onText: onFirst }),
+        )
       : field(firstLabel, textBox(typed.first, onFirst)),
-    secondLabel && field(secondLabel, textBox(typed.second, (second) => keep({ ...typed, second }))),
+    secondLabel &&
+      field(
+        secondLabel,
+        textBox(typed.second, (second) => keep({ ...typed, second })),
+      ),
   );
 }
 

@@ -34,7 +34,9 @@ const WORDING = {
 export function Conditions() {
   const { params } = usePlace();
   const others = Object.entries(WORDING).flatMap(([name, worded]) =>
-    params.getAll(name).map((value) => worded(value) && removable(params, name, value, h("span", worded(value)))),
+    params
+      .getAll(name)
+      .map((value) => worded(value) && removable(params, name, value, h("span", worded(value)))),
   );
   const token = params.get("picture");
   const file = exampleOf(params);
@@ -70,14 +72,19 @@ function example(params, name, value, picture, called) {
   ];
   return [
     removable(params, name, value, content, { ...FOR_ONE_QUESTION, region: null }),
-    picture && isAlone &&
-      h("li", h(DetailButton, {
-        picture,
-        box,
-        label: "Choose a detail…",
-        kind: "quiet",
-        onBox: (chosen) => go(changed(params, { ...FOR_ONE_QUESTION, region: chosen?.join(",") })),
-      })),
+    picture &&
+      isAlone &&
+      h(
+        "li",
+        h(DetailButton, {
+          picture,
+          box,
+          label: "Choose a detail…",
+          kind: "quiet",
+          onBox: (chosen) =>
+            go(changed(params, { ...FOR_ONE_QUESTION, region: chosen?.join(",") })),
+        }),
+      ),
   ];
 }
 
@@ -90,5 +97,9 @@ function example(params, name, value, picture, called) {
 function removable(params, name, value, content, alsoChanged = {}) {
   const rest = params.getAll(name).filter((other) => other !== value);
   const href = changed(params, { [name]: rest, ...alsoChanged });
-  return h("li", { key: `${name} ${value}` }, h("a.chip.on", { href }, h("span.unseen", "Remove "), content, icon("cross")));
+  return h(
+    "li",
+    { key: `${name} ${value}` },
+    h("a.chip.on", { href }, h("span.unseen", "Remove "), content, icon("cross")),
+  );
 }

@@ -39,14 +39,18 @@ function DetailDialog({ picture, box: given, onBox, onClose }) {
     setBox(box.with(index, Number(Math.min(Math.max(place, 0), 1).toFixed(3))));
   };
   const sliders = SIDES.map((side, index) =>
-    field(side, h("input", {
-      type: "range",
-      min: 0,
-      max: 1,
-      step: STEP,
-      value: box[index],
-      onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) => move(index, event.currentTarget.valueAsNumber),
-    })),
+    field(
+      side,
+      h("input", {
+        type: "range",
+        min: 0,
+        max: 1,
+        step: STEP,
+        value: box[index],
+        onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
+          move(index, event.currentTarget.valueAsNumber),
+      }),
+    ),
   );
   return h(
     Dialog,
@@ -54,7 +58,16 @@ function DetailDialog({ picture, box: given, onBox, onClose }) {
     h(
       "div.stack",
       h("p.muted", "Drag a box on the picture, or move its sides."),
-      h("div.mat", h(Frame, { picture, box, onBox: setBox, byTouch: true, alt: "The picture, with the detail outlined" })),
+      h(
+        "div.mat",
+        h(Frame, {
+          picture,
+          box,
+          onBox: setBox,
+          byTouch: true,
+          alt: "The picture, with the detail outlined",
+        }),
+      ),
       h("div.sides", sliders),
       h(
         "div.actions",

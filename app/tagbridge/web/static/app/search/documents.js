@@ -36,14 +36,24 @@ export function DocumentCard({ result }) {
     may("write") &&
       h(
         "div.actions",
-        h(Opener, { label: "Edit…", kind: "quiet", dialog: (onClose) => h(DocumentDialog, { stored: { id, title, text, tags }, onClose }) }),
+        h(Opener, {
+          label: "Edit…",
+          kind: "quiet",
+          dialog: (onClose) => h(DocumentDialog, { stored: { id, title, text, tags }, onClose }),
+        }),
         h(Opener, {
           label: "Delete…",
           kind: "quiet",
           dialog: (onClose) =>
             h(
               FormDialog,
-              { title: "Delete this document?", action: "Delete", danger: true, send: remove, onClose },
+              {
+                title: "Delete this document?",
+                action: "Delete",
+                danger: true,
+                send: remove,
+                onClose,
+              },
               h("p", `“${title || id}” leaves the collection for good.`),
             ),
         }),
@@ -70,11 +80,31 @@ export function DocumentDialog({ stored, onClose }) {
   }
   return h(
     FormDialog,
-    { title: stored ? "Edit the document" : "New document", action: "Save", wide: true, send, onClose },
-    !stored && field("Id", textBox(typed.id, (id) => keep({ ...typed, id }), { required: true })),
-    field("Title", textBox(typed.title, (title) => keep({ ...typed, title }))),
-    field("Text", textArea(typed.text, (text) => keep({ ...typed, text }), 8)),
-    field("Tags", textBox(typed.tags, (tags) => keep({ ...typed, tags })), "With semicolons between them."),
+    {
+      title: stored ? "Edit the document" : "New document",
+      action: "Save",
+      wide: true,
+      send,
+      onClose,
+    },
+    !stored &&
+      field(
+        "Id",
+        textBox(typed.id, (id) => keep({ ...typed, id }), { required: true }),
+      ),
+    field(
+      "Title",
+      textBox(typed.title, (title) => keep({ ...typed, title })),
+    ),
+    field(
+      "Text",
+      textArea(typed.text, (text) => keep({ ...typed, text }), 8),
+    ),
+    field(
+      "Tags",
+      textBox(typed.tags, (tags) => keep({ ...typed, tags })),
+      "With semicolons between them.",
+    ),
   );
 }
 

@@ -19,7 +19,8 @@ export function Facet({ field }) {
   const { key } = field;
   const [showsAll, setShowsAll] = useState(false);
   const rules = params.getAll("filter");
-  const isOwn = (/** @type {string} */ rule) => ["=", ">=", "<="].some((sign) => rule.startsWith(key + sign));
+  const isOwn = (/** @type {string} */ rule) =>
+    ["=", ">=", "<="].some((sign) => rule.startsWith(key + sign));
   /** A choice replaces the field's earlier one, so the counts are taken without that. */
   const linkWith = (/** @type {string[]} */ own, more = {}) =>
     changed(params, {
@@ -30,27 +31,52 @@ export function Facet({ field }) {
   const rest = new URL(linkWith([], { sort: null }), location.href).searchParams;
   const counted = useData(
     ["facet", key, identityOf(rest)],
-    async (api) => (await search(api, rest, { facets: [key], limit: 1 })).facets.metadata[key] ?? [],
+    async (api) =>
+      (await search(api, rest, { facets: [key], limit: 1 })).facets.metadata[key] ?? [],
     "changes",
   );
   const values = useLatest(counted) ?? [];
-  const links = values.slice(0, showsAll ? undefined : VALUES_SHOWN).map(({ value, label, count }) => {
-    const isOn = rules.includes(`${key}=${value}`);
-    const href = linkWith(isOn ? [] : [`${key}=${value}`]);
-    return h("li", { key: value }, h("a", { href, "aria-current": isOn || undefined }, h("span", label ?? value), " ", h("small", number(count))));
-  });
+  const links = values
+    .slice(0, showsAll ? undefined : VALUES_SHOWN)
+    .map(({ value, label, count }) => {
+      const isOn = rules.includes(`${key}=${value}`);
+      const href = linkWith(isOn ? [] : [`${key}=${value}`]);
+      return h(
+        "li",
+        { key: value },
+        h(
+          "a",
+          { href, "aria-current": isOn || undefined },
+          h("span", label ?? value),
+          " ",
+          h("small", number(count)),
+        ),
+      );
+    });
   const bound = (/** @type {string} */ sign) =>
     rules.find((rule) => rule.startsWith(key + sign))?.slice(key.length + sign.length) ?? "";
   const [from, to] = [bound(">="), bound("<=")];
   return h(
     "div.facet",
     { role: "group", "aria-label": key },
-    field.range && h(Range, { key: `${returns} ${from} ${to}`, field, from, to, apply: (own) => go(linkWith(own)) }),
+    field.range &&
+      h(Range, {
+        key: `${returns} ${from} ${to}`,
+        field,
+        from,
+        to,
+        apply: (own) => go(linkWith(own)),
+      }),
     h("ul", links),
     h(
       "div.actions",
-      values.length > VALUES_SHOWN && button(showsAll ? "Fewer" : "More", () => setShowsAll(!showsAll), "quiet"),
-      h("a.button.quiet", { href: linkWith([], { lacks: [...rest.getAll("lacks"), key] }) }, "Not given"),
+      values.length > VALUES_SHOWN &&
+        button(showsAll ? "Fewer" : "More", () => setShowsAll(!showsAll), "quiet"),
+      h(
+        "a.button.quiet",
+        { href: linkWith([], { lacks: [...rest.getAll("lacks"), key] }) },
+        "Not given",
+      ),
     ),
   );
 }

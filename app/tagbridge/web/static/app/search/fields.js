@@ -7,27 +7,39 @@ import { useData } from "../state/data.js";
 /** @typedef {Schemas["MetadataField"]} Field */
 
 /** The usual names for when a picture was made, the likeliest first. */
-const DATE_NAMES = [/^((object|display) )?date$/i, /^capture_date$/i, /^year$/i, /creat|made|taken|begin/i];
+const DATE_NAMES = [
+  /^((object|display) )?date$/i,
+  /^capture_date$/i,
+  /^year$/i,
+  /creat|made|taken|begin/i,
+];
 /** A catalogue's own bookkeeping. */
 const OTHER_DATES = /metadata|accession|acqui|modif|updat|artist|birth|death/i;
-const TELLING = /^(artist( display name)?|creator|maker|photographer|author|department|classification|medium|culture|camera|city|country)$/i;
+const TELLING =
+  /^(artist( display name)?|creator|maker|photographer|author|department|classification|medium|culture|camera|city|country)$/i;
 
 /**
  * The first page of fields, those most useful as filters first.
  */
 export function useFields() {
-  return useData(["fields"], async (api) => {
-    const { items } = await api.json("GET C/fields");
-    const date = dateField(items);
-    /** @param {Field} field */
-    const worth = (field) => {
-      if (field.distinct < 2) return 0;
-      const named = TELLING.test(field.key) ? 10 : 1;
-      // A field narrows well if many pictures have it and they share its values.
-      return named * (field.count - field.distinct + 1);
-    };
-    return items.toSorted((a, b) => Number(b === date) - Number(a === date) || worth(b) - worth(a));
-  }, "nothing");
+  return useData(
+    ["fields"],
+    async (api) => {
+      const { items } = await api.json("GET C/fields");
+      const date = dateField(items);
+      /** @param {Field} field */
+      const worth = (field) => {
+        if (field.distinct < 2) return 0;
+        const named = TELLING.test(field.key) ? 10 : 1;
+        // A field narrows well if many pictures have it and they share its values.
+        return named * (field.count - field.distinct + 1);
+      };
+      return items.toSorted(
+        (a, b) => Number(b === date) - Number(a === date) || worth(b) - worth(a),
+      );
+    },
+    "nothing",
+  );
 }
 
 /**

@@ -14,7 +14,19 @@ const PAGE_WITH_EXAMPLE = 240;
 const MOST_AT_ONCE = 1000;
 
 export const LISTS = ["like", "tag", "filter", "any", "has", "lacks", "folder"];
-const SINGLE = ["q", "region", "scope", "ranker", "bag", "min_confidence", "cutoff", "spelling", "sort", "group_by", "lang"];
+const SINGLE = [
+  "q",
+  "region",
+  "scope",
+  "ranker",
+  "bag",
+  "min_confidence",
+  "cutoff",
+  "spelling",
+  "sort",
+  "group_by",
+  "lang",
+];
 
 /** These belong to one question, and do not carry over to the next. */
 export const FOR_ONE_QUESTION = { cutoff: null, spelling: null };

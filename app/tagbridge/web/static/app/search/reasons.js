@@ -5,7 +5,14 @@
 import { h } from "../ui/h.js";
 
 /** @type {Record<string, string>} */
-const FIELD_NAMES = { id: "Id", file_name: "File name", folder: "Folder", tags: "Tag", title: "Title", text: "Text" };
+const FIELD_NAMES = {
+  id: "Id",
+  file_name: "File name",
+  folder: "Folder",
+  tags: "Tag",
+  title: "Title",
+  text: "Text",
+};
 
 /**
  * A line for the tags and the look, such as "feline → tiger · by look", and one for each text.
@@ -14,8 +21,13 @@ const FIELD_NAMES = { id: "Id", file_name: "File name", folder: "Folder", tags: 
 export function reasons({ matches, matched_by: signs }) {
   const tags = matches
     .filter(({ field }) => !field)
-    .map(({ query, tag }) => (query.toLowerCase() === tag.toLowerCase() ? tag : `${query} → ${tag}`));
-  const brief = [signs.includes("tags") && [...new Set(tags)].join(", "), signs.includes("look") && "by look"];
+    .map(({ query, tag }) =>
+      query.toLowerCase() === tag.toLowerCase() ? tag : `${query} → ${tag}`,
+    );
+  const brief = [
+    signs.includes("tags") && [...new Set(tags)].join(", "),
+    signs.includes("look") && "by look",
+  ];
   const texts = Map.groupBy(
     matches.filter(({ field }) => field),
     ({ field, excerpt }) => `${field} ${excerpt}`,
@@ -25,7 +37,10 @@ export function reasons({ matches, matched_by: signs }) {
     ...[...texts.values()].map((same) => {
       const { field, excerpt } = same[0] ?? {};
       const words = same.map(({ tag }) => tag);
-      return [`${FIELD_NAMES[field ?? ""] ?? field}: `, h("span.excerpt", marked(excerpt ?? "", words))];
+      return [
+        `${FIELD_NAMES[field ?? ""] ?? field}: `,
+        h("span.excerpt", marked(excerpt ?? "", words)),
+      ];
     }),
   ].filter(Boolean);
   return lines.map((line) => h("span.why", h("span.unseen", "Matched: "), line));
@@ -37,5 +52,7 @@ export function reasons({ matches, matched_by: signs }) {
  */
 function marked(text, words) {
   const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|");
-  return text.split(new RegExp(`(${pattern})`)).map((part, index) => (index % 2 ? h("mark", part) : part));
+  return text
+    .split(new RegExp(`(${pattern})`))
+    .map((part, index) => (index % 2 ? h("mark", part) : part));
 }

@@ -76,12 +76,27 @@ function imageTile(params, image, selecting) {
   const members =
     key === "duplicates"
       ? changed(params, { image: id })
-      : changed(params, { group_by: null, filter: [...without(params, key), `${key}=${group?.value}`] });
+      : changed(params, {
+          group_by: null,
+          filter: [...without(params, key), `${key}=${group?.value}`],
+        });
   return h(
     Tile,
-    { key: id, image, box, href: changed(params, { image: id }), note: reasons(image), onClick: selecting ? onClick : undefined },
-    group && group.count > 1 &&
-      h("a.group", { href: members }, `${number(group.count)} ${key === "duplicates" ? "copies" : `with ${group.value}`}`),
+    {
+      key: id,
+      image,
+      box,
+      href: changed(params, { image: id }),
+      note: reasons(image),
+      onClick: selecting ? onClick : undefined,
+    },
+    group &&
+      group.count > 1 &&
+      h(
+        "a.group",
+        { href: members },
+        `${number(group.count)} ${key === "duplicates" ? "copies" : `with ${group.value}`}`,
+      ),
     selecting &&
       h("input.pick", {
         type: "checkbox",
@@ -97,7 +112,8 @@ function imageTile(params, image, selecting) {
  * @param {URLSearchParams} params
  * @param {string | null} key
  */
-const without = (params, key) => params.getAll("filter").filter((rule) => !rule.startsWith(`${key}=`));
+const without = (params, key) =>
+  params.getAll("filter").filter((rule) => !rule.startsWith(`${key}=`));
 
 /**
  * @param {URLSearchParams} params
@@ -121,8 +137,15 @@ function correction(params, corrected) {
 function stopped(params, resource) {
   const restart = h("a.button", { href: linkTo() }, "Start over");
   const cause = resource.error?.message;
-  if (params.has("picture") && !exampleOf(params)) return message("h2", "Choose the picture again", cause, restart);
-  return message("h2", "The search did not work", cause, button("Try again", () => resource.reload()), restart);
+  if (params.has("picture") && !exampleOf(params))
+    return message("h2", "Choose the picture again", cause, restart);
+  return message(
+    "h2",
+    "The search did not work",
+    cause,
+    button("Try again", () => resource.reload()),
+    restart,
+  );
 }
 
 /**
@@ -155,16 +178,22 @@ function TagFacets({ counts }) {
       h("small", number(count)),
     ),
   );
-  return chips.length > 0 && h("div.chips.facets", { role: "toolbar", "aria-label": "Narrow by tag", onKeyDown }, chips);
+  return (
+    chips.length > 0 &&
+    h("div.chips.facets", { role: "toolbar", "aria-label": "Narrow by tag", onKeyDown }, chips)
+  );
 }
 
 /** @param {{ more: () => unknown }} props */
 function End({ more }) {
   const ref = useRef(/** @type {HTMLDivElement | null} */ (null));
   useEffect(() => {
-    const watcher = new IntersectionObserver((entries) => entries.at(-1)?.isIntersecting && more(), {
-      rootMargin: "1200px",
-    });
+    const watcher = new IntersectionObserver(
+      (entries) => entries.at(-1)?.isIntersecting && more(),
+      {
+        rootMargin: "1200px",
+      },
+    );
     if (ref.current) watcher.observe(ref.current);
     return () => watcher.disconnect();
   }, []);

@@ -29,7 +29,11 @@ export function SearchScreen() {
   const { params, collection } = usePlace();
   useTitle(params.get("q") ?? "Search");
   const isEmpty = collection.counts.images + collection.counts.documents === 0;
-  return h("div.search", h("h1.unseen", `Search ${collection.name}`), isEmpty ? h(Empty, {}) : h(Search, {}));
+  return h(
+    "div.search",
+    h("h1.unseen", `Search ${collection.name}`),
+    isEmpty ? h(Empty, {}) : h(Search, {}),
+  );
 }
 
 function Empty() {
@@ -52,16 +56,28 @@ function Search() {
   const isOfDocuments = params.get("scope") === "documents";
 
   const status = [
-    resource.data ? count(resource.data.total, nounOf(params)) : resource.error ? "No results" : "Searching…",
+    resource.data
+      ? count(resource.data.total, nounOf(params))
+      : resource.error
+        ? "No results"
+        : "Searching…",
     // Results never move under the user's eyes when a job changes the collection.
-    resource.isStale && !!resource.data?.total && !resource.error &&
+    resource.isStale &&
+      !!resource.data?.total &&
+      !resource.error &&
       h("button.link", { onClick: () => resource.reload() }, "Show the latest"),
   ];
   const choices = h(
     "div.choices",
-    h("button.quiet", { "aria-expanded": hasFilters, onClick: () => showFilters(!hasFilters) }, icon("filter"), "Filters"),
+    h(
+      "button.quiet",
+      { "aria-expanded": hasFilters, onClick: () => showFilters(!hasFilters) },
+      icon("filter"),
+      "Filters",
+    ),
     h(Order, {}),
-    may("write") && !isOfDocuments &&
+    may("write") &&
+      !isOfDocuments &&
       button(selection ? "Stop selecting" : "Select", () => select(selection ? null : []), "quiet"),
   );
   return [
@@ -116,7 +132,9 @@ function SearchBox() {
     ask(text);
   }
   function skip() {
-    /** @type {HTMLElement | null} */ (document.querySelector(".gallery :is(a, summary), .message a"))?.focus();
+    /** @type {HTMLElement | null} */ (
+      document.querySelector(".gallery :is(a, summary), .message a")
+    )?.focus();
   }
   useDrop({ hint: "Drop to find pictures like this one", take });
   useShortcuts({ "/": () => input.current?.select() });

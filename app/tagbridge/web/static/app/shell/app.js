@@ -29,19 +29,27 @@ export function App({ returns }) {
   const me = caller.data;
   const role = asVisitor ? "visitor" : (me?.role ?? "visitor");
   const may = (/** @type {Role} */ needed) => ROLES.indexOf(role) >= ROLES.indexOf(needed);
-  const screen = SCREENS.find(({ view }) => view === params.get("view")) ?? /** @type {Screen} */ (SCREENS[0]);
+  const screen =
+    SCREENS.find(({ view }) => view === params.get("view")) ?? /** @type {Screen} */ (SCREENS[0]);
 
   // A caller who may not see `default` starts in a collection that they may see.
-  const first = !params.has("collection") && !me?.collections?.includes(name) && me?.collections?.[0];
+  const first =
+    !params.has("collection") && !me?.collections?.includes(name) && me?.collections?.[0];
   useEffect(() => {
-    if (first) go(`?${new URLSearchParams([["collection", first], ...currentParams()])}`, { replace: true });
+    if (first)
+      go(`?${new URLSearchParams([["collection", first], ...currentParams()])}`, { replace: true });
   }, [first]);
 
   const problem = (!me && caller.error) || (me && !first && !current.data && current.error);
   const place = me && current.data && { params, collection: current.data, may, returns };
   const content = problem
     ? h(Unavailable, { problem, name, retry: () => [caller, current].map((one) => one.reload()) })
-    : place && h(PlaceContext.Provider, { value: place, key: `${name} ${asVisitor}` }, h(Content, { screen, place }));
+    : place &&
+      h(
+        PlaceContext.Provider,
+        { value: place, key: `${name} ${asVisitor}` },
+        h(Content, { screen, place }),
+      );
   return [
     h(Masthead, { me, may, section: screen.section, view: screen.view }),
     asVisitor && previewBar(),
@@ -56,7 +64,12 @@ export function App({ returns }) {
 function Content({ screen, place: { params, may, collection } }) {
   if (!may(screen.role)) {
     const text = `This screen needs a key with the role “${screen.role}”.`;
-    return message("h1", "Your key does not allow this", text, button("Use another key", () => keys.ask(), "primary"));
+    return message(
+      "h1",
+      "Your key does not allow this",
+      text,
+      button("Use another key", () => keys.ask(), "primary"),
+    );
   }
   if (screen.view === null && params.has("image")) return h(PictureScreen, {});
   if (screen.title === undefined) return h(screen.component, {});
@@ -68,7 +81,11 @@ function Content({ screen, place: { params, may, collection } }) {
 function Headed({ screen, tabs, title }) {
   useTitle(title);
   const links = tabs.map((tab) =>
-    h("a", { href: linkTo({ view: tab.view }), "aria-current": tab === screen ? "page" : undefined }, tab.tab ?? tab.title),
+    h(
+      "a",
+      { href: linkTo({ view: tab.view }), "aria-current": tab === screen ? "page" : undefined },
+      tab.tab ?? tab.title,
+    ),
   );
   return h(
     "div.page.stack",

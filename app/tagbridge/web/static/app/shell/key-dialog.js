@@ -43,7 +43,8 @@ export function KeyDialog({ problem }) {
         required: true,
         autocomplete: "current-password",
         value: key,
-        onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) => setKey(event.currentTarget.value),
+        onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
+          setKey(event.currentTarget.value),
       }),
     ),
     checkBox("Remember it on this device", remember, setRemember),

@@ -17,11 +17,17 @@ import { SCREENS } from "./screens.js";
 /** @param {{ me?: Caller, may: (role: Role) => boolean, section: string, view: string | null }} props */
 export function Masthead({ me, may, section, view }) {
   const allowed = me ? SCREENS.filter(({ role }) => may(role)) : [];
-  const firsts = allowed.filter((one) => one === allowed.find((other) => other.section === one.section));
+  const firsts = allowed.filter(
+    (one) => one === allowed.find((other) => other.section === one.section),
+  );
   const links = firsts.map((one) =>
     h(
       "a",
-      { key: one.section, href: linkTo({ view: one.view }), "aria-current": one.section === section ? "page" : undefined },
+      {
+        key: one.section,
+        href: linkTo({ view: one.view }),
+        "aria-current": one.section === section ? "page" : undefined,
+      },
       one.section,
     ),
   );
@@ -29,17 +35,23 @@ export function Masthead({ me, may, section, view }) {
     "header.masthead",
     h("a.brand", { href: linkTo() }, h("img", { src: "static/icon.svg", alt: "" }), "Tagbridge"),
     h("nav", { id: "sections", "aria-label": "Sections" }, links),
-    me && !new Client().asVisitor && h(Switcher, { me, view, mayCreate: may("write") && !me.collections }),
+    me &&
+      !new Client().asVisitor &&
+      h(Switcher, { me, view, mayCreate: may("write") && !me.collections }),
   );
 }
 
 /** @param {{ me: Caller, view: string | null, mayCreate: boolean }} props */
 function Switcher({ me, view, mayCreate }) {
   const [isCreating, setCreating] = useState(false);
-  const names = useData(["collection names", me.role], async (api) => {
-    if (me.role === "visitor") return me.collections ?? [];
-    return (await api.json("GET /v1/collections")).items.map(({ name }) => name);
-  }, "changes");
+  const names = useData(
+    ["collection names", me.role],
+    async (api) => {
+      if (me.role === "visitor") return me.collections ?? [];
+      return (await api.json("GET /v1/collections")).items.map(({ name }) => name);
+    },
+    "changes",
+  );
   const choices = (names.data ?? []).map((name) => /** @type {[string, string]} */ ([name, name]));
   if (mayCreate) choices.push(["", "New collection…"]);
   const choose = (/** @type {string} */ collection) =>

@@ -15,7 +15,8 @@ export function Notices() {
         notice.undo && button("Undo", notice.undo),
         iconButton("cross", "Dismiss", () => notify(null)),
       )
-    : isDisconnected() && h("div.notice.plain", h("p", "The server does not answer. Trying again…"));
+    : isDisconnected() &&
+      h("div.notice.plain", h("p", "The server does not answer. Trying again…"));
   return [
     h("div", { id: "notices", "aria-live": "polite" }, shown),
     h("div.unseen", { "aria-live": "polite" }, announcement),

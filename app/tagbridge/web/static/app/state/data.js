@@ -76,7 +76,7 @@ export class Resource {
       this.error = asProblem(error);
       this.isStale = true;
       if (!mayPass(this.error)) this.data = undefined;
-      else this.#retry = setTimeout(() => this.users.length && this.reload(), RETRY_MS);
+      else this.#retry = window.setTimeout(() => this.users.length && this.reload(), RETRY_MS);
     }
     redraw();
   }

@@ -19,7 +19,7 @@ export function notify(next) {
   notice = next;
   clearTimeout(timer);
   if (next && !next.problem && !next.stays) {
-    timer = setTimeout(() => notify(null), next.undo ? SHOWN_WITH_UNDO_MS : SHOWN_MS);
+    timer = window.setTimeout(() => notify(null), next.undo ? SHOWN_WITH_UNDO_MS : SHOWN_MS);
   }
   redraw();
 }

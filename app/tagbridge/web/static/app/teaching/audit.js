@@ -28,13 +28,17 @@ export function AuditScreen() {
 function Round({ left }) {
   const { params } = usePlace();
   const queue = useQuestions("audit");
-  const { batch, waiting: [question] } = queue;
+  const {
+    batch,
+    waiting: [question],
+  } = queue;
   const end = changed(params, { until: null });
   const isOver = !question && batch.data !== undefined && !queue.isRefilling;
   useEffect(() => {
     if (isOver) go(changed(params, { until: null, exhausted: "yes" }), { replace: true });
   }, [isOver]);
-  if (!question) return batch.error ? failure(batch.error, batch) : h("p.muted.waiting", "Loading…");
+  if (!question)
+    return batch.error ? failure(batch.error, batch) : h("p.muted.waiting", "Loading…");
   const tally = [`${number(left)} to go. `, h("a", { href: end }, "Stop here")];
   return h(QuestionCard, { question, queue, tally, isAudit: true });
 }
@@ -48,19 +52,28 @@ function Verdict({ answered }) {
   const start = () => go(changed(params, { until: answered + Number(size), exhausted: null }));
   /** @param {Schemas["Quality"]} found */
   const show = (found) => {
-    const { min_confidence: bar, precision: { estimate } } = found;
+    const {
+      min_confidence: bar,
+      precision: { estimate },
+    } = found;
     return [
-      h("h2", { role: "status" }, sentence(found, Number(precision))),
+      h("h2", { "aria-live": "polite" }, sentence(found, Number(precision))),
       h("p.muted", found.detail),
       found.answers > 0 &&
         figures({
           Answers: number(found.answers),
-          [bar === null ? "Right in the sample" : "Right among those"]: estimate !== null && percent(estimate),
+          [bar === null ? "Right in the sample" : "Right among those"]:
+            estimate !== null && percent(estimate),
         }),
       bar !== null &&
         h(
           "div.actions",
-          may("admin") && h("a.button.primary", { href: linkTo({ view: "publish", min_confidence: bar }) }, "Publish only these"),
+          may("admin") &&
+            h(
+              "a.button.primary",
+              { href: linkTo({ view: "publish", min_confidence: bar }) },
+              "Publish only these",
+            ),
           h("a.button", { href: linkTo({ min_confidence: bar }) }, "Search with them"),
         ),
     ];
@@ -69,13 +82,26 @@ function Verdict({ answered }) {
     h(
       "section.card.stack",
       loaded(quality, show),
-      h("div.inline", field("Precision wanted", menu(PRECISIONS, precision, (value) => go(changed(params, { precision: value }))))),
+      h(
+        "div.inline",
+        field(
+          "Precision wanted",
+          menu(PRECISIONS, precision, (value) => go(changed(params, { precision: value }))),
+        ),
+      ),
     ),
     h(
       "section.stack",
       params.has("exhausted") && h("p.note", "There is no machine tag left to ask about."),
-      h("p.muted", "Choose the number of questions first, and answer each. Stopping when the result looks good makes it less sure. Training, or a change of vocabulary, starts the audit anew."),
-      h("div.inline", field("Next round", menu(ROUNDS, size, setSize)), button("Start the round", start, "primary")),
+      h(
+        "p.muted",
+        "Choose the number of questions first, and answer each. Stopping when the result looks good makes it less sure. Training, or a change of vocabulary, starts the audit anew.",
+      ),
+      h(
+        "div.inline",
+        field("Next round", menu(ROUNDS, size, setSize)),
+        button("Start the round", start, "primary"),
+      ),
     ),
   ];
 }

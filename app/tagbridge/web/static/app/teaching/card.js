@@ -36,7 +36,12 @@ export function QuestionCard({ question, queue, isAudit, tally }) {
 
   /** @type {(label: string, key: keyof typeof actions, kind?: string) => Child} */
   const button = (label, key, kind) =>
-    h("button", { class: kind, onClick: actions[key], "aria-keyshortcuts": key }, label, h("kbd", { "aria-hidden": true }, key.toUpperCase()));
+    h(
+      "button",
+      { class: kind, onClick: actions[key], "aria-keyshortcuts": key },
+      label,
+      h("kbd", { "aria-hidden": true }, key.toUpperCase()),
+    );
   const facts = [byline(image), !isAudit && `suggested at ${percent(tag.confidence)}`];
   return h(
     "div.spread.review",
@@ -49,14 +54,20 @@ export function QuestionCard({ question, queue, isAudit, tally }) {
         " ",
         h("strong", tag.tag),
       ),
-      h("p.muted", h("a.plain", { href: linkTo({ image: image.id }) }, title(image)), h("br"), facts.filter(Boolean).join(" · ")),
+      h(
+        "p.muted",
+        h("a.plain", { href: linkTo({ image: image.id }) }, title(image)),
+        h("br"),
+        facts.filter(Boolean).join(" · "),
+      ),
       h("div.answers", button("Yes", "y", "primary"), button("No", "n")),
       h("div.actions", !isAudit && button("Skip", "s", "quiet"), button("Undo", "u", "quiet")),
       h("p.muted", tally),
       h(
         "div.caution",
         { role: "note" },
-        sensitive && "This word says something about a person that a picture cannot prove. The machine never gives it by itself. Say yes only if you know it from another source.",
+        sensitive &&
+          "This word says something about a person that a picture cannot prove. The machine never gives it by itself. Say yes only if you know it from another source.",
       ),
     ),
   );

@@ -56,19 +56,28 @@ export function Models({ taggers, results, isBusy }) {
     return [
       [taggers.find(({ name }) => name === tagger)?.title, " ", h("code.muted", tagger)],
       made,
-      compared && compared.decisions > 0 && `${percent(compared.before.f1)} → ${percent(compared.after.f1)}`,
+      compared &&
+        compared.decisions > 0 &&
+        `${percent(compared.before.f1)} → ${percent(compared.after.f1)}`,
       tagger === collection.tagger && version === collection.model_version
         ? inUse
         : h("button", { onClick, "aria-label": `Use ${tagger} ${version ?? "built in"}` }, "Use"),
     ];
   };
   const rows = [
-    ...collection.versions.map(({ tagger, version, created_at: at }) => row({ tagger, model_version: version }, date(at))),
-    ...taggers.filter((one) => one.built_in).map(({ name }) => row({ tagger: name, model_version: null }, "Built\u00a0in")),
+    ...collection.versions.map(({ tagger, version, created_at: at }) =>
+      row({ tagger, model_version: version }, date(at)),
+    ),
+    ...taggers
+      .filter((one) => one.built_in)
+      .map(({ name }) => row({ tagger: name, model_version: null }, "Built\u00a0in")),
   ];
   return h(
     "section.stack",
-    heading("Models", "A row sets a model against the one in use when it was trained, on the same decisions. Two rows cannot be compared."),
+    heading(
+      "Models",
+      "A row sets a model against the one in use when it was trained, on the same decisions. Two rows cannot be compared.",
+    ),
     table("Models", ["Tagger", "Trained", "F1, before and after", "State"], rows),
   );
 }
@@ -76,10 +85,20 @@ export function Models({ taggers, results, isBusy }) {
 export function WordQuality() {
   const active = usePlace().collection.versions.find((version) => version.active);
   if (!active) return null;
-  const { held_out: heldOut, precision, recall, f1, words } = /** @type {Quality} */ (active.quality);
+  const {
+    held_out: heldOut,
+    precision,
+    recall,
+    f1,
+    words,
+  } = /** @type {Quality} */ (active.quality);
   const title = "How well the chosen model does";
-  if (!heldOut) return h("section", heading(title, "There were too few pictures to hold some out for a test."));
-  const commonest = words.length > WORDS_SHOWN ? words.toSorted((a, b) => b.examples - a.examples).slice(0, WORDS_SHOWN) : words;
+  if (!heldOut)
+    return h("section", heading(title, "There were too few pictures to hold some out for a test."));
+  const commonest =
+    words.length > WORDS_SHOWN
+      ? words.toSorted((a, b) => b.examples - a.examples).slice(0, WORDS_SHOWN)
+      : words;
   const rows = commonest.map((word) => [
     h("a.plain", { href: linkTo({ tag: word.tag }) }, word.tag),
     number(word.examples),
@@ -88,9 +107,13 @@ export function WordQuality() {
   ]);
   return h(
     "section.stack",
-    heading(title, `Measured on ${count(heldOut, "picture")}, each unseen by the model that tagged it. A word with few pictures has a rough figure.`),
+    heading(
+      title,
+      `Measured on ${count(heldOut, "picture")}, each unseen by the model that tagged it. A word with few pictures has a rough figure.`,
+    ),
     figures({ Precision: percent(precision), Recall: percent(recall), F1: percent(f1) }),
     h("div.tall", table("Quality by word", ["Word", "Pictures", "Precision", "Recall"], rows)),
-    commonest !== words && h("p.muted", `These are the ${WORDS_SHOWN} commonest of ${count(words.length, "word")}.`),
+    commonest !== words &&
+      h("p.muted", `These are the ${WORDS_SHOWN} commonest of ${count(words.length, "word")}.`),
   );
 }

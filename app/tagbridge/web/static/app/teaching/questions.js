@@ -46,7 +46,10 @@ export function useQuestions(purpose) {
     "nothing",
   );
   const passed = new Set([...visit.settled, ...log.skipped, ...log.again.map(keyOf)]);
-  const waiting = [...log.again, ...(batch.data?.items ?? []).filter((one) => !passed.has(keyOf(one)))];
+  const waiting = [
+    ...log.again,
+    ...(batch.data?.items ?? []).filter((one) => !passed.has(keyOf(one))),
+  ];
   const [question] = waiting;
   // A batch that is used up is followed by the next, unless it was loaded since the last answer.
   const isRefilling = !question && batch.data !== undefined && batch.data.at !== progress();

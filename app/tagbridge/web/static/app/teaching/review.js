@@ -13,14 +13,22 @@ import { useQuestions } from "./questions.js";
 export function ReviewScreen() {
   const { may } = usePlace();
   const queue = useQuestions("teach");
-  const { batch, log, waiting: [question] } = queue;
+  const {
+    batch,
+    log,
+    waiting: [question],
+  } = queue;
   if (!question) {
     if (batch.error) return failure(batch.error, batch);
-    return queue.isRefilling ? h("p.muted.waiting", "Loading…") : loaded(batch, () => h(NothingLeft, { queue }));
+    return queue.isRefilling
+      ? h("p.muted.waiting", "Loading…")
+      : loaded(batch, () => h(NothingLeft, { queue }));
   }
   const tally = [
     `${count(log.answered, "answer")} so far. `,
-    log.answered > 0 && may("write") && h("a", { href: linkTo({ view: "train" }) }, "Train on them"),
+    log.answered > 0 &&
+      may("write") &&
+      h("a", { href: linkTo({ view: "train" }) }, "Train on them"),
   ];
   return h(QuestionCard, { question, queue, tally });
 }

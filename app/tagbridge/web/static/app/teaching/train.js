@@ -8,7 +8,7 @@ import { isUnfinished, refusal } from "../api/client.js";
 import { draft } from "../state/drafts.js";
 import { usePlace } from "../state/place.js";
 import { useJobs, useModels } from "../state/work.js";
-import { checkBox, field, Fold, menu, split, textArea } from "../ui/controls.js";
+import { checkBox, Fold, field, menu, split, textArea } from "../ui/controls.js";
 import { Form } from "../ui/forms.js";
 import { h } from "../ui/h.js";
 import { heading, loaded, table } from "../ui/layout.js";
@@ -22,10 +22,17 @@ export function TrainScreen() {
   });
   const [latest] = trainings;
   return loaded(useModels(), ({ items: taggers }) => [
-    h(Trainer, { taggers, isTraining: jobs.some((job) => job.kind === "train" && isUnfinished(job)) }),
+    h(Trainer, {
+      taggers,
+      isTraining: jobs.some((job) => job.kind === "train" && isUnfinished(job)),
+    }),
     latest && comparison(latest.at, latest.result),
     h(WordQuality, {}),
-    h(Models, { taggers, results: trainings.map(({ result }) => result), isBusy: jobs.some(isUnfinished) }),
+    h(Models, {
+      taggers,
+      results: trainings.map(({ result }) => result),
+      isBusy: jobs.some(isUnfinished),
+    }),
   ]);
 }
 
@@ -39,20 +46,32 @@ function Trainer({ taggers, isTraining }) {
   const jobs = useJobs();
   const trainable = taggers.filter(({ trains }) => trains);
   const [typed, keep] = draft("training", { tagger: "", params: "", always: false });
-  const chosen = trainable.find(({ name }) => name === (typed.tagger || collection.tagger)) ?? trainable[0];
+  const chosen =
+    trainable.find(({ name }) => name === (typed.tagger || collection.tagger)) ?? trainable[0];
   const tagger = /** @type {Schemas["TrainingRequest"]["tagger"]} */ (chosen?.name);
   /** @param {Client} api */
   async function send(api) {
     if (isTraining) throw refusal("A training is running. Wait for it, or cancel it at the top.");
     const activate = typed.always ? true : /** @type {const} */ ("if-better");
-    const job = await api.json("POST C/train", { json: { tagger, activate, params: readParams(typed.params) } });
+    const job = await api.json("POST C/train", {
+      json: { tagger, activate, params: readParams(typed.params) },
+    });
     return { later: { job, ended } };
   }
   const options = () =>
     h(
       "div.stack",
-      checkBox("Switch to the new model even if it is worse", typed.always, (always) => keep({ ...typed, always })),
-      h("div.pair", field("Parameters", textArea(typed.params, (params) => keep({ ...typed, params }), 2), "One on each line, as name=value.")),
+      checkBox("Switch to the new model even if it is worse", typed.always, (always) =>
+        keep({ ...typed, always }),
+      ),
+      h(
+        "div.pair",
+        field(
+          "Parameters",
+          textArea(typed.params, (params) => keep({ ...typed, params }), 2),
+          "One on each line, as name=value.",
+        ),
+      ),
     );
   const { tagged, images } = collection.counts;
   const choices = Object.fromEntries(trainable.map(({ name, title }) => [name, title]));
@@ -64,7 +83,13 @@ function Trainer({ taggers, isTraining }) {
       h("strong", `${number(tagged)} of ${count(images, "picture")}`),
       " carry human tags. Training learns from those tags and from your rejections. The new model is switched on only if it is no worse.",
     ),
-    h("div.inline", field("Tagger", menu(choices, tagger ?? "", (name) => keep({ ...typed, tagger: name })))),
+    h(
+      "div.inline",
+      field(
+        "Tagger",
+        menu(choices, tagger ?? "", (name) => keep({ ...typed, tagger: name })),
+      ),
+    ),
     h(Fold, { title: "Options", isOpen: typed.always || Boolean(typed.params), content: options }),
   );
 }
@@ -104,8 +129,19 @@ function comparison(at, { activated, reason, compared }) {
     { "aria-label": "Before and after" },
     heading("Before and after", `The training of ${date(at)}. ${reason ?? ""} ${verdict}`),
     decisions > 0 && [
-      h("div.narrow", table("Before and after", [`On the same ${count(decisions, "held-out decision")}`, "Before", "After"], rows)),
-      !compared.before_is_held_out && h("p.muted", "The earlier model had seen some of these decisions, so its figures are too high."),
+      h(
+        "div.narrow",
+        table(
+          "Before and after",
+          [`On the same ${count(decisions, "held-out decision")}`, "Before", "After"],
+          rows,
+        ),
+      ),
+      !compared.before_is_held_out &&
+        h(
+          "p.muted",
+          "The earlier model had seen some of these decisions, so its figures are too high.",
+        ),
     ],
   );
 }

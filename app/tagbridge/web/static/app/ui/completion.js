@@ -110,7 +110,11 @@ export function TagBox({ label, value, onText, onPick = onText, placeholder, isQ
   return h(
     "div.completion",
     input,
-    h("ul.options", { id, role: "listbox", "aria-label": "Tags", hidden: !items.length, onMouseDown }, items),
+    h(
+      "ul.options",
+      { id, role: "listbox", "aria-label": "Tags", hidden: !items.length, onMouseDown },
+      items,
+    ),
   );
 }
 

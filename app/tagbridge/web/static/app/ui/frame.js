@@ -27,7 +27,11 @@ export function Frame({ picture, size = "preview", alt = "", box, onBox, byTouch
   const shown = dragged ?? box;
   return h(
     "span.frame",
-    { class: onBox && (byTouch ? "drawable touch" : "drawable"), style: { "--shape": shape }, ...handlers },
+    {
+      class: onBox && (byTouch ? "drawable touch" : "drawable"),
+      style: { "--shape": shape },
+      ...handlers,
+    },
     h("img", {
       key: src,
       src,
@@ -121,7 +125,12 @@ function between(from, to, frame) {
   const within = (share) => Number(Math.min(Math.max(share, 0), 1).toFixed(3));
   const xs = [from, to].map(({ clientX }) => within((clientX - frame.left) / frame.width));
   const ys = [from, to].map(({ clientY }) => within((clientY - frame.top) / frame.height));
-  const [left, top, right, bottom] = [Math.min(...xs), Math.min(...ys), Math.max(...xs), Math.max(...ys)];
+  const [left, top, right, bottom] = [
+    Math.min(...xs),
+    Math.min(...ys),
+    Math.max(...xs),
+    Math.max(...ys),
+  ];
   const side = Math.min((right - left) * frame.width, (bottom - top) * frame.height);
   return side < SMALLEST_DRAG ? null : [left, top, right, bottom];
 }

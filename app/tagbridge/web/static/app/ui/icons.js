@@ -16,7 +16,11 @@ const PATHS = {
 
 /** @param {keyof typeof PATHS} name */
 export function icon(name) {
-  return h("svg.icon", { viewBox: "0 0 24 24", "aria-hidden": true }, h("path", { d: PATHS[name] }));
+  return h(
+    "svg.icon",
+    { viewBox: "0 0 24 24", "aria-hidden": true },
+    h("path", { d: PATHS[name] }),
+  );
 }
 
 /**
@@ -25,5 +29,9 @@ export function icon(name) {
  * @param {() => unknown} onClick
  */
 export function iconButton(name, label, onClick) {
-  return h("button.round", { type: "button", "aria-label": label, title: label, onClick }, icon(name));
+  return h(
+    "button.round",
+    { type: "button", "aria-label": label, title: label, onClick },
+    icon(name),
+  );
 }

@@ -64,7 +64,12 @@ export function jobProgress(job, mayCancel = true) {
       return { said: "Cancelled. What was done so far stays." };
     });
   const note = notes.filter(Boolean).join(" · ");
-  return progress(jobName(job), { done, total: job.total, note, cancel: mayCancel ? cancel : undefined });
+  return progress(jobName(job), {
+    done,
+    total: job.total,
+    note,
+    cancel: mayCancel ? cancel : undefined,
+  });
 }
 
 /**
@@ -72,10 +77,17 @@ export function jobProgress(job, mayCancel = true) {
  * @param {{ job: Job, ifEmpty?: string }} props
  */
 export function JobReport({ job, ifEmpty }) {
-  const report = useRoute("GET /v1/jobs/{id}/report", { at: job.id, query: { format: "json" } }, "changes");
+  const report = useRoute(
+    "GET /v1/jobs/{id}/report",
+    { at: job.id, query: { format: "json" } },
+    "changes",
+  );
   const undo = () => change(`undo ${job.id}`, undoJob(job.id));
   const save = () =>
-    saveFile((api) => api.send("GET /v1/jobs/{id}/report", { at: job.id }), `${job.kind}-report.csv`);
+    saveFile(
+      (api) => api.send("GET /v1/jobs/{id}/report", { at: job.id }),
+      `${job.kind}-report.csv`,
+    );
   return loaded(report, ({ items, undoable }) =>
     h(
       "div.report",

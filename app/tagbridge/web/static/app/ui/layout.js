@@ -68,7 +68,11 @@ export function heading(title, introduction) {
 export function table(name, headings, rows, keys) {
   const head = headings.map((text) => h("th", { scope: "col" }, text));
   const body = rows.map((cells, index) =>
-    h("tr", { key: keys?.[index] }, cells.map((cell) => h("td", cell))),
+    h(
+      "tr",
+      { key: keys?.[index] },
+      cells.map((cell) => h("td", cell)),
+    ),
   );
   return h(
     "div.table",
@@ -83,13 +87,20 @@ export function table(name, headings, rows, keys) {
  */
 export function figures(values) {
   const shown = Object.entries(values).filter(([, value]) => value);
-  return h("dl.figures", shown.map(([label, value]) => h("div", h("dt", label), h("dd", value))));
+  return h(
+    "dl.figures",
+    shown.map(([label, value]) => h("div", h("dt", label), h("dd", value))),
+  );
 }
 
 /** @param {Record<string, string[]>} keys By what they do. */
 export function keyHints(keys) {
   const hints = Object.entries(keys).map(([does, names]) =>
-    h("span", names.map((name) => h("kbd", name)), does),
+    h(
+      "span",
+      names.map((name) => h("kbd", name)),
+      does,
+    ),
   );
   return h("p.keys", hints);
 }

@@ -1,6 +1,8 @@
-import type { ComponentType, JSX, VNode } from "preact";
+import type { ComponentType, JSX } from "preact";
 
-export type Child = VNode<any> | string | number | boolean | null | undefined | Child[];
+type Element = JSX.Element;
+
+export type Child = Element | string | number | boolean | null | undefined | Child[];
 
 type TagOf<Selector> = Selector extends `${infer Tag}.${string}` ? Tag : Selector;
 type Attributes<Tag> = Tag extends keyof JSX.IntrinsicElements
@@ -9,11 +11,11 @@ type Attributes<Tag> = Tag extends keyof JSX.IntrinsicElements
 type Selector = keyof JSX.IntrinsicElements | `${string}.${string}`;
 
 export interface H {
-  <S extends Selector>(selector: S, given: Attributes<TagOf<S>>, ...children: Child[]): VNode<any>;
-  (selector: Selector, ...children: Child[]): VNode<any>;
+  <S extends Selector>(selector: S, given: Attributes<TagOf<S>>, ...children: Child[]): Element;
+  (selector: Selector, ...children: Child[]): Element;
   <P>(
     component: ComponentType<P>,
     props: NoInfer<Omit<P, "children">> & { key?: unknown },
     ...children: Child[]
-  ): VNode<any>;
+  ): Element;
 }

@@ -54,10 +54,14 @@ export function cellText({ stored, typed }, column) {
  * @returns {{ forth: Schemas["VocabularyChange"], back: Schemas["VocabularyChange"] }}
  */
 export function patchesOf({ rows, blocked, strict }) {
-  const kept = rows.filter((row) => !row.isRemoved && (row.stored || Object.values(row.typed).some((text) => text.trim())));
+  const kept = rows.filter(
+    (row) => !row.isRemoved && (row.stored || Object.values(row.typed).some((text) => text.trim())),
+  );
   const add = kept.map(termOf);
   const originals = rows.flatMap(({ stored }) => stored ?? []);
-  const remove = originals.map(({ tag }) => tag).filter((tag) => !add.some((term) => term.tag === tag));
+  const remove = originals
+    .map(({ tag }) => tag)
+    .filter((tag) => !add.some((term) => term.tag === tag));
   const words = split(blocked?.typed ?? "", "\n");
   const block = words.filter((word) => !blocked?.stored.includes(word));
   const unblock = blocked?.stored.filter((word) => !words.includes(word)) ?? [];
@@ -65,7 +69,9 @@ export function patchesOf({ rows, blocked, strict }) {
     forth: { add, remove, block, unblock, strict },
     back: {
       add: originals,
-      remove: add.map(({ tag }) => tag).filter((tag) => !originals.some((term) => term.tag === tag)),
+      remove: add
+        .map(({ tag }) => tag)
+        .filter((tag) => !originals.some((term) => term.tag === tag)),
       block: unblock,
       unblock: block,
       strict: strict === undefined ? undefined : !strict,
@@ -80,7 +86,9 @@ export function patchesOf({ rows, blocked, strict }) {
 function termOf(row) {
   const tag = cellText(row, "tag").trim();
   if (!tag) throw refusal("A row has no term. Fill it in, or remove the row.");
-  const changes = Object.fromEntries(Object.entries(row.typed).map(([column, text]) => [column, valueOf(column, text)]));
+  const changes = Object.fromEntries(
+    Object.entries(row.typed).map(([column, text]) => [column, parsed(column, text)]),
+  );
   if (!row.stored || row.stored.tag === tag) return { ...changes, tag };
   // A renamed term is a new one. What was allowed under one name is not allowed under another.
   const { parent: _, default_assign: isDefault, assign, ...rest } = row.stored;
@@ -91,7 +99,7 @@ function termOf(row) {
  * @param {string} column
  * @param {string} text
  */
-function valueOf(column, text) {
+function parsed(column, text) {
   if (column === "synonyms" || column === "parents") return split(text, ";");
   if (column !== "labels") return text.trim() || null;
   /** @type {Record<string, string[]>} */

@@ -38,13 +38,25 @@ export function LoadDialog({ file, onClose }) {
   async function send(api) {
     // History does not cover the vocabulary, so the undo needs a copy. It is never parsed here.
     const earlier = await (await api.send("GET C/vocabulary")).blob();
-    const response = await api.send("PUT C/vocabulary", { form: { file }, query: { lang: language.trim() } });
-    return saved(response, (later, ifMatch) => later.send("PUT C/vocabulary", { body: earlier, ifMatch }));
+    const response = await api.send("PUT C/vocabulary", {
+      form: { file },
+      query: { lang: language.trim() },
+    });
+    return saved(response, (later, ifMatch) =>
+      later.send("PUT C/vocabulary", { body: earlier, ifMatch }),
+    );
   }
   return h(
     FormDialog,
     { title: "Replace the vocabulary?", action: "Replace", send, onClose },
-    h("p", `The words in ${file.name} take the place of ${isSkos ? "all terms" : "all terms and blocked words"}.`),
-    isSkos && field("Language of the tags, such as de or fr", textBox(language, setLanguage, { placeholder: "en" })),
+    h(
+      "p",
+      `The words in ${file.name} take the place of ${isSkos ? "all terms" : "all terms and blocked words"}.`,
+    ),
+    isSkos &&
+      field(
+        "Language of the tags, such as de or fr",
+        textBox(language, setLanguage, { placeholder: "en" }),
+      ),
   );
 }

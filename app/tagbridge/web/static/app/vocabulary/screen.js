@@ -30,20 +30,40 @@ const PAUSE_MS = 250;
 
 export function VocabularyScreen() {
   const { params, collection } = usePlace();
-  const query = { contains: params.get("find") ?? "", offset: Number(params.get("offset")), limit: PAGE };
-  const resource = useData(["terms", query], async (api) => {
-    const response = await api.send("GET C/vocabulary/terms", { query });
-    return /** @type {Page} */ ({ ...(await response.json()), etag: response.headers.get("ETag") });
-  }, "changes");
+  const query = {
+    contains: params.get("find") ?? "",
+    offset: Number(params.get("offset")),
+    limit: PAGE,
+  };
+  const resource = useData(
+    ["terms", query],
+    async (api) => {
+      const response = await api.send("GET C/vocabulary/terms", { query });
+      return /** @type {Page} */ ({
+        ...(await response.json()),
+        etag: response.headers.get("ETag"),
+      });
+    },
+    "changes",
+  );
   const page = useLatest(resource);
   const [file, setFile] = useState(/** @type {File | undefined} */ (undefined));
   const take = (/** @type {{ file: File }[]} */ [first]) => setFile(first?.file);
   useDrop({ hint: "Drop a word list, a table or a SKOS file", take });
   const saveAsSkos = () =>
-    saveFile((api) => api.send("GET C/vocabulary", { query: { format: "skos" } }), `${collection.name}.ttl`);
-  const tools = [button("Load a file…", chooseFiles({}, take)), button("Download as SKOS", saveAsSkos), h(Finder, {})];
+    saveFile(
+      (api) => api.send("GET C/vocabulary", { query: { format: "skos" } }),
+      `${collection.name}.ttl`,
+    );
+  const tools = [
+    button("Load a file…", chooseFiles({}, take)),
+    button("Download as SKOS", saveAsSkos),
+    h(Finder, {}),
+  ];
   return [
-    page ? h(Editor, { page, resource, offset: query.offset, tools }) : loaded(resource, () => null),
+    page
+      ? h(Editor, { page, resource, offset: query.offset, tools })
+      : loaded(resource, () => null),
     file && h(LoadDialog, { file, onClose: () => setFile(undefined) }),
   ];
 }
@@ -54,7 +74,8 @@ function Finder() {
   const [text, setText] = useState(asked);
   useEffect(() => setText(asked), [returns, !asked]);
   useEffect(() => {
-    const find = () => text !== asked && go(changed(params, { find: text, offset: null }), { replace: true });
+    const find = () =>
+      text !== asked && go(changed(params, { find: text, offset: null }), { replace: true });
     const timer = setTimeout(find, PAUSE_MS);
     return () => clearTimeout(timer);
   }, [text]);
@@ -63,7 +84,8 @@ function Finder() {
     placeholder: "Find a term",
     "aria-label": "Find a term",
     value: text,
-    onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) => setText(event.currentTarget.value),
+    onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
+      setText(event.currentTarget.value),
   });
 }
 
@@ -72,7 +94,8 @@ function Editor({ page, resource, offset, tools }) {
   const { params } = usePlace();
   const [edits, keep] = draft("vocabulary", NO_EDITS);
   const terms = useRef(/** @type {HTMLDivElement | null} */ (null));
-  const edit = (/** @type {Partial<Edits>} */ changes) => keep({ ...edits, etag: edits.etag ?? page.etag, ...changes });
+  const edit = (/** @type {Partial<Edits>} */ changes) =>
+    keep({ ...edits, etag: edits.etag ?? page.etag, ...changes });
   /** @param {Row} row */
   function editRow(row) {
     const index = edits.rows.findIndex(({ key }) => key === row.key);
@@ -90,7 +113,9 @@ function Editor({ page, resource, offset, tools }) {
     try {
       const response = await api.send("PATCH C/vocabulary", { json: forth, ifMatch: edits.etag });
       keep(undefined);
-      return await saved(response, (later, ifMatch) => later.send("PATCH C/vocabulary", { json: back, ifMatch }));
+      return await saved(response, (later, ifMatch) =>
+        later.send("PATCH C/vocabulary", { json: back, ifMatch }),
+      );
     } catch (error) {
       if (asProblem(error).status !== 412) throw error;
       await resource.reload();
@@ -107,9 +132,15 @@ function Editor({ page, resource, offset, tools }) {
     return { typed: {}, ...edits.rows.find((row) => row.key === key), key, stored };
   });
   // Edited terms stay in sight on every page, until they are saved.
-  const rows = [...edits.rows.filter((row) => !listed.some(({ key }) => key === row.key)), ...listed];
+  const rows = [
+    ...edits.rows.filter((row) => !listed.some(({ key }) => key === row.key)),
+    ...listed,
+  ];
   const blocked = edits.blocked ?? { stored: page.blocked, typed: page.blocked.join("\n") };
-  const part = blocked.stored.length < page.blocked_total ? ` These are ${number(blocked.stored.length)} of ${number(page.blocked_total)}; “Find a term” finds others.` : "";
+  const part =
+    blocked.stored.length < page.blocked_total
+      ? ` These are ${number(blocked.stored.length)} of ${number(page.blocked_total)}; “Find a term” finds others.`
+      : "";
   const beside = [
     button("Discard changes", () => keep(undefined)),
     h("span.muted", { role: "status" }, edits !== NO_EDITS && "Unsaved changes"),
@@ -120,12 +151,27 @@ function Editor({ page, resource, offset, tools }) {
     h(
       Form,
       { action: "Save and retag", send, beside, shownIn: resource },
-      page.loading && h("p.muted", "The tagger keeps its earlier words until a retagging has prepared these."),
-      h("div.terms", { ref: terms }, rows.length > 0 && termTable(rows, editRow), pager(params, page, offset)),
-      checkBox("Strict: people, too, may only use these terms", edits.strict ?? page.strict, (strict) =>
-        edit({ strict: strict === page.strict ? undefined : strict }),
+      page.loading &&
+        h("p.muted", "The tagger keeps its earlier words until a retagging has prepared these."),
+      h(
+        "div.terms",
+        { ref: terms },
+        rows.length > 0 && termTable(rows, editRow),
+        pager(params, page, offset),
       ),
-      h("div.narrow", field("Blocked words", textArea(blocked.typed, (typed) => edit({ blocked: { ...blocked, typed } }), 4), `One on each line. The machine never suggests them.${part}`)),
+      checkBox(
+        "Strict: people, too, may only use these terms",
+        edits.strict ?? page.strict,
+        (strict) => edit({ strict: strict === page.strict ? undefined : strict }),
+      ),
+      h(
+        "div.narrow",
+        field(
+          "Blocked words",
+          textArea(blocked.typed, (typed) => edit({ blocked: { ...blocked, typed } }), 4),
+          `One on each line. The machine never suggests them.${part}`,
+        ),
+      ),
     ),
   );
 }
@@ -137,14 +183,26 @@ function Editor({ page, resource, offset, tools }) {
  */
 function pager(params, { terms, found, total }, offset) {
   if (!total) {
-    return h("p.muted", "No terms of its own, so the tagger uses its built-in words. Add terms, or load a word list, a CSV, Excel or SKOS file.");
+    return h(
+      "p.muted",
+      "No terms of its own, so the tagger uses its built-in words. Add terms, or load a word list, a CSV, Excel or SKOS file.",
+    );
   }
   const end = offset + terms.length;
   const range = terms.length < found ? `${number(offset + 1)} to ${number(end)} of ` : "";
   return h(
     "div.actions",
-    h("span.muted", `${range}${count(found, "term")}${found < total ? ` found among ${number(total)}` : ""}`),
-    offset > 0 && h("a.button.quiet", { href: changed(params, { offset: Math.max(offset - PAGE, 0) || null }) }, "Previous"),
-    end < found && h("a.button.quiet", { key: "next", href: changed(params, { offset: end }) }, "Next"),
+    h(
+      "span.muted",
+      `${range}${count(found, "term")}${found < total ? ` found among ${number(total)}` : ""}`,
+    ),
+    offset > 0 &&
+      h(
+        "a.button.quiet",
+        { href: changed(params, { offset: Math.max(offset - PAGE, 0) || null }) },
+        "Previous",
+      ),
+    end < found &&
+      h("a.button.quiet", { key: "next", href: changed(params, { offset: end }) }, "Next"),
   );
 }

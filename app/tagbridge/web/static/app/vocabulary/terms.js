@@ -19,20 +19,33 @@ export function termTable(rows, onEdit) {
   /** @type {(row: Row, column: Column) => import("../ui/types").Child} */
   const cell = (row, column) => {
     const text = cellText(row, column);
-    const onText = (/** @type {string} */ value) => onEdit({ ...row, typed: { ...row.typed, [column]: value } });
+    const onText = (/** @type {string} */ value) =>
+      onEdit({ ...row, typed: { ...row.typed, [column]: value } });
     if (row.isRemoved) return column === "tag" && h("s", text);
     if (column !== "assign") return textBox(text, onText, { "aria-label": COLUMNS[column] });
     const inForce = row.stored?.default_assign;
-    return menu(inForce ? { ...ASSIGN, "": `Default: ${ASSIGN[inForce]}` } : ASSIGN, text, onText, COLUMNS.assign);
+    return menu(
+      inForce ? { ...ASSIGN, "": `Default: ${ASSIGN[inForce]}` } : ASSIGN,
+      text,
+      onText,
+      COLUMNS.assign,
+    );
   };
   const cells = rows.map((row) => {
     const name = cellText(row, "tag") || "this term";
     const toggle = () => onEdit({ ...row, isRemoved: !row.isRemoved });
     return [
       ...columns.map((column) => cell(row, column)),
-      row.isRemoved ? iconButton("undo", `Keep ${name}`, toggle) : iconButton("cross", `Remove ${name}`, toggle),
+      row.isRemoved
+        ? iconButton("undo", `Keep ${name}`, toggle)
+        : iconButton("cross", `Remove ${name}`, toggle),
     ];
   });
   const headings = [...Object.values(COLUMNS), h("span.unseen", "Remove")];
-  return table("Terms", headings, cells, rows.map(({ key }) => key));
+  return table(
+    "Terms",
+    headings,
+    cells,
+    rows.map(({ key }) => key),
+  );
 }
