@@ -1,6 +1,7 @@
 """What a user does to a page, and what is checked on every view."""
 
 import base64
+import time
 from urllib.parse import urlencode
 
 from axe_playwright_python.sync_playwright import Axe
@@ -8,6 +9,8 @@ from playwright.sync_api import expect
 
 KEY, READ_KEY = "full-secret", "read-secret"
 PATIENCE_MS = 60_000
+OFFLINE = "offline"
+"""In `page.refusals`, it allows requests that get no answer."""
 
 _SEND_FILES = """([kind, files]) => {
     const data = new DataTransfer();
@@ -22,8 +25,9 @@ _SEND_FILES = """([kind, files]) => {
 
 def visit(page, path="/", key=KEY, **state):
     """Opens the page as someone who has entered the key before."""
-    page.add_init_script(f"sessionStorage['tagbridge key /'] ??= {key!r}")
-    page.goto(f"{path}?{urlencode(state)}")
+    if key:
+        page.add_init_script(f"sessionStorage['tagbridge key /'] ??= {key!r}")
+    page.goto(f"{path}?{urlencode(state, doseq=True)}")
     expect(page.get_by_role("heading", level=1)).to_be_attached()
 
 
@@ -38,6 +42,45 @@ def choose_files(page, label, files):
         button(page, label).click()
     kind = "application/octet-stream"
     chooser.value.set_files([{"name": n, "mimeType": kind, "buffer": b} for n, b in files.items()])
+
+
+def choose_folder(page, folder):
+    with page.expect_file_chooser() as chooser:
+        button(page, "Choose a folder").click()
+    chooser.value.set_files(folder)
+
+
+def click_twice(page, target, between):
+    """A double click, between whose halves `between` waits until the page has changed.
+
+    The clicks carry their own time stamps, so that a busy machine cannot stretch the gap.
+    """
+    target.scroll_into_view_if_needed()
+    box, devtools, start = target.bounding_box(), page.context.new_cdp_session(page), time.time()
+    place = {"x": box["x"] + 18, "y": box["y"] + box["height"] / 2, "button": "left"}
+    for after in (0, 0.15, 0.3):
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "clickCount": 1, "timestamp": start + after}
+            devtools.send("Input.dispatchMouseEvent", event | place)
+        between()
+    page.wait_for_timeout(700)
+
+
+def drag(page, target, left, top, right, bottom):
+    """The sides are shares of the target."""
+    box = target.bounding_box()
+    page.mouse.move(box["x"] + left * box["width"], box["y"] + top * box["height"])
+    page.mouse.down()
+    page.mouse.move(box["x"] + right * box["width"], box["y"] + bottom * box["height"], steps=3)
+    page.mouse.up()
+
+
+def heading(page):
+    return page.get_by_role("heading", level=1)
+
+
+def notice(page):
+    return page.locator("#notices")
 
 
 def button(scope, name):
@@ -72,7 +115,9 @@ def expect_accessible(page):
         page.set_viewport_size({"width": width, "height": 720})
         found = [
             (violation["id"], [node["html"] for node in violation["nodes"][:3]])
-            for violation in Axe().run(page).response["violations"]
+            for violation in Axe()
+            .run(page, options={"resultTypes": ["violations"]})
+            .response["violations"]
             if violation["impact"] in ("serious", "critical")
         ]
         assert not found, f"{scheme}: {found}"

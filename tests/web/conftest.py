@@ -7,15 +7,16 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from service import serving
+from service import C, serving
 from support import require
 from tagbridge.settings import Settings
-from web.browsing import KEY, PATIENCE_MS, READ_KEY
+from web.browsing import KEY, OFFLINE, PATIENCE_MS, READ_KEY
+from web.stock import stock
 
 _QUIET = ["--disable-gpu", "--disable-quic"]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     require(chromium, "needs chromium on the PATH")
@@ -24,9 +25,12 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=_QUIET)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def server(browser, tmp_path_factory):
-    """It has no embedding model, so that it starts quickly and `siglip` is really unavailable."""
+    """It has no embedding model, so that it starts quickly and `siglip` is really unavailable.
+
+    Tests only read its `default`. Those that write take `own`.
+    """
     folder = tmp_path_factory.mktemp("web")
     settings = Settings(
         data_dir=folder / "data",
@@ -37,7 +41,17 @@ def server(browser, tmp_path_factory):
     )
     with serving(settings, folder / "server.log") as client:
         client.headers["Authorization"] = f"Bearer {KEY}"
+        stock(client, C)
         yield client
+
+
+@pytest.fixture
+def own(server, request):
+    """A new collection's name and path."""
+    name = request.node.name[-60:]
+    path = f"/v1/collections/{name}"
+    assert server.put(path).status_code == 201
+    return name, path
 
 
 @pytest.fixture
@@ -55,5 +69,6 @@ def page(browser, server):
     context.close()
     # Chromium logs every error status by itself.
     meant = tuple(f"responded with a status of {status}" for status in page.refusals)
+    meant += ("net::ERR_",) * (OFFLINE in page.refusals)
     assert [error for error in errors if not any(text in error for text in meant)] == []
     assert set(hosts) == {"127.0.0.1"}
