@@ -29,8 +29,12 @@ async function writeSchema() {
 
 /** Each example page's script becomes a file for both checks, with its line numbers kept. */
 function writeInlineScripts() {
-  const names = existsSync("examples") ? readdirSync("examples", { recursive: true, encoding: "utf8" }) : [];
-  for (const page of names.filter((name) => name.endsWith(".html")).map((name) => `examples/${name}`)) {
+  const names = existsSync("examples")
+    ? readdirSync("examples", { recursive: true, encoding: "utf8" })
+    : [];
+  for (const page of names
+    .filter((name) => name.endsWith(".html"))
+    .map((name) => `examples/${name}`)) {
     const parts = readFileSync(page, "utf8").split(/<script type="module">|<\/script>/);
     const code = parts.map((part, index) => (index % 2 ? part : part.replace(/[^\n]/g, "")));
     writeFileSync(`${CACHE}/${page.replaceAll("/", "-")}.js`, `${code.join("")}\nexport {};\n`);

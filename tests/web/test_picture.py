@@ -75,7 +75,7 @@ def test_a_double_click_decides_one_tag_and_can_be_undone_later(page, server, op
 
 
 def test_keys_decide_only_the_tag_that_has_the_focus(page, server, opened):
-    image, (first, second, *_) = opened
+    image, (_, second, *_) = opened
     box = page.get_by_role("combobox", name="Add a tag")
     page.keyboard.type("yn")
     box.fill("heron")

@@ -237,8 +237,8 @@ def test_selected_results_and_a_whole_search_are_edited_and_undone(page, server,
     expect(titles(page)).to_have_count(3)
 
 
-def test_a_document_is_written_found_and_deleted(page, server, own):
-    name, path = own
+def test_a_document_is_written_found_and_deleted(page, own):
+    name, _ = own
     visit(page, collection=name, view="add")
     button(page, "Write a document…").click()
     page.get_by_label("Id").fill("notes/1")

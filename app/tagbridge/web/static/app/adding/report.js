@@ -66,10 +66,11 @@ function summary(all) {
   for (const { kind, stored, job } of done) {
     const result = job && !isUnfinished(job) && importResult(job);
     if (result) {
-      totals.added += result.images.added - result.images.duplicates;
-      totals.copies += result.images.duplicates;
-      totals.updated += result.images.updated + result.images.moved + result.described;
-      totals.unchanged += result.images.unchanged;
+      const { added, duplicates, updated, moved, unchanged } = result.images;
+      totals.added += added - (duplicates ?? 0);
+      totals.copies += duplicates ?? 0;
+      totals.updated += updated + (moved ?? 0) + (result.described ?? 0);
+      totals.unchanged += unchanged;
       totals.leftOut += result.ignored_files;
       totals.failed += job.failed;
     } else if (kind === "clutter") totals.leftOut += 1;

@@ -20,8 +20,7 @@ import { add, drop, resend } from "./queue.js";
 const CATALOGUES_OFFERED = 5;
 
 /** @param {Job} job */
-export const importResult = ({ result }) =>
-  result && "images" in result ? /** @type {ImportResult} */ (result) : null;
+export const importResult = ({ result }) => (result && "images" in result ? result : null);
 
 /** @param {{ entry: Entry }} props */
 export function Row({ entry }) {
@@ -105,8 +104,8 @@ function Imported({ entry, job }) {
   if (!result) return null;
   if (undoing) return [h("p.muted", "Undone."), h(JobReport, { job: undoing })];
   const { dry_run: isPreview, sync } = entry.options;
-  const lapsed =
-    result.images.missing + result.no_longer_stated.tags + result.no_longer_stated.fields;
+  const { images, no_longer_stated: stale } = result;
+  const hasLapsed = Boolean(images.missing || stale?.tags || stale?.fields);
   const run = (/** @type {Partial<Entry["options"]>} */ options) => () =>
     resend([entry], { options });
   const catalogues =
@@ -126,7 +125,7 @@ function Imported({ entry, job }) {
       "div.actions",
       isPreview && button(sync ? "Sync" : "Import", run({ dry_run: false }), "primary"),
       isPreview && button("Leave it", () => drop((other) => other === entry)),
-      !sync && lapsed > 0 && button("Preview a sync", run({ sync: true, dry_run: true })),
+      !sync && hasLapsed && button("Preview a sync", run({ sync: true, dry_run: true })),
       offers,
     ),
   ];
@@ -141,7 +140,7 @@ export function importFacts({
   documents,
   ignored_files: ignored,
 }) {
-  const added = images.added - images.duplicates;
+  const added = images.added - (images.duplicates ?? 0);
   const facts = [
     added && `${count(added, "picture")} added`,
     images.duplicates && `${count(images.duplicates, "duplicate")} stored too`,
@@ -150,8 +149,8 @@ export function importFacts({
     images.missing && `${number(images.missing)} missing`,
     images.removed && `${count(images.removed, "picture")} removed`,
     images.unchanged && `${number(images.unchanged)} unchanged`,
-    withdrawn.tags && `${count(withdrawn.tags, "tag")} withdrawn`,
-    withdrawn.fields && `${count(withdrawn.fields, "field")} withdrawn`,
+    withdrawn?.tags && `${count(withdrawn.tags, "tag")} withdrawn`,
+    withdrawn?.fields && `${count(withdrawn.fields, "field")} withdrawn`,
     documents && count(documents, "document"),
     ignored && `${count(ignored, "other file")} left out`,
     rows.matched && `${count(rows.matched, "row")} matched`,

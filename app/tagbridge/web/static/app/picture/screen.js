@@ -104,7 +104,7 @@ function Picture({ image, resource, back, match }) {
       "div.spread",
       h(
         "figure.mat",
-        { style: { "--shape": image.width / image.height } },
+        { style: { "--shape": image.width / image.height, "--shade": tag ? undefined : 0 } },
         h(Frame, { picture: image, alt: title(image), box: tag ? tag.box : match, onBox }),
       ),
       h(

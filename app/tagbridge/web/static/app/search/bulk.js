@@ -128,8 +128,8 @@ function ended({ id, result, failed, errors: [error], status }) {
   if (status === "cancelled" || !result || !("changed" in result)) {
     return { said: "The edit was cancelled part of the way.", undo };
   }
-  const changed = Number(result.changed);
-  const said = `Changed ${number(changed)} of ${count(Number(result.selected), "picture")}.`;
+  const { changed, selected } = result;
+  const said = `Changed ${number(changed)} of ${count(selected, "picture")}.`;
   const trouble = error ? ` ${number(failed)} failed, such as ${error.item}: ${error.cause}` : "";
   return { said: said + trouble, stays: failed > 0, undo: changed ? undo : undefined };
 }

@@ -12,6 +12,7 @@ import { h } from "../ui/h.js";
 import { identityOf, search } from "./query.js";
 
 const VALUES_SHOWN = 6;
+const PERIODS_SHOWN = 12;
 
 /** @param {{ field: Field }} props */
 export function Facet({ field }) {
@@ -28,7 +29,9 @@ export function Facet({ field }) {
       lacks: params.getAll("lacks").filter((other) => other !== key),
       ...more,
     });
-  const rest = new URL(linkWith([], { sort: null }), location.href).searchParams;
+  // Dates narrow step by step, from a century to its decades, so their choices stay in force.
+  const kept = field.kind === "date" ? rules.filter(isOwn) : [];
+  const rest = new URL(linkWith(kept, { sort: null }), location.href).searchParams;
   const counted = useData(
     ["facet", key, identityOf(rest)],
     async (api) =>
@@ -36,23 +39,23 @@ export function Facet({ field }) {
     "changes",
   );
   const values = useLatest(counted) ?? [];
-  const links = values
-    .slice(0, showsAll ? undefined : VALUES_SHOWN)
-    .map(({ value, label, count }) => {
-      const isOn = rules.includes(`${key}=${value}`);
-      const href = linkWith(isOn ? [] : [`${key}=${value}`]);
-      return h(
-        "li",
-        { key: value },
-        h(
-          "a",
-          { href, "aria-current": isOn || undefined },
-          h("span", label ?? value),
-          " ",
-          h("small", number(count)),
-        ),
-      );
-    });
+  const shown = field.kind === "date" ? PERIODS_SHOWN : VALUES_SHOWN;
+  const links = values.slice(0, showsAll ? undefined : shown).map(({ value, label, count }) => {
+    const rule = `${key}=${value}`;
+    const isOn = rules.includes(rule);
+    const href = linkWith(isOn ? kept.filter((other) => other !== rule) : [...kept, rule]);
+    return h(
+      "li",
+      { key: value },
+      h(
+        "a",
+        { href, "aria-current": isOn || undefined },
+        h("span", label ?? value),
+        " ",
+        h("small", number(count)),
+      ),
+    );
+  });
   const bound = (/** @type {string} */ sign) =>
     rules.find((rule) => rule.startsWith(key + sign))?.slice(key.length + sign.length) ?? "";
   const [from, to] = [bound(">="), bound("<=")];
@@ -70,7 +73,7 @@ export function Facet({ field }) {
     h("ul", links),
     h(
       "div.actions",
-      values.length > VALUES_SHOWN &&
+      values.length > shown &&
         button(showsAll ? "Fewer" : "More", () => setShowsAll(!showsAll), "quiet"),
       h(
         "a.button.quiet",

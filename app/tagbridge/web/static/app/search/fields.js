@@ -6,6 +6,8 @@ import { useData } from "../state/data.js";
 
 /** @typedef {Schemas["MetadataField"]} Field */
 
+const MOST_FIELDS = 300;
+
 /** The usual names for when a picture was made, the likeliest first. */
 const DATE_NAMES = [
   /^((object|display) )?date$/i,
@@ -25,7 +27,9 @@ export function useFields() {
   return useData(
     ["fields"],
     async (api) => {
-      const { items } = await api.json("GET C/fields");
+      const { items } = await api.json("GET C/fields", {
+        query: { limit: MOST_FIELDS, values: 0 },
+      });
       const date = dateField(items);
       /** @param {Field} field */
       const worth = (field) => {

@@ -139,7 +139,7 @@ export const undoJob = (id) => async (api) => {
 /** @param {Job} job */
 function undone({ status, result }) {
   if (status === "cancelled") return { said: "The undo was cancelled part of the way." };
-  const kept = result && "kept" in result ? Number(result.kept) : 0;
+  const kept = result && "kept" in result ? result.kept : 0;
   if (!kept) return { said: "Undone." };
   const where = "Recent work, on the Collection screen, names them.";
   return { said: `Undone, but for ${count(kept, "later change")}. ${where}`, stays: true };

@@ -42,7 +42,7 @@ export function QuestionCard({ question, queue, isAudit, tally }) {
       label,
       h("kbd", { "aria-hidden": true }, key.toUpperCase()),
     );
-  const facts = [byline(image), !isAudit && `suggested at ${percent(tag.confidence)}`];
+  const facts = [!isAudit && `Suggested at ${percent(tag.confidence)}`, byline(image)];
   return h(
     "div.spread.review",
     h("figure.mat", h(Frame, { picture: image, alt: title(image), box: tag.box })),

@@ -14,8 +14,6 @@ import { figures, heading, meter, table } from "../ui/layout.js";
 const WORDS_SHOWN = 300;
 
 /** @typedef {Pick<Collection, "tagger" | "model_version">} Choice */
-/** @typedef {{ precision: number, recall: number }} Rates */
-/** @typedef {Rates & { held_out: number, f1: number, words: (Rates & { tag: string, examples: number })[] }} Quality */
 
 /** @type {Send} */
 export const sendRetag = async (api) => {
@@ -91,7 +89,7 @@ export function WordQuality() {
     recall,
     f1,
     words,
-  } = /** @type {Quality} */ (active.quality);
+  } = /** @type {Schemas["HeldOutQuality"]} */ (active.quality);
   const title = "How well the chosen model does";
   if (!heldOut)
     return h("section", heading(title, "There were too few pictures to hold some out for a test."));

@@ -37,8 +37,7 @@ export function TrainScreen() {
 }
 
 /** @param {Job} job */
-const resultOf = ({ result }) =>
-  result && "compared" in result ? /** @type {TrainingResult} */ (result) : null;
+const resultOf = ({ result }) => (result && "activated" in result ? result : null);
 
 /** @param {{ taggers: Schemas["ModelStatus"][], isTraining: boolean }} props */
 function Trainer({ taggers, isTraining }) {
@@ -117,6 +116,7 @@ function ended(job) {
  * @param {TrainingResult} result
  */
 function comparison(at, { activated, reason, compared }) {
+  if (!compared) return null;
   const { decisions, before, after } = compared;
   const rows = /** @type {const} */ ([
     ["precision", "Precision: suggestions that were right"],
