@@ -4,13 +4,13 @@
 /** @import { Entry } from "./queue.js" */
 
 import { count, number } from "../../js/format.js";
+import { progress } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
 import { asProblem, isUnfinished } from "../api/client.js";
 import { change } from "../state/changes.js";
 import { usePlace } from "../state/place.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { progress } from "../ui/jobs.js";
 import { drop, entries, isOpen, resend, update } from "./queue.js";
 import { importResult, Row } from "./rows.js";
 

@@ -5,6 +5,8 @@
 /** @import { Entry } from "./queue.js" */
 
 import { count, megabytes, number } from "../../js/format.js";
+import { icon } from "../../js/parts/icons.js";
+import { jobProgress, progress } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
 import { isUnfinished } from "../api/client.js";
 import { guardClick } from "../state/clicks.js";
@@ -12,8 +14,7 @@ import { useJobs } from "../state/work.js";
 import { button } from "../ui/controls.js";
 import { Frame } from "../ui/frame.js";
 import { h } from "../ui/h.js";
-import { icon } from "../ui/icons.js";
-import { JobReport, jobProgress, progress } from "../ui/jobs.js";
+import { cancelling, JobReport } from "../ui/jobs.js";
 import { cataloguesIn, nextName } from "./parcels.js";
 import { add, drop, resend } from "./queue.js";
 
@@ -41,7 +42,7 @@ export function Row({ entry }) {
     return row(
       null,
       job
-        ? jobProgress(job)
+        ? jobProgress(job, cancelling(job))
         : progress(sent || kind !== "folder" ? "Sending" : "Reading", { ...sent, note }),
     );
   }

@@ -2,9 +2,9 @@
 
 import { count } from "../../js/format.js";
 import { useRoute } from "../state/data.js";
-import { TileOf } from "../ui/gallery.js";
 import { h } from "../ui/h.js";
 import { loaded } from "../ui/layout.js";
+import { TileOf } from "../ui/tiles.js";
 import { More } from "./more.js";
 
 const PAGE = 15;

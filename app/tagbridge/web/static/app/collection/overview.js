@@ -3,6 +3,8 @@
 /** @import { Job } from "../api/types" */
 
 import { count, date, number, TAGGERS } from "../../js/format.js";
+import { figures } from "../../js/parts/forms.js";
+import { jobName } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
 import { importFacts, importResult } from "../adding/rows.js";
 import { isUnfinished } from "../api/client.js";
@@ -13,8 +15,7 @@ import { usePlace } from "../state/place.js";
 import { useJobs } from "../state/work.js";
 import { button, Fold } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { JobReport, jobName } from "../ui/jobs.js";
-import { figures } from "../ui/layout.js";
+import { JobReport } from "../ui/jobs.js";
 import { Export } from "./export.js";
 import { Manage } from "./manage.js";
 

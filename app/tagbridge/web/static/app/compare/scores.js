@@ -2,8 +2,8 @@
 
 /** @import { Schemas } from "../api/types" */
 
+import { meter } from "../../js/parts/progress.js";
 import { h } from "../ui/h.js";
-import { meter } from "../ui/layout.js";
 
 const CATEGORIES_SHOWN = 5;
 const WORDS_IN_A_NAME = 3;

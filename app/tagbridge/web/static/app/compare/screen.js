@@ -15,9 +15,9 @@ import { usePlace } from "../state/place.js";
 import { useModels } from "../state/work.js";
 import { button } from "../ui/controls.js";
 import { Frame } from "../ui/frame.js";
-import { Tile } from "../ui/gallery.js";
 import { h } from "../ui/h.js";
 import { loaded } from "../ui/layout.js";
+import { Tile } from "../ui/tiles.js";
 import { scores } from "./scores.js";
 
 const OFFERED = 18;

@@ -2,8 +2,8 @@
 
 import { linkTo } from "../../js/router.js";
 import { useRoute } from "../state/data.js";
-import { Tile, TileOf } from "../ui/gallery.js";
 import { h } from "../ui/h.js";
+import { Tile, TileOf } from "../ui/tiles.js";
 
 const SHOWN = 12;
 

@@ -5,6 +5,7 @@
 /** @import { Resource } from "../state/data.js" */
 
 import { byline, title } from "../../js/format.js";
+import { icon } from "../../js/parts/icons.js";
 import { changed, go, linkTo } from "../../js/router.js";
 import { useEffect, useState } from "../../vendor/preact-hooks.js";
 import { History } from "../collection/history.js";
@@ -17,10 +18,9 @@ import { usePlace } from "../state/place.js";
 import { button, Fold } from "../ui/controls.js";
 import { FormDialog, Opener } from "../ui/forms.js";
 import { Frame } from "../ui/frame.js";
-import { searchDetail } from "../ui/gallery.js";
 import { h } from "../ui/h.js";
-import { icon } from "../ui/icons.js";
 import { message, useTitle } from "../ui/layout.js";
+import { searchDetail } from "../ui/tiles.js";
 import { Details } from "./details.js";
 import { Copies, Similar } from "./related.js";
 import { Tags } from "./tags.js";

@@ -3,6 +3,9 @@
 /** @import { Image, Tag } from "../api/types" */
 /** @import { Resource } from "../state/data.js" */
 
+import { keyHints } from "../../js/parts/forms.js";
+import { iconButton } from "../../js/parts/icons.js";
+import { meter } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
 import { useRef } from "../../vendor/preact-hooks.js";
 import { change, editImage, undoEvent, undoLast } from "../state/changes.js";
@@ -12,8 +15,6 @@ import { useShortcuts } from "../state/input.js";
 import { usePlace } from "../state/place.js";
 import { TagBox } from "../ui/completion.js";
 import { h } from "../ui/h.js";
-import { iconButton } from "../ui/icons.js";
-import { keyHints, meter } from "../ui/layout.js";
 import { originName } from "./origins.js";
 
 const ANCESTORS_SHOWN = 3;

@@ -4,6 +4,7 @@
 /** @import { Options, Reply } from "../api/types" */
 
 import { date } from "../../js/format.js";
+import { table } from "../../js/parts/forms.js";
 import { keys } from "../api/keys.js";
 import { useRoute } from "../state/data.js";
 import { draft } from "../state/drafts.js";
@@ -12,7 +13,7 @@ import { redraw } from "../state/redraw.js";
 import { button, checkBox, field, menu, textBox } from "../ui/controls.js";
 import { Form, FormDialog, Opener } from "../ui/forms.js";
 import { h } from "../ui/h.js";
-import { heading, loaded, table } from "../ui/layout.js";
+import { heading, loaded } from "../ui/layout.js";
 
 const ROLES = {
   read: "Read: the public view",

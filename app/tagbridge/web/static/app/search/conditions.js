@@ -3,12 +3,12 @@
 /** @import { Image } from "../api/types" */
 /** @import { Child } from "../ui/types" */
 
+import { icon } from "../../js/parts/icons.js";
 import { changed, go } from "../../js/router.js";
 import { useRoute } from "../state/data.js";
 import { usePlace } from "../state/place.js";
 import { Frame } from "../ui/frame.js";
 import { h } from "../ui/h.js";
-import { icon } from "../ui/icons.js";
 import { DetailButton } from "./detail.js";
 import { MENUS } from "./filters.js";
 import { exampleOf, FOR_ONE_QUESTION } from "./query.js";

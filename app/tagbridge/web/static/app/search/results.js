@@ -7,14 +7,14 @@
 
 import { number, title } from "../../js/format.js";
 import { changed, linkTo } from "../../js/router.js";
+import { NothingFound } from "../../js/views/search-empty.js";
 import { useEffect, useRef, useState } from "../../vendor/preact-hooks.js";
 import { usePlace } from "../state/place.js";
 import { button } from "../ui/controls.js";
-import { Tile } from "../ui/gallery.js";
 import { h } from "../ui/h.js";
 import { failure, message } from "../ui/layout.js";
+import { Tile } from "../ui/tiles.js";
 import { DocumentCard } from "./documents.js";
-import { NothingFound } from "./empty.js";
 import { exampleOf } from "./query.js";
 import { reasons } from "./reasons.js";
 
@@ -53,7 +53,7 @@ export function Results({ resource, found, more, selection, select }) {
     found.corrected && correction(params, found.corrected),
     found.warnings.map((warning) => h("p.note", warning)),
     h("ul.gallery", { "aria-label": "Results" }, items),
-    data?.total === 0 && h(NothingFound, {}),
+    data?.total === 0 && h(NothingFound, { params }),
     error && error.status !== 0 && failure(error, resource),
     more && !error && h(End, { key: data?.reached, more }),
   );

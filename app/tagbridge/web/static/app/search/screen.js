@@ -5,7 +5,9 @@
 
 import { count } from "../../js/format.js";
 import { chooseFiles } from "../../js/parts/files.js";
+import { icon, iconButton } from "../../js/parts/icons.js";
 import { changed, go, linkTo } from "../../js/router.js";
+import { welcome } from "../../js/views/search-empty.js";
 import { useRef, useState } from "../../vendor/preact-hooks.js";
 import { add } from "../adding/queue.js";
 import { useLatest } from "../state/data.js";
@@ -15,11 +17,9 @@ import { usePlace } from "../state/place.js";
 import { TagBox } from "../ui/completion.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { icon, iconButton } from "../ui/icons.js";
-import { useTitle } from "../ui/layout.js";
+import { message, useTitle } from "../ui/layout.js";
 import { BulkBar } from "./bulk.js";
 import { Conditions } from "./conditions.js";
-import { Welcome } from "./empty.js";
 import { Filters } from "./filters.js";
 import { Order } from "./order.js";
 import { FOR_ONE_QUESTION, identityOf, useSearch } from "./query.js";
@@ -44,7 +44,8 @@ function Empty() {
     go(linkTo({ view: "add" }));
   }
   useDrop(may("write") ? { hint: "Drop to add", take } : null);
-  return h(Welcome, {});
+  if (may("write")) return welcome();
+  return message("h2", "This collection is empty", "There is nothing to see here yet.");
 }
 
 function Search() {

@@ -3,13 +3,14 @@
 /** @import { Job, Schemas } from "../api/types" */
 
 import { megabytes } from "../../js/format.js";
+import { jobName, jobProgress, progress } from "../../js/parts/progress.js";
 import { useEffect, useRef } from "../../vendor/preact-hooks.js";
 import { isUnfinished, refusal } from "../api/client.js";
 import { refresh, usePolling } from "../state/data.js";
 import { complain } from "../state/notices.js";
 import { useJobs, useModels } from "../state/work.js";
 import { h } from "../ui/h.js";
-import { jobName, jobProgress, progress } from "../ui/jobs.js";
+import { cancelling } from "../ui/jobs.js";
 
 const BUSY_MS = 1_500;
 const IDLE_MS = 5_000;
@@ -27,7 +28,7 @@ export function Activity({ mayCancel }) {
     "aside",
     { id: "activity", "aria-label": "Background work", hidden: !(waiting || running.length) },
     waiting,
-    running.map((job) => h("div", { key: job.id }, jobProgress(job, mayCancel))),
+    running.map((job) => h("div", { key: job.id }, jobProgress(job, mayCancel && cancelling(job)))),
   );
 }
 

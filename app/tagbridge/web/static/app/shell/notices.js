@@ -1,10 +1,10 @@
 // Draws the note at the foot of the window.
 
+import { iconButton } from "../../js/parts/icons.js";
 import { isDisconnected } from "../state/data.js";
 import { announcement, notice, notify } from "../state/notices.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { iconButton } from "../ui/icons.js";
 
 export function Notices() {
   const shown = notice

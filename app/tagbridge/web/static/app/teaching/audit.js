@@ -3,6 +3,7 @@
 /** @import { Schemas } from "../api/types" */
 
 import { count, number, percent } from "../../js/format.js";
+import { figures } from "../../js/parts/forms.js";
 import { changed, go, linkTo } from "../../js/router.js";
 import { useEffect } from "../../vendor/preact-hooks.js";
 import { useRoute } from "../state/data.js";
@@ -10,7 +11,7 @@ import { draft } from "../state/drafts.js";
 import { usePlace } from "../state/place.js";
 import { button, field, menu } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { failure, figures, loaded } from "../ui/layout.js";
+import { failure, loaded } from "../ui/layout.js";
 import { QuestionCard } from "./card.js";
 import { answerCount, useQuestions } from "./questions.js";
 

@@ -4,12 +4,14 @@
 /** @import { Send } from "../state/changes.js" */
 
 import { count, date, number, percent } from "../../js/format.js";
+import { figures, table } from "../../js/parts/forms.js";
+import { meter } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
 import { change } from "../state/changes.js";
 import { usePlace } from "../state/place.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { figures, heading, meter, table } from "../ui/layout.js";
+import { heading } from "../ui/layout.js";
 
 const WORDS_SHOWN = 300;
 

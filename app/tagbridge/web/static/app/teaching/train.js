@@ -4,6 +4,7 @@
 /** @import { Job, Schemas, TrainingResult } from "../api/types" */
 
 import { count, date, number, percent } from "../../js/format.js";
+import { table } from "../../js/parts/forms.js";
 import { isUnfinished, refusal } from "../api/client.js";
 import { draft } from "../state/drafts.js";
 import { usePlace } from "../state/place.js";
@@ -11,7 +12,7 @@ import { useJobs, useModels } from "../state/work.js";
 import { checkBox, Fold, field, menu, split, textArea } from "../ui/controls.js";
 import { Form } from "../ui/forms.js";
 import { h } from "../ui/h.js";
-import { heading, loaded, table } from "../ui/layout.js";
+import { heading, loaded } from "../ui/layout.js";
 import { Models, WordQuality } from "./models.js";
 
 export function TrainScreen() {

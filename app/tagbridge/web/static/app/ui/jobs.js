@@ -1,8 +1,8 @@
-// A job's progress, and afterwards its report.
+// Cancelling a job, and afterwards its report.
 
 /** @import { Job, Schemas } from "../api/types" */
 
-import { duration, number } from "../../js/format.js";
+import { number } from "../../js/format.js";
 import { change, undoJob } from "../state/changes.js";
 import { useRoute } from "../state/data.js";
 import { saveFile } from "../state/downloads.js";
@@ -10,67 +10,17 @@ import { button, Fold } from "./controls.js";
 import { h } from "./h.js";
 import { loaded } from "./layout.js";
 
-/** @type {Record<string, string>} */
-const NAMES = {
-  import: "Importing",
-  tag: "Tagging",
-  retag: "Retagging",
-  train: "Training",
-  edit: "Editing",
-  undo: "Undoing",
-  duplicates: "Looking for duplicates",
-  cells: "Reading the parts of pictures",
-};
 /** These outcomes are listed without a click. */
 const TELLING = ["failed", "skipped", "left out", "duplicate", "removed", "withdrawn", "kept"];
 /** @type {Record<string, string>} */
 const OUTCOMES = { skipped: "left out", "left out": "used in part", duplicate: "stored already" };
 
 /** @param {Job} job */
-export const jobName = (job) => NAMES[job.kind] ?? job.kind;
-
-/**
- * Without a total, the bar only shows that something is happening.
- * @param {string} label
- * @param {{ done?: number, total?: number | null, note?: string, cancel?: () => unknown }} state
- */
-export function progress(label, { done, total, note, cancel }) {
-  const filled = total ? { key: "known", max: total, value: done } : { key: "unknown" };
-  return h(
-    "div.progress",
-    h("strong", label),
-    h("progress", { "aria-label": label, ...filled }),
-    h("span.muted", note),
-    cancel && button("Cancel", cancel, "quiet"),
-  );
-}
-
-/**
- * @param {Job} job
- * @param {boolean} [mayCancel]
- */
-export function jobProgress(job, mayCancel = true) {
-  const done = job.done + job.failed;
-  const notes = [
-    job.status === "queued" && "waiting",
-    job.total && `${number(done)} of ${number(job.total)}`,
-    job.failed && `${number(job.failed)} failed`,
-    job.seconds_left && `about ${duration(job.seconds_left)} left`,
-    job.error,
-  ];
-  const cancel = () =>
-    change(`cancel ${job.id}`, async (api) => {
-      await api.send("DELETE /v1/jobs/{id}", { at: job.id });
-      return { said: "Cancelled. What was done so far stays." };
-    });
-  const note = notes.filter(Boolean).join(" · ");
-  return progress(jobName(job), {
-    done,
-    total: job.total,
-    note,
-    cancel: mayCancel ? cancel : undefined,
+export const cancelling = (job) => () =>
+  change(`cancel ${job.id}`, async (api) => {
+    await api.send("DELETE /v1/jobs/{id}", { at: job.id });
+    return { said: "Cancelled. What was done so far stays." };
   });
-}
 
 /**
  * What a job that has ended left out or changed, and why.

@@ -4,7 +4,6 @@
 /** @import { Resource } from "../state/data.js" */
 /** @import { Child } from "./types" */
 
-import { percent } from "../../js/format.js";
 import { useLayoutEffect } from "../../vendor/preact-hooks.js";
 import { button } from "./controls.js";
 import { h } from "./h.js";
@@ -56,56 +55,4 @@ export function failure(problem, resource) {
  */
 export function heading(title, introduction) {
   return h("header", h("h2", title), h("p.muted", introduction));
-}
-
-/**
- * On a narrow screen the table scrolls sideways, by keyboard too.
- * @param {string} name
- * @param {Child[]} headings
- * @param {Child[][]} rows
- * @param {string[]} [keys] Keep each row's controls with it when others come and go.
- */
-export function table(name, headings, rows, keys) {
-  const head = headings.map((text) => h("th", { scope: "col" }, text));
-  const body = rows.map((cells, index) =>
-    h(
-      "tr",
-      { key: keys?.[index] },
-      cells.map((cell) => h("td", cell)),
-    ),
-  );
-  return h(
-    "div.table",
-    { role: "group", "aria-label": name, tabindex: 0 },
-    h("table", h("thead", h("tr", head)), h("tbody", body)),
-  );
-}
-
-/**
- * Large numbers with a label under each.
- * @param {Record<string, string | false>} values
- */
-export function figures(values) {
-  const shown = Object.entries(values).filter(([, value]) => value);
-  return h(
-    "dl.figures",
-    shown.map(([label, value]) => h("div", h("dt", label), h("dd", value))),
-  );
-}
-
-/** @param {Record<string, string[]>} keys By what they do. */
-export function keyHints(keys) {
-  const hints = Object.entries(keys).map(([does, names]) =>
-    h(
-      "span",
-      names.map((name) => h("kbd", name)),
-      does,
-    ),
-  );
-  return h("p.keys", hints);
-}
-
-/** @param {number} share */
-export function meter(share) {
-  return h("span.meter", h("span.track", { style: { "--share": share } }), percent(share));
 }

@@ -2,10 +2,10 @@
 
 /** @import { Column, Row } from "./edits.js" */
 
+import { table } from "../../js/parts/forms.js";
+import { iconButton } from "../../js/parts/icons.js";
 import { menu, textBox } from "../ui/controls.js";
 import { h } from "../ui/h.js";
-import { iconButton } from "../ui/icons.js";
-import { table } from "../ui/layout.js";
 import { COLUMNS, cellText } from "./edits.js";
 
 const ASSIGN = { "": "Default", auto: "Allowed", review: "After review", never: "Never" };

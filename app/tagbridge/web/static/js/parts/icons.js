@@ -1,6 +1,6 @@
 // Line icons on a grid of 24.
 
-import { h } from "./h.js";
+import { h } from "../../app/ui/h.js";
 
 const PATHS = {
   check: "M5 12.5l4.5 4.5L19 7.5",
@@ -14,24 +14,15 @@ const PATHS = {
   detail: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
 };
 
-/** @param {keyof typeof PATHS} name */
 export function icon(name) {
-  return h(
-    "svg.icon",
-    { viewBox: "0 0 24 24", "aria-hidden": true },
-    h("path", { d: PATHS[name] }),
-  );
+  const attributes = { viewBox: "0 0 24 24", "aria-hidden": true };
+  return h("svg.icon", attributes, h("path", { d: PATHS[name] }));
 }
 
-/**
- * @param {keyof typeof PATHS} name
- * @param {string} label
- * @param {() => unknown} onClick
- */
-export function iconButton(name, label, onClick) {
+export function iconButton(name, label, onclick) {
   return h(
     "button.round",
-    { type: "button", "aria-label": label, title: label, onClick },
+    { type: "button", "aria-label": label, title: label, onclick },
     icon(name),
   );
 }

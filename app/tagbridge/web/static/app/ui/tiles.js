@@ -1,17 +1,13 @@
-// Tiles for justified rows. Each grows in proportion to its width, so no picture is cropped.
+// Tiles whose picture can show a match, and takes a dragged box.
 
 /** @import { Box, Image } from "../api/types" */
 /** @import { Child } from "./types" */
 
-import { byline, title } from "../../js/format.js";
+import { tile } from "../../js/parts/gallery.js";
 import { go, linkTo } from "../../js/router.js";
 import { useRoute } from "../state/data.js";
 import { Frame } from "./frame.js";
 import { h } from "./h.js";
-
-// A scroll or a panorama beyond these shapes stands in a frame with room for its caption.
-const NARROWEST = 0.5;
-const WIDEST = 3.2;
 
 /**
  * @param {Image} image
@@ -31,21 +27,10 @@ export function searchDetail(image, box) {
  * @param {Child} [props.children]
  */
 export function Tile({ image, href, box, note, onClick, children }) {
-  const ratio = Math.min(Math.max(image.width / image.height, NARROWEST), WIDEST);
   const onBox = onClick ? undefined : (/** @type {Box} */ drawn) => searchDetail(image, drawn);
-  return h(
-    "li.tile",
-    { style: { "--ratio": ratio.toFixed(4) } },
-    h(
-      "a",
-      { href, title: title(image), draggable: false, "data-image": image.id, onClick },
-      h("span.holder", h(Frame, { picture: image, size: "thumbnail", box, onBox })),
-      h("span.title", title(image)),
-      h("span.byline", byline(image)),
-      note,
-    ),
-    children,
-  );
+  const link = { href, draggable: false, "data-image": image.id, onClick };
+  const picture = h("span.holder", h(Frame, { picture: image, size: "thumbnail", box, onBox }));
+  return tile(image, link, picture, note, children);
 }
 
 /**
