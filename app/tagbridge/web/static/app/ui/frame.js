@@ -6,13 +6,15 @@ import { useEffect, useMemo, useRef, useState } from "../../vendor/preact-hooks.
 import { asProblem, Client } from "../api/client.js";
 import { h } from "./h.js";
 
+/** @typedef {Pick<Image, "id" | "width" | "height" | "thumbnail_url" | "preview_url">} Stored */
+
 /** A shorter drag, in pixels each way, is a click that slipped. */
 const SMALLEST_DRAG = 12;
 
 /**
  * It takes the largest size that its parent, a CSS size container, has room for.
  * @param {object} props
- * @param {Image | File} props.picture
+ * @param {Stored | File} props.picture
  * @param {"thumbnail" | "preview"} [props.size]
  * @param {string} [props.alt]
  * @param {Box | null} [props.box]
@@ -53,7 +55,7 @@ function outline([left = 0, top = 0, right = 1, bottom = 1]) {
 }
 
 /**
- * @param {Image | File} picture
+ * @param {Stored | File} picture
  * @param {"thumbnail" | "preview"} size
  */
 function useSource(picture, size) {
