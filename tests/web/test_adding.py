@@ -126,7 +126,9 @@ def test_a_folder_is_imported_as_the_command_does_it(page, server, own, tmp_path
     choose_folder(page, folder)
     expect(page.get_by_text("2 new pictures added")).to_be_visible()
     assert contents(server, path) == {"1.jpg": ["heron"], "Küste/2.jpg": []}
-    left_out = [row["item"] for row in csv.DictReader(io.StringIO(report.read_text("utf-8-sig")))]
+    rows = csv.DictReader(io.StringIO(report.read_text("utf-8-sig")))
+    # The report guards a name such as @eaDir against spreadsheets.
+    left_out = [row["item"].removeprefix("'") for row in rows]
     assert len(left_out) == 3
     expect(page.locator(".lines strong")).to_have_text(left_out)
     expect_accessible(page)
