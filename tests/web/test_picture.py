@@ -56,6 +56,8 @@ def test_tags_are_corrected_by_click_and_by_key(page, server, own):
     expect(button(page, f"Confirm {second}")).to_be_visible()
     button(page, "Remove lynx").click()
     expect(human.get_by_role("listitem")).to_have_count(1)
+    # The results show its thumbnail until they have loaded again.
+    page.refusals.add(404)
     button(page, "Delete…").click()
     button(page.get_by_role("dialog"), "Delete").click()
     expect(page.get_by_role("heading", name="This collection is empty")).to_be_visible()
@@ -128,7 +130,7 @@ def test_fields_are_edited_with_their_origin_and_history(page, server, opened):
     expect(details).to_contain_text(re.compile("From a person, unless noted.*Seafrom the upload"))
     assert server.get(image).json()["metadata"] == {"Title": "Sea", "Year": 1891, "Room": "4"}
 
-    page.get_by_text("History").click()
+    page.get_by_text("History", exact=True).click()
     change = page.get_by_role("list", name="Changes").get_by_role("listitem").first
     expect(change).to_contain_text(re.compile("admin.*Year: 1890 → 1891"))
     button(change, "Undo").click()

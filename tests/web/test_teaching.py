@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from service import picture, upload
+from service import finished, picture, upload
 from web.browsing import (
     READ_KEY,
     button,
@@ -40,10 +40,12 @@ def test_reviewing_and_training(page, server, own):
     assert sources == ["human", None, "machine"]
     expect_accessible(page)
 
+    # With two more words, a model that may learn only two is worse.
+    for tag, more in {"tiger": "stripe", "ocean": "wave"}.items():
+        edit = {"ids": [id for id in now if id.startswith(tag)], "add_tags": [more]}
+        finished(server, server.post(f"{path}/edits", json=edit).json())
     link(page, "Train on them").click()
-    with page.expect_request("**/train") as sent:
-        button(page, "Train").click()
-    assert sent.value.post_data_json["activate"] == "if-better"
+    button(page, "Train").click()
     quality = page.get_by_role("group", name="Quality by word")
     expect(quality).to_be_visible()
     (version,) = server.get(path).json()["versions"]
@@ -59,6 +61,13 @@ def test_reviewing_and_training(page, server, own):
     expect(page.get_by_role("row", name="F1: both in one").get_by_role("cell")).to_contain_text(f1)
     expect(page.get_by_role("group", name="Models")).to_contain_text(" → ".join(f1))
     expect_accessible(page)
+
+    page.get_by_label("Tagger").select_option("bhmmm")
+    page.get_by_text("Options").click()
+    page.get_by_label("Parameters").fill("max_words=2")
+    button(page, "Train").click()
+    expect(page.get_by_role("region", name="Before and after")).to_contain_text("not switched on")
+    assert server.get(path).json()["model_version"] == version["version"]
     button(page, "Use sc-ct built in").click()
     expect(quality).to_be_hidden()
     assert server.get(path).json()["model_version"] is None

@@ -28,6 +28,7 @@ def test_the_vocabulary_is_edited_and_loaded(page, server, own):
     button(page, "Replace").click()
     expect(page.get_by_text("2 terms", exact=True)).to_be_visible()
     button(notice(page), "Undo").click()
+    expect(page.get_by_text("1 term", exact=True)).to_be_visible()
     expect(page.get_by_label("Term", exact=True)).to_have_value("crane")
     assert server.get(f"{path}/vocabulary").json() == saved
 
