@@ -75,7 +75,9 @@ def test_adding_searching_and_correcting(server, own, tmp_path):
     with firefox(tmp_path) as send:
 
         def find(xpath):
-            (element,) = send("element", using="xpath", value=xpath).values()
+            found = send("elements", using="xpath", value=xpath)
+            assert found, send("execute/sync", script="return document.body.innerText", args=[])
+            (element,) = found[0].values()
             return f"element/{element}"
 
         send("url", url=f"{server.base_url}/?collection={name}&view=add")

@@ -28,8 +28,11 @@ addEventListener("unhandledrejection", (event) => {
 });
 startRouter((/** @type {{ returning: boolean }} */ { returning }) => {
   returns += Number(returning);
-  clearProblem();
   leave();
-  draw();
-  arrive(returning);
+  // An effect may change the URL in the middle of a drawing, which must end before the next.
+  queueMicrotask(() => {
+    clearProblem();
+    draw();
+    arrive(returning);
+  });
 });
