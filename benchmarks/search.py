@@ -99,7 +99,9 @@ class NumpyWords:
         """The images that the cut-off keeps. Working this out is left out of the peer's time."""
         words = map(expansion.query_word, query)
         keys = {
-            expansion.words[number].key for word in words for number in expansion.matching(word)
+            expansion.words[number].key
+            for word in words
+            for number in expansion.matching(word).numbers
         }
         return np.logical_or.reduceat(np.isin(self.words, list(keys))[self.entries], self.starts)
 

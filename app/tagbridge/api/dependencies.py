@@ -1,5 +1,6 @@
 """FastAPI dependencies and path parameters that several routes share."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
@@ -62,11 +63,25 @@ Actor = Annotated[str, Depends(_actor)]
 """Who asks, as history names them: their key's name, or `api` on a server without keys."""
 
 
-def _presenter(request: Request, context: AppContext, caller: AppCaller, name: Name) -> Presenter:
-    # Not `PathCollection`, which would cost every search one more handover to a thread.
-    collection = collections.get(context, name)
-    links = Links(request.scope.get("root_path", ""), partial(picture_query, caller, collection))
-    return collections.presenter(context, collection, links)
+async def _presenter_maker(
+    request: Request, context: AppContext, caller: AppCaller, name: Name
+) -> Callable[[], Presenter]:
+    def make() -> Presenter:
+        access: Access = request.state.access
+        collection = access.collection or collections.get(context, name)
+        query = partial(picture_query, caller, collection)
+        links = Links(request.scope.get("root_path", ""), query)
+        return collections.presenter(context, collection, links)
+
+    return make
+
+
+PresenterMaker = Annotated[Callable[[], Presenter], Depends(_presenter_maker)]
+"""Call it in a thread. It spares a route the handover that `PathPresenter` takes."""
+
+
+def _presenter(make: PresenterMaker) -> Presenter:
+    return make()
 
 
 PathPresenter = Annotated[Presenter, Depends(_presenter)]

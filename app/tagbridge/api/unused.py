@@ -33,6 +33,9 @@ _PICTURES = r"C/(thumbnails|previews|originals)/.*"
 _MOST_NAMED, _LONGEST_NAME = 5, 40
 _LEAST_SIMILARITY = 0.6
 
+_names: dict[tuple[str, str], tuple[dict[str, bool], dict[str, bool]]] = {}
+"""What each route takes in its URL and in its form."""
+
 
 async def note_unused(request: Request) -> AsyncIterator[None]:
     """A dependency of every route. It looks afterwards, when the route has read its form."""
@@ -40,7 +43,9 @@ async def note_unused(request: Request) -> AsyncIterator[None]:
     if matches(route_path(request.scope), _PICTURES):
         return
     route: APIRoute = request.scope["route"]
-    in_url, in_form = _in_url(route), _in_form(route)
+    if (names := _names.get(key := (request.method, route.path))) is None:
+        names = _names[key] = _in_url(route), _in_form(route)
+    in_url, in_form = names
     found = list(_unused(request.query_params, in_url, in_form, "parameter", "a form field"))
     if in_form and media_type(request) == _FORM:
         found += _unused(await request.form(), in_form, in_url, "form field", "a URL parameter")

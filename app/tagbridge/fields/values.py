@@ -23,7 +23,11 @@ def flatten(key: str, value: Any) -> Iterator[tuple[str, str]]:
     """Each scalar under its dotted key. A list gives its key several values."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            yield from flatten(f"{key}.{name}" if key else name, inner)
+            dotted = f"{key}.{name}" if key else name
+            if isinstance(inner, str):
+                yield dotted, inner
+            else:
+                yield from flatten(dotted, inner)
     elif isinstance(value, list):
         for inner in value:
             yield from flatten(key, inner)

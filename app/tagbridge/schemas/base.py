@@ -1,5 +1,7 @@
 """What all replies have in common."""
 
+from functools import partial
+from operator import is_
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,4 +15,4 @@ class Reply(BaseModel):
 
 def when_given(description: str) -> Any:
     """A field that a reply leaves out while it has nothing to say."""
-    return Field(default=None, description=description, exclude_if=lambda value: value is None)
+    return Field(default=None, description=description, exclude_if=partial(is_, None))

@@ -194,7 +194,9 @@ def _best_senses(
 ) -> Numbers:
     """A word's first row is its whole vector, and the following rows are its senses."""
     choices = np.zeros(len(words), np.intp)
-    context = np.zeros(features.max() + 1 if len(features) else 0, np.float64)
+    context = np.empty(features.max() + 1 if len(features) else 0, np.float64)
+    for feature in features:  # A page of results touches few of them.
+        context[feature] = 0
 
     def add(word: int, sign: float) -> None:
         row = first_rows[word]

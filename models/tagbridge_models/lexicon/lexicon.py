@@ -46,6 +46,7 @@ class Lexicon:
         self._key = lru_cache(_CACHED)(self._forms.key)
         self._short_meanings = lru_cache(_CACHED // 4)(self._find_meanings)
         self._inflected = lru_cache(_CACHED)(self._forms.singular_and_plurals)
+        self._noun_share = lru_cache(_CACHED // 4)(self._find_noun_share)
         self._name = lru_cache(_CACHED)(self._find_name)
 
     @classmethod
@@ -155,6 +156,9 @@ class Lexicon:
 
     def noun_share(self, word: str) -> float | None:
         """How often the word is a noun and no other part of speech; None if it is not English."""
+        return (self._noun_share if len(word) <= LONGEST_NOUN else self._find_noun_share)(word)
+
+    def _find_noun_share(self, word: str) -> float | None:
         written = normalise(word)
         entries = {self._forms.spelling(form) for form in (written, self.key(word))}
         nouns = [entry for entry in entries if entry is not None]

@@ -42,6 +42,8 @@ class Access:
 
     caller: Caller
     view: View
+    collection: Collection | None = None
+    """The one from which the view was made, if the route only reads."""
 
 
 class Gate:
@@ -80,7 +82,8 @@ class Gate:
             _check_rights(caller, rule, name)
         elif not (rule.role == "visitor" and (_is_open(collection) or self._asks_who(scope))):
             raise UnauthorizedError(f"This server needs a key, or a fresh signed URL. {_SEND_IT}")
-        return Access(caller, callers.view_for(caller, collection))
+        view = callers.view_for(caller, collection)
+        return Access(caller, view, collection if rule.role == "visitor" else None)
 
     def _identify(self, scope: Scope, rule: Rule, name: str | None) -> Caller:
         context = self._context

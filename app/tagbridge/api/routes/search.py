@@ -7,6 +7,7 @@ from typing import Annotated, Any, BinaryIO
 from fastapi import APIRouter, Depends, Path, Query, Request
 from pydantic import ValidationError
 from pydantic_core import from_json
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from tagbridge.api.bodies import BINARY, media_type
@@ -15,6 +16,7 @@ from tagbridge.api.dependencies import (
     AppContext,
     PathCollection,
     PathPresenter,
+    PresenterMaker,
     QueryCollection,
 )
 from tagbridge.api.language import LabellingPresenter, Language
@@ -104,11 +106,12 @@ def _merged(parameters: SearchRequest, fields: dict[str, Any]) -> SearchRequest:
 
 
 @router.get(f"{COLLECTION}/search", responses=problems(409))
-def search_by_query(
-    context: AppContext, presenter: PathPresenter, parameters: Parameters
+async def search_by_query(
+    context: AppContext, presenter: PresenterMaker, parameters: Parameters
 ) -> SearchReply:
     """Find images or documents by words, stored examples, tags and metadata."""
-    return answer.search(context, presenter, parameters)
+    # A plain function would be handed to a thread three times, which is felt in so short a request.
+    return await run_in_threadpool(lambda: answer.search(context, presenter(), parameters))
 
 
 @router.post(

@@ -1,6 +1,6 @@
 """The texts by which an item can be found."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from posixpath import splitext
 from typing import NamedTuple
@@ -43,19 +43,19 @@ TAGS = Field("tags", False)
 
 
 def passages(
-    item: Item, broader: Sequence[str] = (), private: Container[str] = ()
+    item: Item, broader: Sequence[str] = (), is_wanted: Callable[[str], bool] = lambda key: True
 ) -> Iterator[tuple[Field, str]]:
     """A phrase must stand within one passage, so each entry of a list such as `ink|chalk` is one.
 
-    `broader` are the levels above the item's tags, such as "France" above "Paris". The values of
-    `private` keys are not searched.
+    `broader` are the levels above the item's tags, such as "France" above "Paris". `is_wanted`
+    chooses among the keys of its metadata.
     """
     if item.title:
         yield TITLE, item.title
     if item.text:
         yield TEXT, item.text
     for key, text in flatten("", item.metadata):
-        if text and key not in private:
+        if text and is_wanted(key):
             field = Field(key)
             for entry in text.split("|"):
                 yield field, entry

@@ -57,7 +57,10 @@ def located(text: str) -> tuple[list[Located], list[Located]]:
     found: list[Located] = []
     variants: list[Located] = []
     for stretch in _WORD.finditer(text):
-        own, others = words_and_variants(stretch[0])
+        if (written := stretch[0]).isascii() and written.isalnum():
+            found.append((written.lower(), *stretch.span()))
+            continue
+        own, others = words_and_variants(written)
         found += ((word, *stretch.span()) for word in own)
         variants += ((word, *stretch.span()) for word in others)
     return found, variants

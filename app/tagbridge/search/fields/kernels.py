@@ -13,6 +13,8 @@ Codes: TypeAlias = NDArray[np.uint32]
 Bits: TypeAlias = NDArray[np.uint64]
 Counts: TypeAlias = NDArray[np.int64]
 
+_BITS_OF_BYTES = np.arange(256)[:, None] >> np.arange(8) & 1
+
 
 @kernel
 def mark_rows(codes: Codes, cells: Mask, rows: Rows, marks: Mask) -> None:
@@ -109,7 +111,7 @@ def count_bits(bits: Bits, size: int, weights: Counts | None = None) -> Counts:
     """How often each of the lowest `size` bits is set."""
     by_byte = np.zeros((-(-size // 8), 256), np.int64)
     count_bytes(bits, np.empty(0, np.int64) if weights is None else weights, len(by_byte), by_byte)
-    counts: Counts = (by_byte @ (np.arange(256)[:, None] >> np.arange(8) & 1)).ravel()[:size]
+    counts: Counts = (by_byte @ _BITS_OF_BYTES).ravel()[:size]
     return counts
 
 

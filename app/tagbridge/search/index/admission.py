@@ -125,7 +125,7 @@ class Admission:
             return self._embedding.of_query(text, embedded)
         own = self.thesaurus.meant(text)
         verdicts = [self._of_word(text, None)]
-        if not own:
+        if not own and (self.thesaurus.own or self.blocked):
             parts = self._parts(text)
             verdicts += [self._of_word(part, None) for part in parts if self._has_own_rule(part)]
         if embedded:
@@ -226,7 +226,7 @@ class Admission:
 
     def _without_auto_terms(self, text: str) -> str:
         """A text without the sensitive terms that the collection lets machines give."""
-        words = self.wording.words(text) if " " in text else []
+        words = self.wording.words(text) if " " in text and self.thesaurus.own else []
         freed = [
             word
             for word in words

@@ -5,6 +5,7 @@ or between them a machine tag's confidence.
 """
 
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -33,6 +34,7 @@ def strength_of(confidences: Doubles) -> Doubles:
     return np.asarray(np.clip(np.rint(confidences * _STEPS), 1, _STEPS))
 
 
+@cache
 def confidences(bag: Bag) -> Floats:
     """The confidence that each strength stands for, or 0 where it is not in the bag."""
     table = (np.arange(HUMAN + 1) / _STEPS).astype(np.float32)
@@ -41,6 +43,7 @@ def confidences(bag: Bag) -> Floats:
     return table
 
 
+@cache
 def only(strength: int) -> Floats:
     """Like `confidences`, for one strength alone."""
     return np.asarray(np.arange(HUMAN + 1) == strength, np.float32)
@@ -115,18 +118,19 @@ class Bags:
 
     def holding(self, allowed: Mask, words: Rows, strengths: Floats) -> Rows:
         """The allowed rows that have one of `words` at a strength whose weight is above 0."""
-        marks = np.zeros(len(allowed), np.bool_)
-        made = self.mark(marks, words, strengths)
-        return np.flatnonzero(marks & allowed) if made else np.empty(0, np.intp)
+        if len(words) and self.mark(marks := np.zeros(len(allowed), np.bool_), words, strengths):
+            marks &= allowed
+            return marks.nonzero()[0]
+        return np.empty(0, np.intp)
 
     def mark(self, marks: Mask, words: Rows, strengths: Floats) -> bool:
         """Like `holding`, into an empty mask. False if it has stayed empty."""
         postings = self.postings
         posted = words[words < len(postings.bounds) - 1]
         made = bag_kernels.mark(postings.entries, postings.bounds, posted, strengths > 0, marks)
-        weights = np.zeros(len(self.words), np.float32)
-        weights[words] = 1
-        for rows in postings.changed if len(words) else ():
+        for rows in filter(len, postings.changed) if len(words) else ():
+            weights = np.zeros(len(self.words), np.float32)
+            weights[words] = 1
             marks[rows] = holds = self.strongest(rows, weights, strengths) > 0
             made += int(holds.sum())
         return made > 0

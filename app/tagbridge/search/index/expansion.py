@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from tagbridge.db.bulk.tags import Word
 from tagbridge.db.text.words import words_and_variants
 from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.recent import Recent
 from tagbridge.search.index.text.spellings import Spellings
 from tagbridge.search.index.thesaurus import Thesaurus
 from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.lexicon.collectives import GROUPS_OF_PEOPLE, PERSON
 from tagbridge_models.lexicon.folding import fold
 
-_RECENT_SENSES = 1_000
-_RECENT_WORDS = 100
+_RECENT_WORDS = 300
 
 _Concept = tuple[str, str]
 """A kind of link, and what it leads to.
@@ -34,10 +34,21 @@ class QueryWord:
     text: str
     name: str
     senses: tuple[str, ...]
-    weight: float = 1.0
+    weight: float = field(default=1.0, compare=False)
     """For an example's tag, its confidence."""
     typed: bool = True
     """False for an example's tag."""
+
+
+@dataclass(frozen=True, eq=False)
+class Matching:
+    """A query word itself, its synonyms and its descendants, among the words of an index."""
+
+    numbers: Rows
+    steps: Rows
+    """Down to each of them."""
+    equal: Rows
+    """Those that are no step away."""
 
 
 @dataclass
@@ -73,8 +84,9 @@ class QueryExpansion:
                 self._tables = earlier._tables
         for number in range(len(self._tables.key_numbers), len(words)):
             self._add(number, words[number])
-        self._recent: dict[str, NDArray[np.uint8]] = {}
-        self._matching: dict[QueryWord, dict[int, int]] = {}
+        self._query_words: Recent[str, QueryWord] = Recent(_RECENT_WORDS)
+        self._matching: Recent[QueryWord, Matching] = Recent(_RECENT_WORDS)
+        self._edges: Recent[QueryWord, NDArray[np.uint8]] = Recent(_RECENT_WORDS)
         self._senses = list(self._tables.senses)
         self._sense_numbers = np.array(self._tables.sense_numbers, np.intp)
         self.spellings = self._tables.spellings[: len(words)]
@@ -84,6 +96,9 @@ class QueryExpansion:
         """Each word's place in `keys`: spellings of one tag share it."""
 
     def query_word(self, text: str) -> QueryWord:
+        return self._query_words.get(text, self._query_word)
+
+    def _query_word(self, text: str) -> QueryWord:
         return QueryWord(text, self.thesaurus.name(text), self.thesaurus.query_senses(text))
 
     def tag_word(self, tag: str, confidence: float, synset: str | None) -> QueryWord:
@@ -99,24 +114,20 @@ class QueryExpansion:
 
     def equal(self, word: QueryWord) -> Rows:
         """The word itself and its synonyms."""
-        return np.array([n for n, steps in self.matching(word).items() if steps == 0], np.intp)
+        return self.matching(word).equal
 
-    def matching(self, word: QueryWord) -> Mapping[int, int]:
-        """The word itself, its synonyms and its descendants, each with the steps down to it."""
-        # One search asks for the same word many times.
-        if (found := self._matching.get(word)) is None:
-            if len(self._matching) >= _RECENT_WORDS:
-                self._matching = {}
-            found = self._matching[word] = self._find_matching(word)
-        return found
+    def matching(self, word: QueryWord) -> Matching:
+        return self._matching.get(word, self._find_matching)
 
-    def _find_matching(self, word: QueryWord) -> dict[int, int]:
+    def _find_matching(self, word: QueryWord) -> Matching:
         borrowed = self.thesaurus.borrows_sense(word.text)
         names = {word.name, *self._shared_names(word.text)}
         concepts = [self._folded(word.text), *(("term", name) for name in names)]
         if not borrowed:
             concepts += [("sense", sense) for sense in word.senses] + self._through_members(word)
-        return self._below(concepts)
+        found = self._below(concepts)
+        numbers, steps = np.array([[*found], [*found.values()]], np.intp)
+        return Matching(numbers, steps, numbers[steps == 0])
 
     def containing(self, runs: Sequence[Sequence[str]]) -> Rows:
         """Names, and tags outside WordNet, that hold each run of words: "gogh" in "Van Gogh"."""
@@ -145,37 +156,43 @@ class QueryExpansion:
     def _spellings(self) -> Spellings:
         return Spellings(list(self._tables.with_word))
 
+    @cached_property
+    def spellings_of_keys(self) -> list[list[int]]:
+        """The words that share each of `keys`."""
+        found: list[list[int]] = [[] for _ in self.keys]
+        for number, key in enumerate(self.key_numbers.tolist()):
+            found[key].append(number)
+        return found
+
     def _folded(self, text: str) -> _Concept:
         return "folded", self.thesaurus.key(fold(text))
 
     def edges(self, query: Sequence[QueryWord]) -> NDArray[np.uint8]:
         """The distance of each query word, in its closest sense, to each word."""
-        result = np.full((len(query), len(self.words)), MAX_DISTANCE, np.uint8)
-        to_senses = self._to_senses([sense for word in query for sense in word.senses])
-        for row, word in zip(result, query, strict=True):
-            if word.senses:
-                closest = np.min([to_senses[sense] for sense in word.senses], axis=0)
-                row[:] = closest[self._sense_numbers]
-            # From a typed group to its members is one step. An example's tags keep WordNet's paths.
-            members = self._through_members(word) if word.typed else []
-            for number, steps in self._below(members).items():
-                row[number] = min(int(row[number]), steps + 1)
-            row[list(self._below([self._folded(word.text)]))] = 0
-            # The collection's own hierarchy adds paths to WordNet's.
-            for name, up in self._own_line(word.text).items():
-                for number, steps in self._tables.below.get(("own", name), ()):
-                    if number < len(row):
-                        row[number] = min(int(row[number]), up + steps)
-        return result
+        senses = [*dict.fromkeys(sense for word in query for sense in word.senses)]
+        # One pass through WordNet serves all the words, and none is needed if all are recent.
+        to_senses = cache(lambda: dict(zip(senses, self._distances(senses), strict=True)))
+        rows = [self._edges.get(word, lambda w: self._find_edges(w, to_senses)) for word in query]
+        return np.array(rows, np.uint8).reshape(len(query), len(self.words))
 
-    def _to_senses(self, senses: Sequence[str]) -> dict[str, NDArray[np.uint8]]:
-        """The distances from each of these to all the words' senses. Recent ones are kept."""
-        known = self._recent
-        if missing := [sense for sense in dict.fromkeys(senses) if sense not in known]:
-            table = self._distances(missing)
-            known = known | dict(zip(missing, table, strict=True))
-            self._recent = known if len(known) <= _RECENT_SENSES else {}
-        return known
+    def _find_edges(
+        self, word: QueryWord, to_senses: Callable[[], Mapping[str, NDArray[np.uint8]]]
+    ) -> NDArray[np.uint8]:
+        row = np.full(len(self.words), MAX_DISTANCE, np.uint8)
+        if word.senses:
+            closest = np.min([to_senses()[sense] for sense in word.senses], axis=0)
+            row[:] = closest[self._sense_numbers]
+        # From a typed group to its members is one step. An example's tags keep WordNet's paths.
+        members = self._through_members(word) if word.typed else []
+        for number, steps in self._below(members).items():
+            row[number] = min(int(row[number]), steps + 1)
+        row[list(self._below([self._folded(word.text)]))] = 0
+        # The collection's own hierarchy adds paths to WordNet's.
+        for name, up in self._own_line(word.text).items():
+            for number, steps in self._tables.below.get(("own", name), ()):
+                if number < len(row):
+                    row[number] = min(int(row[number]), up + steps)
+        return row
 
     @cached_property
     def _distances(self) -> Callable[[Sequence[str]], NDArray[np.uint8]]:

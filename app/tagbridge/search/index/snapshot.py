@@ -67,7 +67,7 @@ class Index:
     def pks(self) -> Keys:
         return self.keys.values
 
-    @cached_property
+    @property
     def images(self) -> Mask:
         return self.flagged(IMAGE)
 
@@ -76,8 +76,15 @@ class Index:
         return bool(self.flagged(HIDDEN).any())
 
     def flagged(self, flags: int) -> Mask:
-        found: Mask = self.flags.values & flags == flags
+        """The rows that have all these flags. Searches share the mask, so none may change it."""
+        if (found := self._flagged.get(flags)) is None:
+            found = self._flagged[flags] = self.flags.values & flags == flags
+            found.flags.writeable = False
         return found
+
+    @cached_property
+    def _flagged(self) -> dict[int, Mask]:
+        return {}
 
     def rows_of(self, pks: Keys) -> Rows:
         """Each item's row, or -1 for one that is newer than this state."""

@@ -25,7 +25,7 @@ class Candidates:
     @cached_property
     def population(self) -> int:
         """How many items of this kind the collection has, whatever the filters."""
-        return int(np.count_nonzero(self.index.flags.values & self.kind))
+        return int(np.count_nonzero(self.index.flagged(self.kind)))
 
     def among(self, allowed: Mask) -> "Candidates":
         return replace(self, allowed=allowed)

@@ -41,11 +41,13 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
         distances = np.full(len(rows), float(MAX_DISTANCE))
     scores = distances * (-1 / MAX_DISTANCE)
     scores += 1
+    tagged = by_tags[rows]
     if any(len(hits.rows) for hits in in_text):
-        scores = np.select([by_tags[rows], by_text[rows]], [scores, 0], scores - 1)
+        untagged = 0 if query.cutoff else np.where(by_text[rows], 0, scores - 1)
+        scores = np.where(tagged, scores, untagged)
         scores += _TEXT * mean_of(in_text, len(allowed))[rows]
-    if query.typed_words:
-        scores -= _DOUBT * _doubt(query, tags, rows, by_tags[rows])
+    if query.typed_words and tagged.any():
+        scores -= _DOUBT * _doubt(query, tags, rows, tagged)
     ranking = Ranking(rows, scores, distances, by_text=by_text)
     return exact.first(text.lookup, query, ranking, _EXACT, is_answered=bool(by_all.any()))
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from tagbridge.db.text.passages import Field
+from tagbridge.db.items import Item
+from tagbridge.db.text.passages import TAGS, Field, passages
 from tagbridge.db.text.words import Located, located, without_urls, words
 from tagbridge.search.index.text.lookup import TextLookup
 from tagbridge.search.index.text.segment import Pattern
@@ -19,8 +20,7 @@ _BLOCK, _OVERLAP = 4_000, 1_000
 _SPACE = re.compile(r"\s")
 
 
-@dataclass(frozen=True)
-class Excerpt:
+class Excerpt(NamedTuple):
     term: str
     field: str
     matched: str
@@ -29,33 +29,39 @@ class Excerpt:
 
 class Excerpts:
     def __init__(self, lookup: TextLookup, query: Parsed) -> None:
-        self._view = lookup.view
         self._known: dict[str, dict[Pattern, tuple[int, int]]] = {}
         """Results share many of their values."""
         self._patterns = {term: [lookup.pattern(run) for run in term.runs] for term in query.terms}
         every = [pattern for patterns in self._patterns.values() for pattern in patterns]
+        self._fields = {TAGS}.union(*map(lookup.fields, every))
+        """The index tells where to look, which spares reading most of a record."""
+        self._keys = {field.name for field in self._fields if field.is_metadata}
         # It counts as one more find, so that "van Gogh" is shown and not "Gogh, Vincent van".
         every.append(lookup.pattern(words(query.text)))
         self._stems = {
             pattern: [_stems(forms) for forms in pattern] for pattern in every if pattern
         }
-        firsts = {stem for stems in self._stems.values() for stem in stems[0]}
-        self._any = re.compile("|".join(map(re.escape, firsts)))
 
-    def of(self, passages: Iterable[tuple[Field, str]], terms: Sequence[Term]) -> list[Excerpt]:
+    def passages_of(self, item: Item) -> Iterator[tuple[Field, str]]:
+        return passages(item, is_wanted=self._keys.__contains__)
+
+    def of(self, texts: Iterable[tuple[Field, str]], terms: Sequence[Term]) -> list[Excerpt]:
         """One for each of the terms that is found, from the passage that best fits the query."""
         found = []
-        for field, text in passages:
-            if (spans := self._known.get(text)) is None:
-                spans = self._known[text] = self._spans(text)
-            if spans and not field.is_hidden(self._view):
-                found.append((field, text, spans))
-        found.sort(key=lambda one: (-len(one[2]), -field_weight(one[0]), _unmatched(*one[1:])))
+        for field, text in texts:
+            if field in self._fields:
+                if (spans := self._known.get(text)) is None:
+                    spans = self._known[text] = self._spans(text)
+                if spans:
+                    found.append((field, text, spans))
+        if len(found) > 1:
+            found.sort(key=lambda one: (-len(one[2]), -field_weight(one[0]), _unmatched(*one[1:])))
         excerpts = []
         for term in terms:
+            patterns = self._patterns[term]
             for field, text, spans in found:
-                if own := sorted(spans[one] for one in self._patterns[term] if one in spans):
-                    excerpts.append(_excerpt(term, field, text, own))
+                if own := [spans[one] for one in patterns if one in spans]:
+                    excerpts.append(_excerpt(term, field, text, sorted(own)))
                     break
         return excerpts
 
@@ -63,12 +69,11 @@ class Excerpts:
         """Where each pattern first stands."""
         spans: dict[Pattern, tuple[int, int]] = {}
         for offset, block in _blocks(text):
-            if not self._any.search(folded := fold(block).replace("'", "")):
-                continue
+            holds = fold(block).replace("'", "").__contains__
             wanted = [
                 pattern
                 for pattern, stems in self._stems.items()
-                if pattern not in spans and all(any(s in folded for s in one) for one in stems)
+                if pattern not in spans and all(any(map(holds, one)) for one in stems)
             ]
             in_order, variants = located(without_urls(block)) if wanted else ([], [])
             for pattern in wanted:
@@ -82,7 +87,7 @@ class Excerpts:
 
 def _stems(forms: Sequence[str]) -> Sequence[str]:
     """Strings of which a text must hold one if it has any of the forms."""
-    return [form for form in forms if not any(other in form for other in set(forms) - {form})]
+    return [form for form in forms if sum(map(form.__contains__, forms)) == 1]
 
 
 def _blocks(text: str) -> Iterator[tuple[int, str]]:
@@ -99,11 +104,12 @@ def _next_gap(text: str, at: int) -> int:
 
 
 def _first(pattern: Pattern, among: Sequence[Located]) -> tuple[int, int] | None:
-    for at in range(len(among) - len(pattern) + 1):
-        if among[at][0] in pattern[0] and all(
-            among[at + n][0] in forms for n, forms in enumerate(pattern)
+    first, *others = pattern
+    for at in range(len(among) - len(others)):
+        if among[at][0] in first and (
+            not others or all(among[n][0] in forms for n, forms in enumerate(others, at + 1))
         ):
-            return among[at][1], among[at + len(pattern) - 1][2]
+            return among[at][1], among[at + len(others)][2]
     return None
 
 
@@ -117,6 +123,9 @@ def _excerpt(term: Term, field: Field, text: str, spans: Sequence[tuple[int, int
     for next_start, next_end in spans[1:]:
         if not any(map(str.isalnum, text[end:next_start])):
             end = max(end, next_end)
+    matched = text[start:end]
+    if len(text) <= _LENGTH:
+        return Excerpt(term.text, field.name, _one_line(matched), _one_line(text))
     room = max(_LENGTH - (end - start), 0)
     left = max(min(start - room // 2, len(text) - (end - start) - room), 0)
     right = max(min(left + room + (end - start), len(text)), end)
@@ -126,7 +135,6 @@ def _excerpt(term: Term, field: Field, text: str, spans: Sequence[tuple[int, int
         before = "…" + _SPACE.split(before, 1)[-1].lstrip()
     if right < len(text):
         after = _SPACE.split(after[::-1], 1)[-1][::-1].rstrip() + "…"
-    matched = text[start:end]
     return Excerpt(term.text, field.name, _one_line(matched), _one_line(before + matched + after))
 
 

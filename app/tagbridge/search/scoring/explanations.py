@@ -1,7 +1,8 @@
 """Why each result matched, and how many results carry each tag."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,7 @@ from tagbridge_models.arrays import Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     query: str
     tag: str
     distance: int
@@ -31,21 +31,24 @@ def matches(tags: TagMatcher, query_words: Sequence[QueryWord], rows: Rows) -> l
     confidences = tags.confidences[strengths]
     if not confidences.any() or not query_words:
         return found
+    every = tags.bags.words
     for word, edges in zip(query_words, tags.expansion.edges(query_words), strict=True):
         matching = tags.expansion.matching(word)
-        steps = np.full(len(edges), -1)
-        steps[list(matching)] = list(matching.values())
-        is_match = steps[words] >= 0
-        distances = np.where(is_match, np.minimum(edges[words], steps[words]), edges[words])
-        is_equal = steps[words] == 0
-        refused = owners[is_equal & (strengths == bags.REJECTED)]
+        of_words = np.full(len(edges), -1)
+        of_words[matching.numbers] = matching.steps
+        steps, distances = of_words[words], edges[words]
+        is_match, is_equal = steps >= 0, steps == 0
+        distances = np.where(is_match, np.minimum(distances, steps), distances)
         usable = (confidences > 0) & (distances < MAX_DISTANCE)
-        usable &= ~np.isin(owners, refused) | (is_equal & (strengths == bags.HUMAN))
+        if len(refused := owners[is_equal & (strengths == bags.REJECTED)]):
+            usable &= ~np.isin(owners, refused) | (is_equal & (strengths == bags.HUMAN))
         order = np.lexsort((-confidences, ~is_equal, distances, ~is_match, owners))
-        order = order[usable[order]]
-        for at in order[np.unique(owners[order], return_index=True)[1]]:
-            tag = tags.bags.words[words[at]].tag
-            found[owners[at]].append(Match(word.text, tag, int(distances[at]), bool(is_match[at])))
+        order, last = order[usable[order]], -1
+        columns = (column[order].tolist() for column in (owners, words, distances, is_match))
+        for owner, number, distance, matched in zip(*columns, strict=True):
+            if owner != last:
+                found[owner].append(Match(word.text, every[number].tag, distance, matched))
+            last = owner
     return found
 
 
@@ -57,19 +60,22 @@ class TagCounts:
     by_word: NDArray[np.int64]
     by_key: NDArray[np.int64]
 
-    def falling(self, numbers: Rows | None = None) -> Iterator[int]:
+    def commonest(self, most: int, among: Rows | None = None) -> list[int]:
         """The numbers of the keys that occur, commonest first and then by key."""
-        numbers = np.arange(len(self.by_key)) if numbers is None else numbers
-        counts = self.by_key[numbers]
-        for count in np.unique(counts[counts > 0])[::-1]:
-            yield from sorted(
-                numbers[counts == count].tolist(), key=self.expansion.keys.__getitem__
-            )
+        numbers = self.by_key.nonzero()[0] if among is None else among[self.by_key[among] > 0]
+        if len(numbers) > most:
+            counts = self.by_key[numbers]
+            numbers = numbers[counts >= np.partition(counts, -most)[-most]]
+        keys = map(self.expansion.keys.__getitem__, listed := numbers.tolist())
+        ranked = sorted(zip((-self.by_key[numbers]).tolist(), keys, listed, strict=True))
+        return [number for _, _, number in ranked[:most]]
 
     def spelling(self, number: int) -> str:
         """A key's commonest spelling."""
-        words: list[int] = np.flatnonzero(self.expansion.key_numbers == number).tolist()
-        return min((-self.by_word[word], self.expansion.words[word].tag) for word in words)[1]
+        words, own = self.expansion.words, self.expansion.spellings_of_keys[number]
+        if len(own) == 1:
+            return words[own[0]].tag
+        return min((-self.by_word[word], words[word].tag) for word in own)[1]
 
 
 def count_tags(index: Index, expansion: QueryExpansion, rows: Rows, strengths: Floats) -> TagCounts:

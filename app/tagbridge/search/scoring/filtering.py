@@ -19,7 +19,8 @@ Scope: TypeAlias = Literal["images", "tagged", "untagged", "documents"]
 def in_scope(index: Index, scope: Scope) -> Mask:
     if scope == "untagged":
         return index.images & ~index.flagged(TAGGED)
-    return index.flagged({"images": IMAGE, "tagged": IMAGE | TAGGED, "documents": DOCUMENT}[scope])
+    flags = {"images": IMAGE, "tagged": IMAGE | TAGGED, "documents": DOCUMENT}[scope]
+    return index.flagged(flags).copy()
 
 
 def carrying(tags: TagMatcher, admission: Admission, required: Sequence[str]) -> Mask:

@@ -175,7 +175,7 @@ def _holding(admission: Admission, matchers: Matchers, term: Term) -> Mask:
         words = tags.bags.words
         apes = [
             number
-            for number in tags.expansion.matching(word)
+            for number in tags.expansion.matching(word).numbers
             if admission.of_tag(words[number].tag, words[number].synset) is Verdict.ON_PRIMATES
         ]
         found[

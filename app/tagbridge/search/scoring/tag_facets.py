@@ -5,7 +5,6 @@ rejected the tag.
 """
 
 from dataclasses import dataclass, field
-from itertools import islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -47,7 +46,7 @@ def count(
 ) -> list[tuple[str, int]]:
     """Commonest first."""
     own = explanations.count_tags(tags.candidates.index, tags.expansion, rows, tags.confidences)
-    listed = [own.spelling(number) for number in islice(own.falling(), MOST)]
+    listed = [own.spelling(number) for number in own.commonest(MOST)]
     if not listed:
         return []
     bits = tags.bags.carried(rows, _kinds(tags), _table(tags, admission, listed))
@@ -71,15 +70,15 @@ def _table(tags: TagMatcher, admission: Admission, listed: list[str]) -> NDArray
     by_machines = bits * [
         tags.candidates.are_documents or not r.is_for_people_only for r in reaches
     ]
-    matching, equal = [r.matching for r in reaches], [r.equal for r in reaches]
-    for words, kind, side, values in (
-        (matching, _MACHINE, 0, by_machines),
-        (matching, _HUMAN, 0, bits),
-        (equal, _REJECTED, 0, bits << np.uint64(32)),
-        (equal, _HUMAN, 1, bits),
+    places = np.arange(len(listed))
+    for lists, effects in (
+        ([r.matching for r in reaches], ((_MACHINE, 0, by_machines), (_HUMAN, 0, bits))),
+        ([r.equal for r in reaches], ((_REJECTED, 0, bits << np.uint64(32)), (_HUMAN, 1, bits))),
     ):
-        sizes = [len(part) for part in words]
-        np.bitwise_or.at(table[:, kind, side], np.concatenate(words), np.repeat(values, sizes))
+        words, owners = np.concatenate(lists), places.repeat([*map(len, lists)])
+        for kind, side, values in effects:
+            # Each bit comes once for a word, so adding sets it. Only `add.at` is quick.
+            np.add.at(table[:, kind, side], words, values[owners])
     return table
 
 
@@ -88,8 +87,7 @@ def _reach(expansion: QueryExpansion, admission: Admission, tag: str) -> _Reach:
     if known is None or known.admission is not admission or len(known.reaches) > _TAGS_KEPT:
         known = _kept[expansion] = _Known(admission)
     if tag not in known.reaches:
-        word = expansion.query_word(tag)
-        matching = np.array(list(expansion.matching(word)), np.intp)
+        matching = expansion.matching(expansion.query_word(tag))
         only_people = admission.of_query(tag).is_for_people_only
-        known.reaches[tag] = _Reach(matching, expansion.equal(word), only_people)
+        known.reaches[tag] = _Reach(matching.numbers, matching.equal, only_people)
     return known.reaches[tag]

@@ -3,7 +3,7 @@
 A word matches a tag that is the same word, a synonym or a descendant.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class TagMatcher:
     candidates: Candidates
     expansion: QueryExpansion
     bag: Bag
+    _rejecting: dict[QueryWord, Rows] = field(default_factory=dict, init=False)
 
     @property
     def bags(self) -> Bags:
@@ -46,22 +47,22 @@ class TagMatcher:
         """How well the word matches each tag of the index: 1, less for a descendant, or 0."""
         matching = self.expansion.matching(word)
         weights = np.zeros(len(self.bags.words), np.float32)
-        weights[list(matching)] = [_DESCENDANT if steps else 1 for steps in matching.values()]
+        weights[matching.numbers] = _DESCENDANT
+        weights[matching.equal] = 1
         return weights
 
     def tagged(self, word: QueryWord) -> Hits:
         """The candidates with a matching tag, each with that tag's weight times its confidence."""
-        weights = self.weights(word)
-        rows = self.bags.holding(self.candidates.allowed, np.flatnonzero(weights), self.confidences)
-        return Hits(rows, self.bags.strongest(rows, weights, self.confidences))
+        matching = self.expansion.matching(word).numbers
+        rows = self.bags.holding(self.candidates.allowed, matching, self.confidences)
+        return Hits(rows, self.bags.strongest(rows, self.weights(word), self.confidences))
 
     def carrying(self, word: QueryWord, rejected: Rows) -> Mask:
         """The rows of `tagged` as a mask, less the `rejected` ones."""
-        matching = np.array(list(self.expansion.matching(word)), np.intp)
         marks = np.zeros(len(self.candidates.allowed), np.bool_)
-        self.bags.mark(marks, matching, self.confidences)
-        marks &= self.candidates.allowed
-        marks[rejected] = False
+        if self.bags.mark(marks, self.expansion.matching(word).numbers, self.confidences):
+            marks &= self.candidates.allowed
+            marks[rejected] = False
         return marks
 
     def exactly_tagged(self, word: QueryWord) -> Rows:
@@ -71,9 +72,12 @@ class TagMatcher:
 
     def rejecting(self, word: QueryWord) -> Rows:
         """The candidates for which a person rejected this word or a synonym."""
-        equal = self.expansion.equal(word)
-        rows = self.bags.holding(self.candidates.allowed, equal, bags.only(bags.REJECTED))
-        return np.setdiff1d(rows, self.exactly_tagged(word)) if len(rows) else rows
+        if word not in self._rejecting:
+            equal = self.expansion.equal(word)
+            rows = self.bags.holding(self.candidates.allowed, equal, bags.only(bags.REJECTED))
+            overruled = self.exactly_tagged(word) if len(rows) else rows
+            self._rejecting[word] = np.setdiff1d(rows, overruled) if len(overruled) else rows
+        return self._rejecting[word]
 
     def by_people(self, word: QueryWord, rows: Rows) -> Hits:
         """Those of `rows` that have a matching human tag."""

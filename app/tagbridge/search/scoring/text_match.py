@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,7 @@ class TextMatcher:
     connection: Connection
     tags: TagMatcher
     lookup: TextLookup
+    _containing: dict[Term, Rows] = field(default_factory=dict)
 
     def holding(self, term: Term) -> Hits:
         """The candidates whose text holds the term. Titles and rare terms count most."""
@@ -37,22 +38,21 @@ class TextMatcher:
         # A run of Chinese may be several words, and terms are not required.
         loose = not term.quoted and UNSPACED.fullmatch(term.text)
         total = self._mean(levels, _SHARE_OF_RUN if loose else 1)
-        in_tags = self.inside_tags(term)
-        total[in_tags] = np.maximum(total[in_tags], round(_PART_OF_TAG * _TITLE))
-        candidates, holds = self.tags.candidates, total > 0
-        if not (holders := int(np.count_nonzero(holds))):
-            return Hits.certain(in_tags)
-        rows = np.flatnonzero(holds & candidates.allowed)
-        return Hits(
-            rows, total[rows] * np.float32(_rarity(holders, candidates.population) / _TITLE)
-        )
+        if len(in_tags := self.inside_tags(term)):
+            total[in_tags] = np.maximum(total[in_tags], round(_PART_OF_TAG * _TITLE))
+        candidates, holders = self.tags.candidates, (total > 0).nonzero()[0]
+        rows = holders[candidates.allowed[holders]]
+        rarity = _rarity(len(holders), candidates.population)
+        return Hits(rows, total[rows] * np.float32(rarity / _TITLE))
 
     def tags_containing(self, term: Term) -> Rows:
         """The numbers of the tags of which the term is only a part."""
-        expansion = self.tags.expansion
-        if not len(containing := expansion.containing(term.runs)):
-            return containing
-        return np.setdiff1d(containing, expansion.equal(expansion.query_word(term.text)))
+        if term not in self._containing:
+            expansion = self.tags.expansion
+            equal = expansion.equal(expansion.query_word(term.text)).tolist()
+            containing = {*expansion.containing(term.runs).tolist()}.difference(equal)
+            self._containing[term] = np.array(sorted(containing), np.intp)
+        return self._containing[term]
 
     def inside_tags(self, term: Term) -> Rows:
         """The rows that have one of `tags_containing` from a person."""
@@ -74,8 +74,8 @@ class TextMatcher:
         return mean
 
 
-def field_weight(field: Field) -> int:
-    return _TITLE if field.is_title else _OTHER_FIELD
+def field_weight(of: Field) -> int:
+    return _TITLE if of.is_title else _OTHER_FIELD
 
 
 def _weights(found: Passages) -> NDArray[np.float32]:

@@ -83,4 +83,5 @@ def catch_up(
 
 
 def _words(item: Item, description: Description) -> str:
-    return stored.encode(passages(item, description.broader, description.private))
+    private = description.private
+    return stored.encode(passages(item, description.broader, lambda key: key not in private))

@@ -1,7 +1,6 @@
 """The tags that a collection's images carry."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 import numpy as np
 
@@ -52,7 +51,7 @@ def complete(
                 count=int(counts.by_key[n]),
                 human=int(human.by_key[n]),
             )
-            for n in islice(counts.falling(numbers), limit)
+            for n in counts.commonest(limit, numbers)
         ]
     )
 

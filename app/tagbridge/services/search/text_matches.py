@@ -7,7 +7,7 @@ import numpy as np
 
 from tagbridge.db.items import Item
 from tagbridge.db.provenance import statements
-from tagbridge.db.text.passages import TAGS, Field, passages
+from tagbridge.db.text.passages import TAGS, Field
 from tagbridge.schemas.search import Match
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.scoring.excerpts import Excerpts
@@ -25,14 +25,13 @@ def of_results(outcome: Outcome, results: Sequence[Item]) -> dict[int, list[Matc
         return {}
     typed = outcome.query.words.terms
     excerpts, found = Excerpts(text.lookup, outcome.query.words), {}
-    tags = outcome.matchers.among(outcome.index.mask(rows)).tags
-    rejecting = [set(tags.rejecting(word).tolist()) for word in outcome.query.typed_words]
+    rejecting = [{*text.tags.rejecting(word).tolist()} for word in outcome.query.typed_words]
     in_tags = _containing_tags(outcome, rows)
     for item, row in zip(results, rows.tolist(), strict=True):
         if not by_text[row]:
             continue
         terms = [term for term, out in zip(typed, rejecting, strict=True) if row not in out]
-        own = excerpts.of([*passages(item), *in_tags[row]], terms)
+        own = excerpts.of([*excerpts.passages_of(item), *in_tags[row]], terms)
         own = own or excerpts.of(_broader_levels(outcome, item), terms)
         found[item.pk] = [
             Match(query=one.term, tag=one.matched, distance=0, field=one.field, excerpt=one.text)
@@ -48,6 +47,8 @@ def _containing_tags(outcome: Outcome, rows: Rows) -> dict[int, list[tuple[Field
     for term in outcome.query.words.terms:
         wanted[text.tags_containing(term)] = True
     found: dict[int, list[tuple[Field, str]]] = defaultdict(list)
+    if not wanted.any():
+        return found
     owners, numbers, strengths = tags.bags.unpack(rows)
     for at in np.flatnonzero(wanted[numbers] & (tags.human_confidences[strengths] > 0)):
         found[int(rows[owners[at]])].append((TAGS, tags.bags.words[numbers[at]].tag))

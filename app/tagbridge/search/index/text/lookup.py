@@ -1,6 +1,6 @@
 """What one search may learn from a collection's words."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -41,10 +41,14 @@ class Passages:
         values[present] = [value(self.segment.fields[number]) for number in present]
         return values[numbers]
 
+    @property
+    def fields(self) -> list[Field]:
+        return [self.segment.fields[number] for number in self._fields[1]]
+
     @cached_property
     def _fields(self) -> tuple[Numbers, list[int]]:
         numbers = self.segment.field_numbers[self.numbers]
-        return numbers, np.flatnonzero(np.bincount(numbers)).tolist()
+        return numbers, np.bincount(numbers).nonzero()[0].tolist()
 
 
 Rate = Callable[[Passages], NDArray[np.floating] | Mask]
@@ -61,9 +65,9 @@ class TextLookup:
     """The flag of images or of documents."""
     view: View
     lexicon: Lexicon
-    _found: dict[Pattern, list[Passages]] = field(default_factory=dict)
+    _found: dict[Pattern, list[tuple[Passages, Numbers]]] = field(default_factory=dict)
 
-    @cached_property
+    @property
     def visible(self) -> Mask:
         return self.index.flagged(self.kind)
 
@@ -76,11 +80,13 @@ class TextLookup:
         """For each row, the highest level of its passages that hold the pattern, or 0."""
         out = np.zeros(len(self.visible), np.uint8)
         for found, rows in self._passages(pattern):
-            shown = found.by_field(lambda field: not field.is_hidden(self.view))
-            levels = (rate(found) * shown).astype(np.uint8)
+            levels = rate(found).astype(np.uint8)
+            if self.view.hidden_fields:
+                levels[found.by_field(lambda field: field.is_hidden(self.view)) > 0] = 0
             holders = found.segment.holders
             kernels.raise_holders(found.numbers, levels, holders.bounds, holders.members, rows, out)
-        out *= self.visible
+        if self._passages(pattern):
+            out *= self.visible.view(np.uint8)
         return out
 
     def count(
@@ -97,9 +103,14 @@ class TextLookup:
             return fitting & (found.lengths == len(words)) if whole else fitting
 
         pattern = self.pattern(words)
-        if not any(self._passages(pattern)):
+        if not self._passages(pattern):
             return 0
         return int(np.count_nonzero(self.levels(pattern, rate)))
+
+    def fields(self, pattern: Pattern) -> set[Field]:
+        """The shown fields in which any item has the pattern, even a hidden item."""
+        every = {field for found, _ in self._passages(pattern) for field in found.fields}
+        return {field for field in every if not field.is_hidden(self.view)}
 
     def near(self, word: str, edits: int) -> dict[str, int]:
         """Words within so many edits. They may be hidden, so `count` each before using it."""
@@ -108,12 +119,12 @@ class TextLookup:
             found |= part.segment.spellings.near(word, edits)
         return found
 
-    def _passages(self, pattern: Pattern) -> Iterator[tuple[Passages, Numbers]]:
+    def _passages(self, pattern: Pattern) -> list[tuple[Passages, Numbers]]:
+        """For each segment that has any, with its items' rows."""
         if not pattern:
-            return
+            return []
         if pattern not in self._found:
-            segments = (part.segment for part in self.texts.parts)
-            self._found[pattern] = [Passages(one, *one.find(pattern)) for one in segments]
-        for found, rows in zip(self._found[pattern], self.texts.rows_in(self.index), strict=True):
-            if len(found.numbers):
-                yield found, rows
+            every = (Passages(one.segment, *one.segment.find(pattern)) for one in self.texts.parts)
+            pairs = zip(every, self.texts.rows_in(self.index), strict=True)
+            self._found[pattern] = [(found, rows) for found, rows in pairs if len(found.numbers)]
+        return self._found[pattern]
