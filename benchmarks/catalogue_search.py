@@ -9,10 +9,10 @@ the Met's paintings (search_data.py) and has nothing to do with its record. Give
 both steps to use an empty PostgreSQL database. `meilisearch` must be on the path.
 
 `time` starts both servers, and sends each query to one after the other over HTTP, for 20 results.
-Tagbridge is asked as a visitor of an open collection would ask it.
-The ranker `words` does the work that Meilisearch does. `hybrid`, the default, also embeds the query
-and compares it with the pictures. Under both, Tagbridge also counts all matches and their tags,
-matches tags by WordNet, and gives excerpts; Meilisearch is asked for none of that.
+Tagbridge is asked as a visitor of an open collection would ask it. The ranker `words` does the work
+that Meilisearch does. `hybrid`, the default, also embeds the query and compares it with the
+pictures. Meilisearch is asked twice: for its bare hits, and then for equal work, which is also the
+exact total, the counts of the tags, scores and the matches' positions.
 """
 
 import argparse
@@ -21,6 +21,7 @@ import json
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -35,6 +36,13 @@ import psutil
 PEER = "Meilisearch"
 WARM_UP = 3
 SHOWN = 5
+FIRST_USES = (
+    "search?ranker=words&q=river",
+    "search?filter=Department=Asian Art",
+    f"search?filter={records.DATE}>=1850",
+    f"search?filter={records.NUMBER}=17.190.5",
+    "fields",
+)
 
 
 @dataclass
@@ -42,7 +50,7 @@ class Engine:
     client: httpx2.Client
     request: Callable
     first_hit: Callable
-    clock: Callable = time.perf_counter
+    clock: Callable
     times: dict = field(default_factory=lambda: defaultdict(list))
     hits: dict = field(default_factory=lambda: defaultdict(list))
 
@@ -77,15 +85,21 @@ def load(arguments):
         about.write_text(json.dumps(wanted | distinct))
     if not wanted.items() <= json.loads(about.read_text()).items():
         raise SystemExit(f"{folder} holds other records. Choose another folder.")
+    data, loaded = installation(arguments)
+    chosen = tagbridge.options(data, arguments.database_url, arguments.vectors)
+    pictures = arguments.data if arguments.vectors else None
+    with ThreadPoolExecutor() as beside:
+        peer = beside.submit(load_peer, folder, lines)
+        tagbridge.load(chosen, records.read(lines), arguments.pictures, pictures)
+        loaded.write_text(json.dumps({"vectors": arguments.vectors}))
+        peer.result()
+
+
+def load_peer(folder, lines):
     if not (loaded := folder / "meilisearch.loaded").exists():
         with meilisearch.serving(folder / "meilisearch") as client:
             meilisearch.load(client, records.read(lines))
         loaded.touch()
-    data, loaded = installation(arguments)
-    chosen = tagbridge.options(data, arguments.database_url, arguments.vectors)
-    pictures = arguments.data if arguments.vectors else None
-    tagbridge.load(chosen, records.read(lines), arguments.pictures, pictures)
-    loaded.write_text(json.dumps({"vectors": arguments.vectors}))
 
 
 def measure(arguments):
@@ -93,8 +107,7 @@ def measure(arguments):
     if not loaded.exists():
         raise SystemExit(f"{data} is not loaded yet.")
     about = json.loads((folder / "records.json").read_text()) | json.loads(loaded.read_text())
-    seed = about["seed"] if arguments.seed is None else arguments.seed
-    count = WARM_UP + arguments.queries
+    seed, count = arguments.seed, WARM_UP + arguments.queries
     queries = records.queries(folder / "records.jsonl", about["pictures"], count, seed)
     rankers = arguments.ranker or ["words", "hybrid"][: 1 + about["vectors"]]
     print(f"{about} on {data.name}; {arguments.queries} queries of each kind from seed {seed}")
@@ -105,43 +118,63 @@ def measure(arguments):
         meilisearch.serving(folder / "meilisearch") as theirs,
     ):
         version = theirs.get("/version").json()["pkgVersion"]
-        print(
-            f"Both ready after {time.perf_counter() - start:.0f} s. {PEER} {version}.", flush=True
-        )
+        print(f"Both ready after {time.perf_counter() - start:.0f} s. {PEER} {version}.")
+        clocks = [
+            cpu_clock(c.pid) if arguments.cpu_time else time.perf_counter for c in (ours, theirs)
+        ]
+        first_uses(ours, clocks[0])
         for ranker in rankers:
-            engines = {
-                PEER: Engine(theirs, meilisearch.request, meilisearch.first_hit),
-                ranker: Engine(
-                    ours, partial(tagbridge.request, ranker=ranker), tagbridge.first_hit
+            engines = [
+                Engine(
+                    theirs,
+                    partial(meilisearch.request, bare=True),
+                    meilisearch.first_hit,
+                    clocks[1],
                 ),
-            }
-            for engine in engines.values() if arguments.cpu_time else ():
-                engine.clock = cpu_clock(engine.client.pid)
+                Engine(theirs, meilisearch.request, meilisearch.first_hit, clocks[1]),
+                Engine(
+                    ours, partial(tagbridge.request, ranker=ranker), tagbridge.first_hit, clocks[0]
+                ),
+            ]
             for number in range(count):
                 for kind, some in queries.items():
-                    for engine in engines.values():
+                    for engine in engines:
                         engine.ask(kind, some[number])
-            report(ranker, queries, engines[ranker], engines[PEER], arguments.explain)
-        print(f"Tagbridge holds {psutil.Process(ours.pid).memory_info().rss / 1e9:.1f} GB.")
+            report(ranker, queries, *engines[::-1], arguments.explain)
+        memory = [psutil.Process(client.pid).memory_info().rss / 1e9 for client in (ours, theirs)]
+        print(f"Tagbridge holds {memory[0]:.1f} GB, and {PEER} {memory[1]:.1f} GB.")
 
 
-def report(ranker, queries, ours, peer, explain):
-    print(
-        f"\n| ranker `{ranker}` | median, 95% (ms) | {PEER} | ratio | right first hits | {PEER} |"
-    )
-    print("| --- " * 6 + "|")
+def first_uses(client, clock):
+    """A metadata key is read from the database when it is first used."""
+    print("\n| request | first (ms) | again |\n| --- | --- | --- |")
+    for path in FIRST_USES:
+        times = []
+        for _ in range(2):
+            start = clock()
+            client.get(f"{tagbridge.COLLECTION}/{path}").raise_for_status()
+            times.append(f"{1000 * (clock() - start):,.0f}")
+        print(f"| `{path}` | {' | '.join(times)} |", flush=True)
+
+
+def report(ranker, queries, ours, peer, bare, explain):
+    columns = [f"ranker `{ranker}`", "median, 95% (ms)", PEER, "ratio", "bare", "ratio"]
+    columns += ["right first hits", PEER]
+    print(f"\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
     medians, notes = {}, []
     for kind, some in queries.items():
         some = some[WARM_UP:]
-        times, hits = (
-            [of[kind][WARM_UP:] for of in pair]
-            for pair in ((ours.times, peer.times), (ours.hits, peer.hits))
-        )
-        spans = [np.percentile(each, (50, 95)) for each in times]
-        medians[kind] = spans[0][0]
+        times = [engine.times[kind][WARM_UP:] for engine in (ours, peer, bare)]
+        hits = [engine.hits[kind][WARM_UP:] for engine in (ours, peer)]
+        middle, high = np.percentile(times, (50, 95), axis=1)
+        medians[kind] = middle[0]
         right = np.array([list(map(records.Query.is_answered_by, some, each)) for each in hits])
-        cells = [kind, *(f"{median:.1f}, {high:.1f}" for median, high in spans)]
-        cells.append(f"{spans[0][0] / spans[1][0]:.2f}")
+        cells = [kind, *(f"{middle[at]:.1f}, {high[at]:.1f}" for at in (0, 1))]
+        cells += [
+            f"{middle[0] / middle[1]:.2f}",
+            f"{middle[2]:.1f}",
+            f"{middle[0] / middle[2]:.1f}",
+        ]
         cells += [f"{each.mean():.0%}" if some[0].key else "" for each in right]
         print(f"| {' | '.join(cells)} |")
         for at in np.flatnonzero(right[1] & ~right[0])[:SHOWN]:
@@ -166,9 +199,9 @@ def main():
     loading.add_argument("data", type=Path, help="the met folder")
     loading.add_argument("--pictures", type=int, default=100_000)
     loading.add_argument("--vectors", action="store_true", help="for the ranker hybrid")
-    loading.add_argument("--seed", type=int, default=2, help="search was tuned on seed 1")
+    loading.add_argument("--seed", type=int, default=2)
     timing.add_argument("--queries", type=int, default=100, help="of each kind")
-    timing.add_argument("--seed", type=int, help="of the queries; by default that of the records")
+    timing.add_argument("--seed", type=int, default=2, help="search was tuned on seed 1")
     timing.add_argument("--ranker", action="append", choices=("words", "hybrid"))
     timing.add_argument("--cpu-time", action="store_true", help="the servers', for a busy machine")
     timing.add_argument("--as-owner", action="store_true", help="with a key, and so with origins")

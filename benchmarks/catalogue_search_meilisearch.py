@@ -20,7 +20,8 @@ SETTINGS = {
     "searchableAttributes": SEARCHED,
     # With `exactness` first, a whole title or name beats a part of one in a weightier field.
     "rankingRules": ["words", "typo", "proximity", "exactness", "attribute"],
-    "filterableAttributes": [*FACETS, "last_year"],
+    "filterableAttributes": [*FACETS, "tags", "last_year"],
+    "pagination": {"maxTotalHits": 100_000_000},
     "faceting": {"maxValuesPerFacet": 30, "sortFacetValuesBy": {"*": "count"}},
 }
 
@@ -61,7 +62,8 @@ def finish(client, reply):
 
 def load(client, records):
     finish(client, client.patch(f"{INDEX}/settings", json=SETTINGS))
-    lines = (json.dumps(_document(number, record)) for number, record in enumerate(records))
+    done = client.get(f"{INDEX}/stats").json()["numberOfDocuments"]
+    lines = (json.dumps(_document(*one)) for one in islice(enumerate(records), done, None))
     while body := "\n".join(islice(lines, BATCH)):
         headers = {"Content-Type": "application/x-ndjson"}
         url = f"{INDEX}/documents?primaryKey=row"
@@ -74,10 +76,16 @@ def _document(number, record):
     return {"row": number, "file": record["id"], "tags": record["tags"]} | record["fields"] | year
 
 
-def request(client, query):
-    body = {"q": query.text, "limit": 20}
-    if query.facets:
-        body["facets"] = query.facets
+def request(client, query, *, bare=False):
+    """Unless `bare`, it asks for what Tagbridge always gives.
+
+    That is the exact total, the counts of the tags, the scores and where the words stand. Positions
+    are Meilisearch's quickest way to tell the last: cropping and highlighting take longer.
+    """
+    body = {"q": query.text} | ({"facets": query.facets} if query.facets else {})
+    if not bare:
+        body |= {"hitsPerPage": 20, "facets": [*query.facets, "tags"]}
+        body |= {"showRankingScore": True, "showMatchesPosition": True}
     if query.department:
         department = json.dumps(query.department, ensure_ascii=False)
         body["filter"] = [f"Department = {department}", f"last_year >= {query.from_year}"]

@@ -1,5 +1,6 @@
 """Tagbridge's side of catalogue_search.py."""
 
+import gc
 import os
 import re
 import secrets
@@ -8,19 +9,21 @@ import sys
 import time
 from contextlib import contextmanager
 from itertools import islice
+from types import SimpleNamespace
 
 import httpx2
 from catalogue_search_records import DATE
 from search_data import BATCH, Blends
-from sqlalchemy import insert
+from sqlalchemy import event, insert
 
 from tagbridge.db import collections, field_values, items
 from tagbridge.db import tables as t
+from tagbridge.db.text import stored
+from tagbridge.db.text.passages import passages
 from tagbridge.db.types import now
 from tagbridge.evaluation.embedding_cache import CachingEmbedder
 from tagbridge.search.index.baselines import baselines_of
 from tagbridge.services.library import collections as library
-from tagbridge.services.library import reindexing
 from tagbridge.services.runtime.context import build_context
 from tagbridge.settings import Settings
 
@@ -36,9 +39,13 @@ def options(folder, database_url, vectors):
 def load(chosen, records, count, pictures):
     """Write the records straight into the tables, with vectors blended from `pictures` if given.
 
-    The product's own code then indexes their text. The pictures have no stored files.
+    The product's own code splits their fields and their text. The pictures have no stored files.
     """
+    gc.disable()  # Each batch is freed by its counts of references.
     context = build_context(Settings(**chosen))
+    if context.database.is_sqlite:
+        context.database.engine.dispose()
+        event.listen(context.database.engine, "connect", _for_loading)
     collection = library.get(context, "default")
     with context.database.read() as connection:
         done = items.count(connection, collection.pk, "image")
@@ -50,11 +57,22 @@ def load(chosen, records, count, pictures):
             continue  # An earlier run, which was cut off, has stored these.
         with context.database.write() as connection:
             _store(connection, collections.lock(connection, collection.pk), batch, key, of_look)
-    reindexing.catch_up(context, collection.pk)
     if "database_url" in chosen:
         with context.database.write() as connection:
             connection.exec_driver_sql("ANALYZE")
     context.database.close()
+
+
+def _for_loading(connection, _):
+    for pragma in ("foreign_keys = OFF", "synchronous = OFF", "cache_size = -200000"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _insert(connection, table, rows):
+    """For plain values. SQLAlchemy's work on each row would take longer than the database's."""
+    marks = ", ".join(["?" if connection.dialect.name == "sqlite" else "%s"] * len(rows[0]))
+    statement = f"INSERT INTO {table.name} ({', '.join(rows[0])}) VALUES ({marks})"
+    connection.exec_driver_sql(statement, [tuple(row.values()) for row in rows])
 
 
 def _store(connection, locked, records, key, of_look):
@@ -66,7 +84,7 @@ def _store(connection, locked, records, key, of_look):
         connection.execute(insert(t.items).returning(t.items.c.id, t.items.c.pk), rows).all()
     )
     pks = [keys[record["id"]] for record in records]
-    tags, values = [], []
+    tags, values, words = [], [], {}
     for pk, record in zip(pks, records, strict=True):
         owner = {"collection_pk": locked.pk, "item_pk": pk, "rejected": False}
         distinct = {key(tag): tag for tag in record["tags"]}.items()
@@ -74,8 +92,11 @@ def _store(connection, locked, records, key, of_look):
             owner | {"key": k, "tag": tag, "position": at} for at, (k, tag) in enumerate(distinct)
         ]
         values += field_values.rows(locked.pk, pk, record["fields"])
-    connection.execute(insert(t.human_tags), tags)
-    field_values.add(connection, values)
+        names = {"own_id": record["id"], "file_name": record["id"], "title": None, "text": None}
+        words[pk] = stored.encode(passages(SimpleNamespace(metadata=record["fields"], **names)))
+    _insert(connection, t.human_tags, tags)
+    _insert(connection, t.field_values, values)
+    stored.store(connection, locked, words)
     for table, rows in of_look.items():
         owned = [row | {"item_pk": pk} for pk, row in zip(pks, rows, strict=True)]
         connection.execute(insert(table), owned)
