@@ -1,6 +1,6 @@
 """The texts by which an item can be found."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import lru_cache
 from posixpath import splitext
 from typing import NamedTuple
@@ -43,22 +43,18 @@ TAGS = Field("tags", False)
 
 
 def passages(
-    item: Item, broader: Sequence[str] = (), is_wanted: Callable[[str], bool] = lambda key: True
+    item: Item, broader: Sequence[str] = (), private: Container[str] = ()
 ) -> Iterator[tuple[Field, str]]:
     """A phrase must stand within one passage, so each entry of a list such as `ink|chalk` is one.
 
-    `broader` are the levels above the item's tags, such as "France" above "Paris". `is_wanted`
-    chooses among the keys of its metadata.
+    `broader` are the levels above the item's tags, such as "France" above "Paris". The values of
+    `private` keys are not searched.
     """
     if item.title:
         yield TITLE, item.title
     if item.text:
         yield TEXT, item.text
-    for key, text in flatten("", item.metadata):
-        if text and is_wanted(key):
-            field = Field(key)
-            for entry in text.split("|"):
-                yield field, entry
+    yield from metadata_passages(item, lambda key: key not in private)
     for level in broader:
         yield TAGS, level
     for folder in item.own_id.split("/")[:-1]:
@@ -67,6 +63,15 @@ def passages(
         # People type a file's name with or without its extension, and both must match it whole.
         for form in dict.fromkeys((name, splitext(name)[0]) if name else ()):
             yield field, form
+
+
+def metadata_passages(item: Item, is_wanted: Callable[[str], bool]) -> Iterator[tuple[Field, str]]:
+    """Those of the keys that are wanted."""
+    for key, text in flatten("", item.metadata):
+        if is_wanted(key) and text:
+            field = Field(key)
+            for entry in text.split("|"):
+                yield field, entry
 
 
 @lru_cache(maxsize=4096)

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from rapidfuzz import fuzz, process
 
 from tagbridge.errors import InvalidInputError
+from tagbridge.search.index.recent import Recent
 from tagbridge_models.lexicon import Lexicon
 from tagbridge_models.lexicon.collectives import MEMBERS
 from tagbridge_models.lexicon.context import SenseChooser
@@ -18,6 +19,9 @@ from tagbridge_models.terms import Term, ancestors
 _SUGGESTIONS = 5
 _CLOSE_SPELLING = 75
 """Out of 100. A term spelt this much like a refused tag is suggested before related terms."""
+_RECENT_TAGS = 2_000
+
+_Shown = tuple[str | None, str | None, str | None]
 
 
 class Thesaurus:
@@ -49,6 +53,7 @@ class Thesaurus:
         self._uris = {lexicon.key(tag): uri for tag, uri in uris.items()}
         self._members = {lexicon.key(word): sense for word, sense in MEMBERS.items()}
         self._senses_by_parents: dict[str, str | None] = {}
+        self._shown: Recent[tuple[str, str | None, str | None], _Shown] = Recent(_RECENT_TAGS)
 
     def key(self, word: str) -> str:
         """A tag's identity as the database holds it."""
@@ -106,6 +111,14 @@ class Thesaurus:
             return None
         term = self.own_term(tag)
         return (term and term.label(language)) or tag
+
+    def shown(self, tag: str, synset: str | None, language: str | None) -> _Shown:
+        """Its `label`, `sense` and `uri`. A page of results needs them for hundreds of tags."""
+        return self._shown.get((tag, synset, language), self._find_shown)
+
+    def _find_shown(self, asked: tuple[str, str | None, str | None]) -> _Shown:
+        tag, synset, language = asked
+        return self.label(tag, language), self.sense(tag, synset), self.uri(tag)
 
     def admit_human(self, tag: str) -> str:
         """The tag to store for what a person typed.

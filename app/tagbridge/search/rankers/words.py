@@ -45,7 +45,7 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
     if any(len(hits.rows) for hits in in_text):
         untagged = 0 if query.cutoff else np.where(by_text[rows], 0, scores - 1)
         scores = np.where(tagged, scores, untagged)
-        scores += _TEXT * mean_of(in_text, len(allowed))[rows]
+        scores += _TEXT * mean_of(in_text, rows)
     if query.typed_words and tagged.any():
         scores -= _DOUBT * _doubt(query, tags, rows, tagged)
     ranking = Ranking(rows, scores, distances, by_text=by_text)

@@ -39,10 +39,10 @@ def of_phrase(
     """`human`, `tagged` and `in_text` have one entry for each term of the phrase."""
     candidates, weights = embeddings.candidates, embeddings.constants.blend
     embedding = embeddings.of_text(text)
-    log_odds, size = embedding.log_odds, len(rejected)
+    log_odds = embedding.log_odds
     rows = np.flatnonzero(candidates.mask_of(hits.rows for hits in (*human, *tagged, *in_text)))
-    people, anyone, written = (mean_of(hits, size)[rows] for hits in (human, tagged, in_text))
-    covered = mean_of([Hits.certain(hits.rows) for hits in in_text], size)[rows]
+    people, anyone, written = (mean_of(hits, rows) for hits in (human, tagged, in_text))
+    covered = mean_of([Hits.certain(hits.rows) for hits in in_text], rows)
     # Squared, so that one word of a sentence counts for little.
     confirmed = np.maximum(people, covered) ** 2
     log_odds[rows] -= _FORGIVEN * confirmed * np.minimum(log_odds[rows], 0)

@@ -1,7 +1,7 @@
 """Puts first the results of which the query is a whole title, name or number."""
 
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from tagbridge.db.text.passages import FILE_NAME, ID, Field
 from tagbridge.db.text.words import words
 from tagbridge.search.index.text.kernels import Levels
 from tagbridge.search.index.text.lookup import MOST_WORDS, Passages, TextLookup
+from tagbridge.search.index.text.segment import Pattern
 from tagbridge.search.index.text.spellings import is_spelt
 from tagbridge.search.query import names
 from tagbridge.search.query.model import Query, Ranking
@@ -17,6 +18,9 @@ from tagbridge_models.lexicon import STOP_WORDS
 
 _STEP = 10
 _IN_ORDER, _ALMOST_WHOLE, _WHOLE, _WHOLE_TITLE = 1, _STEP, 2 * _STEP, 3 * _STEP
+_ARTICLES = ("a", "an", "the")
+_WITH_ARTICLE = range(3, 9)
+"""Fewer words, such as "red house", describe a picture. More find their title anyway."""
 
 
 def first(
@@ -40,6 +44,8 @@ def first(
     if pattern != as_written:
         almost: Levels = lookup.levels(pattern, lambda found: rate(found).clip(0, _ALMOST_WHOLE))
         np.maximum(levels, almost, out=levels)
+    if len(typed) in _WITH_ARTICLE and levels.max() < _ALMOST_WHOLE:
+        np.maximum(levels, _but_for_an_article(lookup, as_written), out=levels)
     levels *= ranking.by_text
     return replace(ranking, scores=ranking.scores + levels[ranking.rows] * (step / _STEP))
 
@@ -51,6 +57,17 @@ def _rated(found: Passages, size: int, telling: bool) -> NDArray[np.float32]:
 
     otherwise = np.float32(_IN_ORDER * (size > 1))
     return np.where(found.lengths == size, found.by_field(if_whole), otherwise)
+
+
+def _but_for_an_article(lookup: TextLookup, pattern: Pattern) -> Levels:
+    """The titles that have one article more, as "The Death of Socrates" has."""
+
+    def rate(found: Passages) -> NDArray[np.float32]:
+        titles = found.by_field(lambda field: _ALMOST_WHOLE * field.is_title)
+        return np.where(found.lengths == len(pattern) + 1, titles, 0)
+
+    longer = ((*pattern[:at], _ARTICLES, *pattern[at:]) for at in range(len(pattern)))
+    return reduce(np.maximum, (lookup.levels(one, rate) for one in longer))
 
 
 def _close(lookup: TextLookup, word: str) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from tagbridge.db.items import Item
-from tagbridge.db.text.passages import TAGS, Field, passages
+from tagbridge.db.text.passages import TAGS, Field, metadata_passages, passages
 from tagbridge.db.text.words import Located, located, without_urls, words
 from tagbridge.search.index.text.lookup import TextLookup
 from tagbridge.search.index.text.segment import Pattern
@@ -36,6 +36,7 @@ class Excerpts:
         self._fields = {TAGS}.union(*map(lookup.fields, every))
         """The index tells where to look, which spares reading most of a record."""
         self._keys = {field.name for field in self._fields if field.is_metadata}
+        self._only_metadata = all(field.is_metadata for field in self._fields - {TAGS})
         # It counts as one more find, so that "van Gogh" is shown and not "Gogh, Vincent van".
         every.append(lookup.pattern(words(query.text)))
         self._stems = {
@@ -43,7 +44,10 @@ class Excerpts:
         }
 
     def passages_of(self, item: Item) -> Iterator[tuple[Field, str]]:
-        return passages(item, is_wanted=self._keys.__contains__)
+        """Those that may hold a term, and few others."""
+        if self._only_metadata:
+            return metadata_passages(item, self._keys.__contains__)
+        return passages(item)
 
     def of(self, texts: Iterable[tuple[Field, str]], terms: Sequence[Term]) -> list[Excerpt]:
         """One for each of the terms that is found, from the passage that best fits the query."""

@@ -27,9 +27,10 @@ class Hits:
         return Hits(self.rows[keep], self.values[keep])
 
 
-def mean_of(hits: Sequence[Hits], size: int) -> Floats:
-    """The mean value of each of an index's `size` rows. A row without a hit counts as 0."""
-    values = np.zeros(size, np.float32)
+def mean_of(hits: Sequence[Hits], rows: Rows) -> Floats:
+    """The mean value of each of `rows`, which ascend and include all hits. No hit counts as 0."""
+    values = np.empty(rows[-1] + 1 if len(rows) else 0, np.float32)
+    values[rows] = 0
     for part in hits:
         values[part.rows] += part.values / len(hits)
-    return values
+    return values[rows]

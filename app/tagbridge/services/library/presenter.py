@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from operator import attrgetter
 from urllib.parse import quote
 
 from sqlalchemy import Connection
@@ -30,8 +31,8 @@ class Links:
         return self.root + quote(_path(collection, resource, item))
 
     def to(self, collection: Collection, rendition: str, item: Item) -> str:
-        query = self.query(_path(collection, rendition, item), item)
-        return self.plain(collection, rendition, item) + (query and f"?{query}")
+        query = self.query(path := _path(collection, rendition, item), item)
+        return self.root + quote(path) + (query and f"?{query}")
 
 
 def _path(collection: Collection, resource: str, item: Item) -> str:
@@ -57,7 +58,7 @@ class Presenter:
     def images(self, connection: Connection, items: Sequence[Item]) -> list[Image]:
         images = [
             Image(
-                **{name: getattr(item, name) for name in _STORED_IMAGE_FIELDS},
+                **dict(zip(_STORED_IMAGE_FIELDS, _stored_image_fields(item), strict=True)),
                 tags=shown,
                 rejected_tags=rejected,
                 thumbnail_url=self.links.to(self.collection, "thumbnail", item),
@@ -113,6 +114,7 @@ _STORED_IMAGE_FIELDS = (
     *("id", "status", "error", "width", "height", "file_name", "missing"),
     *("category", "metadata", "created_at", "updated_at"),
 )
+_stored_image_fields = attrgetter(*_STORED_IMAGE_FIELDS)
 
 
 def tag_view(
@@ -125,13 +127,14 @@ def tag_view(
     language: str | None = None,
 ) -> Tag:
     """A tag without a model is a human one."""
+    label, sense, uri = thesaurus.shown(tag, synset, language)
     return Tag(
         tag=tag,
-        label=thesaurus.label(tag, language),
+        label=label,
         source="machine" if model else "human",
         confidence=round(confidence, 4),
-        synset=thesaurus.sense(tag, synset),
-        uri=thesaurus.uri(tag),
+        synset=sense,
+        uri=uri,
         model=model,
         box=box,
     )

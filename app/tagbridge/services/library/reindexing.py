@@ -83,5 +83,4 @@ def catch_up(
 
 
 def _words(item: Item, description: Description) -> str:
-    private = description.private
-    return stored.encode(passages(item, description.broader, lambda key: key not in private))
+    return stored.encode(passages(item, description.broader, description.private))

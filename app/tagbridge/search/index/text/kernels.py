@@ -57,19 +57,26 @@ def passages_at(
 
 @kernel
 def raise_holders(
-    passages: Numbers, levels: Levels, bounds: Numbers, holders: Numbers, rows: Numbers, out: Levels
+    passages: Numbers,
+    levels: Levels,
+    bounds: Numbers,
+    holders: Numbers,
+    rows: Numbers,
+    visible: Mask,
+    out: Levels,
 ) -> None:
-    """Raise `out` at the row of each holder of a passage to that passage's level. -1 is no row."""
+    """Raise `out` at each visible holder of a passage to that passage's level. -1 is no row."""
     for at in range(len(passages)):
         level, passage = levels[at], passages[at]
-        for place in range(bounds[passage], bounds[passage + 1]):
-            row = rows[holders[place]]
-            if row >= 0 and out[row] < level:
-                out[row] = level
+        for place in range(bounds[passage], bounds[passage + 1] if level else 0):
+            row = rows[np.uint32(holders[np.uint32(place)])]
+            if row >= 0 and visible[row]:
+                out[row] = max(out[row], level)
 
 
 def compile_kernels() -> None:
-    none, levels = np.empty(0, np.int32), np.empty(0, np.uint8)
-    mark_followed(none, 0, none, np.empty(0, np.bool_))
+    none, levels, mask = np.empty(0, np.int32), np.empty(0, np.uint8), np.empty(0, np.bool_)
+    mark_followed(none, 0, none, mask)
     passages_at(none, 1, none, none)
-    raise_holders(none, levels, none, none, none, levels)
+    mask.flags.writeable = False  # As `Index.flagged` gives it.
+    raise_holders(none, levels, none, none, none, mask, levels)

@@ -83,10 +83,8 @@ class TextLookup:
             levels = rate(found).astype(np.uint8)
             if self.view.hidden_fields:
                 levels[found.by_field(lambda field: field.is_hidden(self.view)) > 0] = 0
-            holders = found.segment.holders
-            kernels.raise_holders(found.numbers, levels, holders.bounds, holders.members, rows, out)
-        if self._passages(pattern):
-            out *= self.visible.view(np.uint8)
+            lists = found.segment.holders.bounds, found.segment.holders.members
+            kernels.raise_holders(found.numbers, levels, *lists, rows, self.visible, out)
         return out
 
     def count(
