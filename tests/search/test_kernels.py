@@ -6,7 +6,9 @@ import pytest
 from tagbridge.db.bulk.tags import Word
 from tagbridge.search.index import bags, quantised
 from tagbridge.search.index.columns import Column
+from tagbridge.search.index.recent import Recent
 from tagbridge.search.scoring import ordering
+from tagbridge.search.scoring.hits import Hits, mean_of
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 WORDS = 150
@@ -67,6 +69,19 @@ def test_taking_rows_drops_old_entries_and_unused_words(packed):
     assert found == [(at, *entry) for at, row in enumerate(rows) for entry in packed[1][row]]
     assert taken.waste == 0 < packed[0].waste
     assert len(taken.words) == len({word for _, word, _ in found})
+
+
+def test_the_mean_of_hits_counts_a_missing_one_as_nothing():
+    first = Hits(np.array([2, 7]), np.array([1, 0.5], np.float32))
+    hits = [first, Hits.certain(np.array([7, 9])), Hits.certain(np.empty(0, np.intp))]
+    assert mean_of(hits, np.array([0, 2, 7, 9])) == pytest.approx([0, 1 / 3, 0.5, 1 / 3])
+
+
+def test_only_recent_values_are_remembered():
+    recent, asked = Recent(2), []
+    for key in "abacadaeab":
+        assert recent.get(key, lambda key: asked.append(key) or key.upper()) == key.upper()
+    assert asked == [*"abcdeb"]
 
 
 def test_a_column_leaves_earlier_states_alone():

@@ -137,6 +137,13 @@ def test_a_whole_title_or_name_comes_first(shelf):
     assert shelf.ids("Thomas Cole") == ["a", "b"]
 
 
+def test_a_title_comes_first_without_one_of_its_articles(shelf):
+    titled(shelf, "Woman with a Parrot", "The Death of Socrates", "Woman with Green Parrot")
+    shelf.put("a", human=["woman", "parrot", "death", "Socrates"])
+    assert shelf.ids("woman with parrot") == ["p0", "a", "p2"]
+    assert shelf.ids("death of socrates") == ["p1", "a"]
+
+
 def test_a_slip_that_is_another_word_still_puts_its_title_first(shelf):
     titled(shelf, "Tripod silver screen", "Sliver screen", "Sliver tripod")
     reply = shelf.search("tripod sliver screen")
