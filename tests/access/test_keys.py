@@ -156,9 +156,16 @@ def test_the_first_key_locks_a_server_for_good_but_never_its_maker_out(client, s
     view = json.loads(command("public", "--open", "--json"))
     assert (view["filter"], view["hidden_fields"], view["open"]) == (
         ["rights=free"],
-        ["donor"],
+        ["latitude", "longitude", "donor"],
         True,
     )
+    # On a live site, hiding one more field must not show the others.
+    changes = "--hide price --unhide Latitude --only title --only year --json"
+    view = json.loads(command("public", *changes.split()))
+    assert view["hidden_fields"] == ["longitude", "donor", "price"]
+    assert view["shown_fields"] == ["title", "year"]
+    replaced = CliRunner().invoke(cli.app, ["public", "--filter", "a=b"], env=environment(settings))
+    assert "no longer has rights=free" in replaced.stderr and "longitude'" not in replaced.stderr
     backups.backup(settings, tmp_path / "backup", lambda *_: None)
     with running(changed(settings, data_dir=tmp_path / "backup", database_url=None)) as restored:
         me = restored.get("/v1/me", headers=bearer(secret.strip())).json()

@@ -45,6 +45,33 @@ def test_hidden_fields_cover_their_parts_in_any_case():
     }
 
 
+def test_with_a_list_of_shown_fields_a_new_column_stays_private(owner):
+    fields = {"Title": "Dawn", "maker": [{"name": "Ito", "phone": 7}, "Abe"], "notes": {}}
+    fields["size"] = {"height": 3, "price": 9}
+    position = jpeg(1, exif_GPSLatitude="48,51.0N", exif_GPSLongitude="2,21.0E")
+    upload(owner, position, "a", metadata=json.dumps(fields))
+    shown = ["title", "maker.name", "size", "latitude", "titel"]
+    (misspelt,) = publish(owner, shown_fields=shown, hidden_fields=["size.price"])["warnings"]
+    assert "'titel'" in misspelt
+    later = {"file": ("rows.csv", "id,Donor address,category\na,Quigley Lane,loans\n")}
+    finished(owner, owner.post(f"{C}/imports?id_column=id", files=later).json())
+
+    def get(path, headers=READ, **params):
+        return owner.get(f"{C}/{path}", params=params, headers=headers).json()
+
+    seen = get("images/a")
+    assert (seen["category"], seen["file_name"]) == (None, None)
+    assert seen["metadata"].pop("latitude") == pytest.approx(48.85)
+    assert seen["metadata"] == {"Title": "Dawn", "maker": [{"name": "Ito"}], "size": {"height": 3}}
+    keys = [one["key"] for one in get("fields")["items"]]
+    assert keys == ["latitude", "maker.name", "size.height", "Title"]
+    for asked in ({"q": "Quigley"}, {"q": "Quigly"}, {"q": "Abe"}, {"has": "donor address"}):
+        assert [get("search", who, **asked)["total"] for who in ({}, READ)] == [1, 0], asked
+    assert get("search", q="dawn ito")["total"] == 1
+    publish(owner, shown_fields=[])
+    assert get("images/a")["metadata"] == {}
+
+
 def test_settings_change_one_by_one_and_a_misspelt_key_is_named(owner):
     upload(
         owner,

@@ -123,6 +123,7 @@ def test_the_installation_opens_whole_and_goes_on_working(release, upgraded):
     started = datetime.now(UTC)
     with running(upgraded) as client:
         assert_whole(client, release.answers)
+        assert_indexed_anew(client)
         for collection in ("default", "scans"):
             assert_model_works(client, release, collection, tolerance=0.01)
 
@@ -134,6 +135,21 @@ def test_the_installation_opens_whole_and_goes_on_working(release, upgraded):
 
         late = upload(client, (release.home / "probe.jpg").read_bytes(), "late.jpg")
         assert (human_tags(late), late["metadata"]["year"]) == ({"latecomer"}, "1920")
+
+
+def assert_indexed_anew(client):
+    """The release could answer none of these, and nobody has asked for a new index."""
+    for query, ids in [
+        ("q=kuste", ["Küste/été 1.jpg"]),
+        ("q=untagged.png&bag=human", ["untagged.png"]),
+        ('q="atelier sud"', ["ember/1.jpg", "lagoon/1.jpg"]),
+        ("q=ateleir without sud", ["moss/1.jpg"]),
+        ("filter=year=1900..1909&folder=moss", ["moss/1.jpg"]),
+    ]:
+        reply = client.get(f"{C}/search?ranker=words&{query}").json()
+        assert sorted(result["id"] for result in reply["results"]) == ids, query
+    makers = client.get(f"{C}/search?facets=maker").json()["facets"]["metadata"]["maker"]
+    assert makers == [{"value": "Atelier Süd", "count": 2}, {"value": "Atelier Nord", "count": 1}]
 
 
 @pytest.mark.slow

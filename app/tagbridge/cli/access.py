@@ -67,7 +67,14 @@ def public(
         list[str] | None, typer.Option(help="Show only pictures that meet it; repeatable.")
     ] = None,
     hide: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Hide a metadata field; repeatable.")
+        list[str] | None, typer.Option(metavar="KEY", help="Hide this field too; repeatable.")
+    ] = None,
+    unhide: Annotated[
+        list[str] | None, typer.Option(metavar="KEY", help="Take back a --hide; repeatable.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY", help="Show only these fields, now and later; repeatable."),
     ] = None,
     min_confidence: Annotated[
         float | None, typer.Option(min=0, max=1, help="Hide machine tags below it.")
@@ -84,44 +91,65 @@ def public(
 ) -> None:
     """Show or set what read keys and visitors see. Example: tagbridge public --filter rights=free
 
-    An option replaces that setting, and the others stay as they are.
+    --hide adds to the hidden fields. Any other option replaces its setting, and the rest stay.
     """
     from tagbridge.schemas.access import PublicView
     from tagbridge.schemas.collections import CollectionChange
     from tagbridge.services.library import collections
-    from tagbridge.services.library.access import callers
+    from tagbridge.services.library.access import callers, publishing
 
-    options = {"filter": filter or None, "hidden_fields": hide or None}
+    options = {"filter": filter or None, "shown_fields": only or None}
     given: dict[str, Any] = options | {"min_confidence": min_confidence, "open": open}
     given = {name: value for name, value in given.items() if value is not None}
     with output.opened_context() as context:
         owner = collections.get(context, collection)
+        old = PublicView() if reset else publishing.shown(owner)
+        if hide or unhide:
+            given["hidden_fields"] = _hidden_fields(old.hidden_fields, hide or [], unhide or [])
         if given or reset:
-            view = PublicView(**(PublicView().model_dump() if reset else {}) | given)
+            view = PublicView(**(old.model_dump() if reset else {}) | given)
             collections.put(context, collection, CollectionChange(public=view))
             owner = collections.get(context, collection)
         info = collections.describe(context, owner)
         visitor = context.through(callers.view_for(callers.VISITOR, owner))
         seen = collections.describe(visitor, owner).counts.images
+        shown = publishing.shown_keys(visitor, owner)
         is_guarded = context.settings.has_key or callers.has_named_keys(context)
     assert info.public
     if as_json:
         output.print_json(info.public.model_dump(mode="json"))
     else:
         fields = info.public.hidden_fields
+        by_default = "GPS from files" if info.public.shown_fields is None else "all others"
         rows = [
             ("filter", ", ".join(info.public.filter) or "none"),
-            ("hidden fields", "GPS from files" if fields is None else ", ".join(fields) or "none"),
+            ("hidden fields", by_default if fields is None else ", ".join(fields) or "none"),
+            ("fields shown", ", ".join(shown) or "none"),
+            ("new fields", "shown" if info.public.shown_fields is None else "hidden"),
             ("min confidence", info.public.min_confidence or "none"),
             ("open", "yes" if info.public.open else "no"),
             ("pictures shown", f"{seen:,} of {info.counts.images:,}"),
         ]
         output.print_table(("setting", "value"), rows)
     warnings = list(info.warnings or ())
+    if dropped := [text for text in old.filter if text not in info.public.filter]:
+        warnings.append(f"--filter replaces the filter, which no longer has {', '.join(dropped)}.")
     if not is_guarded:
         warnings.append("A server without a key shows everything to whoever can reach it.")
     for warning in warnings:
         typer.echo(output.safe(f"Warning: {warning}"), err=True)
+
+
+def _hidden_fields(old: list[str] | None, hide: list[str], unhide: list[str]) -> list[str]:
+    """Hiding one field never shows another, not even the GPS positions that no list named."""
+    from tagbridge.fields.values import field_key
+    from tagbridge.services.library.access.publishing import POSITION
+
+    hidden = {field_key(key): key for key in (*(POSITION if old is None else old), *hide)}
+    for key in unhide:
+        if hidden.pop(field_key(key), None) is None:
+            raise InvalidInputError(f"{key[:80]!r} is not among the hidden fields.")
+    return list(hidden.values())
 
 
 def _time(text: str | None) -> datetime | None:

@@ -271,7 +271,7 @@ def _as_seen(connection: Connection, found: list[Item]) -> list[Item]:
         if item.pk in private_in:
             shown = {k: v for k, v in shown.items() if (item.pk, field_key(k)) not in private}
         changes = {
-            "metadata": view.without_hidden(shown) if view.hidden_fields else shown,
+            "metadata": view.without_hidden(shown) if view.names_fields else shown,
             "updated_at": max(item.updated_at, view.reshaped_at or item.updated_at),
         }
         seen.append(Item(**vars(item) | changes | blanked))

@@ -33,6 +33,8 @@ class View:
     filter: tuple[str, ...] = ()
     """The conditions from which each item's `hidden` was derived."""
     hidden_fields: tuple[str, ...] = ()
+    shown_fields: tuple[str, ...] | None = None
+    """If given, all other fields are hidden too."""
     hides_private: bool = False
     """Whether the GPS positions that were read from files are hidden."""
     min_confidence: float = 0
@@ -56,25 +58,39 @@ class View:
         """
         if private and self.hides_private:
             return True
-        if not self._hidden:
+        if not self.names_fields:
             return False
         parts = _parts(key)
-        return any(parts[:end] in self._hidden for end in range(1, len(parts) + 1))
+        named = {parts[:end] for end in range(1, len(parts) + 1)}
+        is_unlisted = self._shown is not None and named.isdisjoint(self._shown)
+        return is_unlisted or not named.isdisjoint(self._hidden)
 
-    def without_hidden(self, value: Any, key: str = "") -> Any:
+    @property
+    def names_fields(self) -> bool:
+        return bool(self.hidden_fields) or self.shown_fields is not None
+
+    def without_hidden(self, metadata: dict[str, Any], above: str = "") -> dict[str, Any]:
         """Metadata without the hidden fields, and without what held nothing else."""
-        if isinstance(value, list):
-            kept = ((inner, self.without_hidden(inner, key)) for inner in value)
-            return [shown for inner, shown in kept if shown or shown == inner]
-        if not isinstance(value, dict):
-            return value
-        visible = {}
-        for name, inner in value.items():
-            if not self.hides(dotted := f"{key}.{name}" if key else name):
-                shown = self.without_hidden(inner, dotted)
-                if shown or shown == inner:
-                    visible[name] = shown
-        return visible
+        return {
+            name: shown
+            for name, value in metadata.items()
+            for shown in self._left_of(value, f"{above}.{name}" if above else name)
+        }
+
+    def _left_of(self, value: Any, key: str) -> list[Any]:
+        """What is shown of a value, as a list of one or none."""
+        left: dict[str, Any] | list[Any]
+        if value and isinstance(value, dict):
+            left = self.without_hidden(value, key)
+        elif value and isinstance(value, list):
+            left = [shown for inner in value for shown in self._left_of(inner, key)]
+        else:
+            return [] if self.hides(key) else [value]
+        return [left] if left else []
+
+    @cached_property
+    def _shown(self) -> frozenset[tuple[str, ...]] | None:
+        return None if self.shown_fields is None else frozenset(map(_parts, self.shown_fields))
 
     @cached_property
     def _hidden(self) -> frozenset[tuple[str, ...]]:

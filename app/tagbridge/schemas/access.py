@@ -67,7 +67,12 @@ class PublicView(BaseModel):
     hidden_fields: list[Annotated[str, Field(max_length=200)]] | None = Field(
         default=None,
         max_length=1000,
-        description="Metadata keys. While it is null, GPS positions read from files are hidden.",
+        description="Metadata keys. While both lists are null, GPS read from files is hidden.",
+    )
+    shown_fields: list[Annotated[str, Field(max_length=200)]] | None = Field(
+        default=None,
+        max_length=1000,
+        description="If given, all other metadata keys are hidden, also those imported later.",
     )
     min_confidence: float | None = Field(
         default=None, ge=0, le=1, description="Only a `review` key sees machine tags below it."

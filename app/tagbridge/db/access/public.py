@@ -4,7 +4,9 @@ The marks change in the transaction that changes an item or the settings, so no 
 evaluate the filter, and none can see a moment between the two.
 """
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, select, update
@@ -27,13 +29,17 @@ class Public:
     """None hides the GPS positions that were read from files, and nothing else."""
     min_confidence: float | None = None
     open: bool = False
+    shown_fields: tuple[str, ...] | None = None
+    """If given, all other fields are hidden too, also those that are imported later."""
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Public":
+        lists = {name: tuple(value) for name, value in stored.items() if isinstance(value, list)}
+        return cls(**{**stored, **lists})
 
 
 def of(collection: Collection) -> Public:
-    if not (stored := collection.public):
-        return Public()
-    hidden = None if stored["hidden_fields"] is None else tuple(stored["hidden_fields"])
-    return Public(tuple(stored["filter"]), hidden, stored["min_confidence"], stored["open"])
+    return Public.from_json(collection.public or {})
 
 
 def store(connection: Connection, locked: Collection, new: Public) -> Collection:

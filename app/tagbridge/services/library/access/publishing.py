@@ -12,8 +12,9 @@ from tagbridge.errors import InvalidInputError
 from tagbridge.fields import conditions, values
 from tagbridge.schemas.access import PublicView
 from tagbridge.services.library import checks
+from tagbridge.services.runtime.context import Context
 
-_POSITION = ("latitude", "longitude")
+POSITION = ("latitude", "longitude")
 _NOT_METADATA = ("file_name", "category")
 
 
@@ -31,26 +32,22 @@ def change(connection: Connection, locked: Collection, given: PublicView | None)
     new = shown(locked).model_copy(update=given.model_dump(exclude_unset=True))
     for text in new.filter:
         conditions.parse(checks.check_text(text, "A filter"))
-    hidden = new.hidden_fields
-    if not all(checks.check_text(key, "A hidden field").strip() for key in hidden or ()):
-        raise InvalidInputError("`hidden_fields` has an empty name. Give metadata keys.")
-    settings = public.Public(
-        tuple(new.filter), None if hidden is None else tuple(hidden), new.min_confidence, new.open
-    )
-    return public.store(connection, locked, settings)
+    lists = {"hidden_fields": new.hidden_fields, "shown_fields": new.shown_fields}
+    for name, keys in lists.items():
+        if not all(checks.check_text(key, f"A key in `{name}`").strip() for key in keys or ()):
+            raise InvalidInputError(f"`{name}` has an empty name. Give metadata keys.")
+    return public.store(connection, locked, public.Public.from_json(new.model_dump()))
 
 
 def warnings(connection: Connection, collection: Collection) -> list[str]:
     """A misspelt key hides nothing. It is no error, since the field may be imported later."""
     settings = public.of(collection)
-    if not (settings.filter or settings.hidden_fields):
+    named = [*(settings.hidden_fields or ()), *(settings.shown_fields or ())]
+    if not (settings.filter or named):
         return []
     stored = list(field_values.keys(connection, collection.pk))
-    unknown = [
-        name
-        for name in settings.hidden_fields or ()
-        if not any(map(View(hidden_fields=(name,)).hides, [*stored, *_NOT_METADATA]))
-    ]
+    known = [*stored, *_NOT_METADATA, *POSITION]  # Any later picture may bring a position.
+    unknown = [name for name in named if not any(map(View(hidden_fields=(name,)).hides, known))]
     filtered = (conditions.parse(text).key for text in settings.filter)
     unknown += [key for key in filtered if values.field_key(key) not in stored]
     found = [
@@ -58,9 +55,17 @@ def warnings(connection: Connection, collection: Collection) -> list[str]:
         for key in dict.fromkeys(unknown)
     ]
     hides = View(hidden_fields=settings.hidden_fields or ()).hides
-    if settings.hidden_fields and any(key in stored and not hides(key) for key in _POSITION):
+    by_omission = settings.hidden_fields and settings.shown_fields is None
+    if by_omission and any(key in stored and not hides(key) for key in POSITION):
         found.append(
             "The public view shows GPS positions. To hide them, add latitude and longitude to its "
             "hidden fields."
         )
     return found
+
+
+def shown_keys(context: Context, collection: Collection) -> list[str]:
+    """The metadata keys that the context's view does not hide by name, in lower case."""
+    with context.database.read() as connection:
+        stored = field_values.keys(connection, collection.pk)
+        return [key for key in stored if not context.database.view.hides(key)]
