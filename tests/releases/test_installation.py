@@ -138,9 +138,9 @@ def test_the_installation_opens_whole_and_goes_on_working(release, upgraded):
 
 
 def assert_indexed_anew(client):
-    """The release could answer none of these, and nobody has asked for a new index."""
+    """Names, folders, accents, slips and facets, though nobody has asked for a new index."""
     for query, ids in [
-        ("q=kuste", ["Küste/été 1.jpg"]),
+        ("q=ete", ["Küste/été 1.jpg"]),
         ("q=untagged.png&bag=human", ["untagged.png"]),
         ('q="atelier sud"', ["ember/1.jpg", "lagoon/1.jpg"]),
         ("q=ateleir without sud", ["moss/1.jpg"]),

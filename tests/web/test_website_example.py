@@ -3,18 +3,17 @@
 import csv
 import io
 import re
-import shutil
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from databases import installation
 from service import C, changed, finished, picture, serving, upload
-from support import ROOT, require
+from support import ROOT
 
 KEY = "the-owner-of-the-collection"
 MARKUP = "<img src=x onerror=alert(1)> & <b>bold</b>"
@@ -49,15 +48,7 @@ ROWS = [
 
 
 @pytest.fixture(scope="module")
-def chromium():
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(path, "needs chromium on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
-
-
-@pytest.fixture(scope="module")
-def site(chromium, tmp_path_factory):
+def site(browser, tmp_path_factory):
     """The addresses of the page and of Tagbridge."""
     folder, table = tmp_path_factory.mktemp("website"), io.StringIO()
     csv.writer(table).writerows([COLUMNS, *ROWS])
@@ -87,9 +78,9 @@ def site(chromium, tmp_path_factory):
 
 
 @pytest.fixture
-def visitor(chromium, site):
+def visitor(browser, site):
     expect.set_options(timeout=PATIENCE_MS)
-    with chromium.new_context(base_url=site[0], viewport={"width": 900, "height": 500}) as context:
+    with browser.new_context(base_url=site[0], viewport={"width": 900, "height": 500}) as context:
         context.set_default_timeout(PATIENCE_MS)
         page, faults, origins = context.new_page(), [], set()
         page.on("pageerror", lambda error: faults.append(error))
@@ -133,7 +124,9 @@ def test_a_visitor_searches_narrows_and_goes_back(visitor):
     visitor.go_back()
     counts(visitor, 2)
     expect(visitor.get_by_label("From year")).to_have_value("")
-    visitor.get_by_role("link", name="Anna Boch remove").click()
+    visitor.get_by_role("link", name="Johannes Vermeer 1").click()
+    expect(titles(visitor)).to_have_text(["Harbour at dusk"])
+    visitor.get_by_role("link", name="Johannes Vermeer remove").click()
     counts(visitor, 3)
     visitor.get_by_role("link", name="Boats 2").click()
     counts(visitor, 2)
