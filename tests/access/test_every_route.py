@@ -173,11 +173,15 @@ def drop_doubtful_tags(client, name, bar):
 
 @pytest.fixture(
     scope="module",
-    params=[("sqlite", "sc-ct"), ("postgresql", "sc-ct"), ("sqlite", "siglip")],
+    params=[
+        ("sqlite", "sc-ct", "shown_fields"),
+        ("postgresql", "sc-ct", "hidden_fields"),
+        ("sqlite", "siglip", "hidden_fields"),
+    ],
     ids="-".join,
 )
 def twins(request, tmp_path_factory):
-    database, tagger = request.param
+    database, tagger, listed = request.param
     with (
         installation(database, tmp_path_factory.mktemp("data")) as settings,
         running(settings, tagger=tagger, api_key="admin-key", read_api_key="read-key") as client,
@@ -192,8 +196,11 @@ def twins(request, tmp_path_factory):
         client.bar = bar = sum(confidences[len(confidences) // 2 - 1 :][:2]) / 2
         assert drop_doubtful_tags(client, "twin", bar)
         hidden = ["donor", "PRICE", "maker.phone", "latitude", "longitude", "tags URI"]
-        both = {"min_confidence": bar, "open": True, "hidden_fields": ["tags URI"]}
-        real = both | {"filter": ["status=public"], "hidden_fields": hidden}
+        shown = ["title", "YEAR", "made", "maker.name", "status", "file_name", "category"]
+        lists = {"hidden_fields": hidden, "shown_fields": shown}
+        both = {"min_confidence": bar, "open": True}
+        real = both | {"filter": ["status=public"], listed: lists[listed]}
+        both["hidden_fields"] = ["tags URI"]
         client.put(REAL, json={"public": real}).raise_for_status()
         client.put(TWIN, json={"public": both}).raise_for_status()
         reviewer = client.post("/v1/keys", json={"name": "ada", "role": "review"}).json()

@@ -81,7 +81,7 @@ class TextLookup:
         out = np.zeros(len(self.visible), np.uint8)
         for found, rows in self._passages(pattern):
             levels = rate(found).astype(np.uint8)
-            if self.view.hidden_fields:
+            if self.view.names_fields:
                 levels[found.by_field(lambda field: field.is_hidden(self.view)) > 0] = 0
             lists = found.segment.holders.bounds, found.segment.holders.members
             kernels.raise_holders(found.numbers, levels, *lists, rows, self.visible, out)
