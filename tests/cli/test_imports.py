@@ -4,8 +4,13 @@ import subprocess
 import sys
 
 import pytest
+from alembic.script import ScriptDirectory
+
+import tagbridge_migrations
+from tagbridge.db import revisions
 
 SLOW = [
+    "alembic",
     "bs4",
     "nltk",
     "numba",
@@ -15,6 +20,10 @@ SLOW = [
     "scipy.special",
     "tokenizers",
 ]
+
+
+def test_the_names_of_the_migrations_tell_the_newest_revision():
+    assert revisions.newest() == ScriptDirectory(*tagbridge_migrations.__path__).get_current_head()
 
 
 @pytest.mark.slow

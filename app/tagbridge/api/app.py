@@ -60,8 +60,11 @@ _THREADS_FOR_READING = 16
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     """The whole service, to run or to mount. By default, settings come from the environment."""
-    settings = settings or Settings()
-    context = build_context(settings)
+    return app_of(build_context(settings or Settings()))
+
+
+def app_of(context: Context) -> FastAPI:
+    settings = context.settings
     background = Background(context)
 
     @asynccontextmanager

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,13 @@ if TYPE_CHECKING:
 
     from tagbridge.schemas.jobs import Job
     from tagbridge.services.runtime.context import Context
+    from tagbridge.services.runtime.embedder import EmbedderSource
+    from tagbridge.settings import Settings
+    from tagbridge_models.embedding.embedder import TowerName
+
+# A thread gives up Python's interpreter lock at each query or read, and then waits this long to get
+# it back from one that computes. At the default of 5 ms, an import makes every request slow.
+_SWITCH_SECONDS = 0.0001
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 CollectionName = Annotated[str, typer.Option("--collection", help="The collection.")]
@@ -111,9 +119,11 @@ def _bar(label: str) -> "Progress":
 
 
 @contextmanager
-def opened_context() -> Iterator["Context"]:
-    """Opens the installation of the environment's settings. A model download shows a bar."""
-    from tagbridge.services.runtime.context import open_context
+def opened_context(*towers: "TowerName") -> Iterator["Context"]:
+    """Opens the installation of the environment's settings. A model download shows a bar.
+
+    `towers` are those that the command will probably need.
+    """
     from tagbridge.settings import Settings
 
     with progress_bar("Downloading the embedding model (MB)") as update:
@@ -121,8 +131,33 @@ def opened_context() -> Iterator["Context"]:
         def downloaded(done: int, total: int) -> None:
             update(done // 10**6, total // 10**6)
 
-        with open_context(Settings(), downloaded) as context:
-            yield context
+        settings = Settings()
+        with embedder_source(settings, towers, downloaded) as source:
+            from tagbridge.services.runtime.context import open_context
+
+            with open_context(settings, source) as context:
+                yield context
+
+
+@contextmanager
+def embedder_source(
+    settings: "Settings",
+    towers: Sequence["TowerName"],
+    on_download: Callable[[int, int], None] = lambda done, total: None,
+) -> Iterator["EmbedderSource"]:
+    """It loads these towers beside the imports that follow, if the default tagger embeds."""
+    from tagbridge.services.runtime.embedder import EmbedderSource
+    from tagbridge_models.taggers.registry import TAGGERS
+
+    source = EmbedderSource(settings, on_download)
+    if towers:
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        if TAGGERS[settings.tagger].uses_embedding:
+            source.load_ahead(*towers)
+    try:
+        yield source
+    finally:
+        source.finish_loading()
 
 
 def run_job(context: "Context", job_id: str, label: str) -> "Job":

@@ -1,12 +1,15 @@
 """`tagbridge search`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from tagbridge.cli import output
 from tagbridge.cli.fields import AnyFilters, Folders, HasKeys, LacksKeys
+
+if TYPE_CHECKING:
+    from tagbridge_models.embedding.embedder import TowerName
 
 
 def search(
@@ -61,11 +64,6 @@ def search(
     as_json: output.AsJson = False,
 ) -> None:
     """Find images or documents. Example: tagbridge search tiger --filter 'year>=2019'"""
-    from tagbridge.services.library import collections
-    from tagbridge.services.library.presenter import Links
-    from tagbridge.services.search import answer as service
-    from tagbridge.services.search import examples
-
     fields: dict[str, Any] = {"like": like or [], "tag": tag or [], "filter": filter or []}
     fields |= {"any": any_of or [], "has": has or [], "lacks": lacks or [], "folder": folder or []}
     fields |= {"facets": facets or [], "facet_limit": facet_limit, "group_by": group_by}
@@ -73,8 +71,17 @@ def search(
     fields |= {"scope": scope, "ranker": ranker, "bag": bag, "cutoff": cutoff, "sort": sort}
     fields |= {"min_confidence": min_confidence, "spelling": spelling}
     fields |= {"full_text": full_text, "lang": lang}
-    request = service.SearchRequest(q=" ".join(words or ()), limit=limit, offset=offset, **fields)
-    with output.opened_context() as context:
+    wanted: dict[TowerName, object] = {"text": words, "image": image}
+    towers = [name for name, given in wanted.items() if given and ranker not in ("words", "irm")]
+    with output.opened_context(*towers) as context:
+        from tagbridge.services.library import collections
+        from tagbridge.services.library.presenter import Links
+        from tagbridge.services.search import answer as service
+        from tagbridge.services.search import examples
+
+        request = service.SearchRequest(
+            q=" ".join(words or ()), limit=limit, offset=offset, **fields
+        )
         owner = collections.get(context, collection)
         example = None
         if image:

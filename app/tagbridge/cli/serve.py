@@ -2,25 +2,22 @@
 
 import ipaddress
 import socket
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tagbridge.cli.output import CollectionName
+from tagbridge.cli.output import CollectionName, embedder_source
 from tagbridge.errors import InvalidInputError
 
 if TYPE_CHECKING:
+    from tagbridge.services.runtime.embedder import EmbedderSource
     from tagbridge.settings import Settings
 
 _SHUTDOWN_SECONDS = 20
 # Longer than clients and proxies keep an idle connection, so that none reuses one as it closes.
 _KEEP_ALIVE_SECONDS = 100
-# A request gives up Python's interpreter lock at each query, and then waits this long to get it
-# back from a thread that computes. At the default of 5 ms, an import makes every request slow.
-_SWITCH_SECONDS = 0.0001
 
 
 def serve(
@@ -50,21 +47,33 @@ def serve(
         raise InvalidInputError(f"There is no folder {folder}.")
     listener = _listen(host, port)
     logs.configure(settings)
+    with embedder_source(settings, ("image", "text")) as source:
+        _run(settings, source, listener, host, folder, collection, watch)
 
+
+def _run(
+    settings: "Settings",
+    source: "EmbedderSource",
+    listener: socket.socket,
+    host: str,
+    folder: Path | None,
+    collection: str,
+    watch: bool,
+) -> None:
     import logging
 
     import uvicorn
 
-    from tagbridge.api import create_app
+    from tagbridge.api.app import app_of
     from tagbridge.api.connections import impatient_protocol
+    from tagbridge.services.runtime.context import build_context
 
-    app = create_app(settings)
+    app = app_of(context := build_context(settings, source=source))
     if folder:
         from tagbridge.services.library import collections
         from tagbridge.services.transfer import importing
         from tagbridge.services.transfer.importing.watching import Watcher
 
-        context = app.state.context
         target = collections.get_or_create(context, collection)
         if watch and folder.is_dir():
             app.state.background.watchers.append(Watcher(context, collection, folder))
@@ -83,7 +92,6 @@ def serve(
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
-    sys.setswitchinterval(_SWITCH_SECONDS)
     uvicorn.Server(config).run([listener])
 
 

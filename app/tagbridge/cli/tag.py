@@ -9,6 +9,7 @@ import typer
 from tagbridge.cli import output
 from tagbridge.errors import TagbridgeError, TaggerUnavailableError
 from tagbridge.tagger_names import TaggerName
+from tagbridge_models.taggers.registry import TAGGERS
 
 
 def tag(
@@ -30,11 +31,12 @@ def tag(
     as_json: output.AsJson = False,
 ) -> None:
     """Print pictures' tags and store nothing. Example: tagbridge tag cat.jpg --tagger sc-ct"""
-    from tagbridge.services.library import collections
-    from tagbridge.services.tagging import annotate
-
     results: list[dict[str, Any]] = []
-    with output.opened_context() as context:
+    embeds = tagger is None or TAGGERS[tagger].uses_embedding
+    with output.opened_context("image") if embeds else output.opened_context() as context:
+        from tagbridge.services.library import collections
+        from tagbridge.services.tagging import annotate
+
         owner = collections.get(context, collection or "default")
         is_set = "tagger" in context.settings.model_fields_set
         if is_set and not (collection or tagger or owner.model_version):

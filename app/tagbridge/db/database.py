@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, make_url
 
-from tagbridge.db import postgresql
+from tagbridge.db import postgresql, revisions
 from tagbridge.db.requirements import check_sqlite
 from tagbridge.db.spare import Spare
 from tagbridge.db.turns import WAIT_SECONDS, SqliteQueue, Turns
@@ -123,9 +123,14 @@ class Database:
 
         Other writers get a turn between revisions, and within those that visit every item.
         """
+        self.connect()
+        with self.read() as connection:
+            if revisions.is_at(connection, newest := revisions.newest()):
+                if not self.is_sqlite:
+                    postgresql.check_pgvector(connection)
+                return newest
         from tagbridge.db import migrations  # Alembic is slow to import.
 
-        self.connect()
         upgrade = migrations.Upgrade(revision)
         with self.read() as connection:
             reached = upgrade.is_done(connection)

@@ -12,6 +12,7 @@ from tagbridge.storage.verifying import read_or_derive
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import Cells, DeviceChoice, Embedder, Precision
 from tagbridge_models.embedding.cells import pack_picture, unpack_picture
+from tagbridge_models.embedding.embedder import TowerName
 from tagbridge_models.taggers.base import Progress, ignore_progress
 
 
@@ -45,8 +46,8 @@ class CachingEmbedder(Embedder):
         name = f"{model.identity}-{precision}-{model.device}".removesuffix("-cpu")
         return cls(model, cache_dir / "evaluation" / name)
 
-    def warm(self) -> None:
-        self._model.warm()
+    def warm(self, *towers: TowerName) -> None:
+        self._model.warm(*towers)
 
     def precisions(self) -> dict[str, str]:
         return self._model.precisions()

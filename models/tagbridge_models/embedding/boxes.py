@@ -48,8 +48,9 @@ def box_around(
     side = math.isqrt(len(scores))
     grid = scores - rule.plain_discount * max(scores.mean(), 0) * plain
     heat = _heat(grid.astype(np.float64).reshape(side, side), rule.centre_bias)
-    x, y, _, _ = _region(heat, rule.core)
-    _, _, x_spread, y_spread = _region(heat, rule.extent)
+    peak = int(heat.argmax())  # In the kernel, this would make every start load more of numba.
+    x, y, _, _ = _region(heat, peak, rule.core)
+    _, _, x_spread, y_spread = _region(heat, peak, rule.extent)
     (left, right), (top, bottom) = _span(x, x_spread, len(heat)), _span(y, y_spread, len(heat))
     return left, top, right, bottom
 
@@ -90,11 +91,11 @@ def _heat(grid: Doubles, centre_bias: float) -> Doubles:
 
 
 @small_kernel
-def _region(heat: Doubles, level: float) -> tuple[float, float, float, float]:
+def _region(heat: Doubles, peak: int, level: float) -> tuple[float, float, float, float]:
     """Of the points above `level` times the peak that touch it: the centre of their heights, and
     the standard deviations of their places. Both are given as x, then y."""
-    size, peak = len(heat), int(heat.argmax())
-    floor = level * heat.max()
+    size = len(heat)
+    floor = level * heat[peak // size, peak % size]
     seen, queue = np.zeros(size * size, np.bool_), np.empty(size * size, np.int64)
     seen[peak], queue[0] = True, peak
     done, count = 0, 1

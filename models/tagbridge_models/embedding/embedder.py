@@ -17,6 +17,7 @@ from tagbridge_models.embedding.record import ModelRecord, default_record, named
 from tagbridge_models.errors import ModelUnavailableError
 
 Precision: TypeAlias = Literal["auto", "float32"]
+TowerName: TypeAlias = Literal["image", "text"]
 
 _FAMILIES = {"siglip2": "tagbridge_models.embedding.siglip2.embedder"}
 """Each module has the functions `open_embedder` and `verify_model`."""
@@ -82,8 +83,12 @@ class Embedder(ABC):
         return BATCH_SIZES[self.device]
 
     @abstractmethod
-    def warm(self) -> None:
-        """Load the whole model now, so that no later call waits for that."""
+    def warm(self, *towers: TowerName) -> None:
+        """Load these towers now, or the whole model, so that no later call waits for that."""
+
+    def is_built(self, tower: TowerName) -> bool:
+        """Whether the tower only has to be read from the cache."""
+        return False
 
     def probe(self) -> None:
         """Raises ModelUnavailableError unless a new text can be embedded. Cheap once it is warm."""

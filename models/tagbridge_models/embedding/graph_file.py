@@ -1,10 +1,15 @@
-"""The cache file of an OpenVINO graph: weights, XML and a checksum, written atomically."""
+"""The cache file of an OpenVINO graph: weights, XML and a checksum, written atomically.
+
+A compiled graph has OpenVINO's own export in place of the weights, and no XML.
+"""
 
 import mmap
 import struct
 import sys
 import tempfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,11 +37,17 @@ class GraphFile:
         intact = size > 0 and zlib.crc32(memoryview(data)[: -_TRAILER.size]) == checksum
         return cls(data, size) if intact else None
 
-    def read(self, core: ov.Core) -> ov.Model:
-        """The graph's weights stay in the file, so this object must outlive it."""
-        weights = np.frombuffer(self._data, np.uint8, self._weights_size)
+    def load(self, core: ov.Core) -> tuple[ov.CompiledModel, str]:
+        """The graph, ready to run, and its precision. This object must outlive it.
+
+        Raises RuntimeError for a graph that was compiled for other instructions than this CPU's.
+        """
+        content = np.frombuffer(self._data, np.uint8, self._weights_size)
+        weights = ov.Tensor(content, shared_memory=True)
         xml = self._data[self._weights_size : -_TRAILER.size]
-        return core.read_model(xml, ov.Tensor(weights, shared_memory=True))
+        if not xml:
+            return core.import_model(weights, "CPU"), "int8"
+        return core.compile_model(core.read_model(xml, weights), "CPU"), "float32"
 
     def release(self) -> None:
         """Give back the memory of weights that the runtime has copied into a layout of its own."""
@@ -44,21 +55,42 @@ class GraphFile:
             self._data.madvise(mmap.MADV_DONTNEED)
 
 
-def save_graph(graph: ov.Model, path: Path) -> None:
-    """Processes may race here: each writes a file of its own, and renames it when whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as folder:
-        xml_path, weights_path = Path(folder, "graph.xml"), Path(folder, "graph.bin")
-        try:
-            ov.save_model(graph, xml_path, compress_to_fp16=False)
-        except RuntimeError as error:
-            raise OSError(f"cannot write to {path.parent}") from error
-        xml = xml_path.read_bytes()
+def precision_of(graph: ov.Model) -> str:
+    rounds = any(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
+    return "int8" if rounds else "float32"
+
+
+def save_graph(core: ov.Core, graph: ov.Model, path: Path) -> None:
+    """A graph in 8 bits is kept compiled, which loads in less than half the time.
+
+    One in float32 is not: exporting would hold several copies of its weights in memory.
+    """
+    with _replacing(path) as weights_path:
+        xml = b""
+        if precision_of(graph) == "int8":
+            # For all cores, since processes with any number of threads share the file.
+            compiled = core.compile_model(graph, "CPU", {"INFERENCE_NUM_THREADS": 0})
+            weights_path.write_bytes(compiled.export_model().getbuffer())
+        else:
+            xml_path = weights_path.with_suffix(".xml")
+            try:
+                ov.save_model(graph, xml_path, compress_to_fp16=False)
+            except RuntimeError as error:
+                raise OSError(f"cannot write to {path.parent}") from error
+            xml = xml_path.read_bytes()
         with _map(weights_path) as weights:
             trailer = _TRAILER.pack(len(weights), zlib.crc32(xml, zlib.crc32(weights)))
         with weights_path.open("ab") as stream:
             stream.write(xml + trailer)
-        weights_path.replace(path)
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """Processes may race here: each writes a file of its own, and renames it when whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as folder:
+        yield (partial := Path(folder, "graph.bin"))
+        partial.replace(path)
 
 
 def _map(path: Path) -> mmap.mmap:

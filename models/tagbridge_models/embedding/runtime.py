@@ -10,13 +10,14 @@ import numpy as np
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ops, ov
-from tagbridge_models.embedding.graph_file import GraphFile, save_graph
+from tagbridge_models.embedding.graph_file import GraphFile, precision_of, save_graph
 from tagbridge_models.embedding.layers import Int8
 from tagbridge_models.embedding.openvino_ops import OpenVinoOps
 from tagbridge_models.embedding.ops import Layers, Plain, Recipe
 
 MIN_COSINE = 0.995
-_GRAPH_VERSION = 3
+_RELEASE_SECONDS = 0.5
+_GRAPH_VERSION = 4
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)
@@ -25,12 +26,14 @@ logger = logging.getLogger(__name__)
 class Tower:
     """Takes one input at a time, so that a vector never depends on its neighbours in a batch."""
 
-    def __init__(self, core: ov.Core, graph: ov.Model, file: GraphFile | None = None) -> None:
-        rounds = any(node.get_type_name() == "FakeQuantize" for node in graph.get_ops())
-        self.precision = "int8" if rounds else "float32"
-        self._request = core.compile_model(graph, "CPU").create_infer_request()
+    def __init__(
+        self, compiled: ov.CompiledModel, precision: str, file: GraphFile | None = None
+    ) -> None:
+        self.precision = precision
+        self._request = compiled.create_infer_request()
         self._lock = threading.Lock()
         self._file = file
+        self._releasing: threading.Timer | None = None
         if file:
             file.release()
 
@@ -40,6 +43,11 @@ class Tower:
     def _run(self, values: Floats) -> Floats:
         with self._lock:
             rows: Floats = self._request.infer([values])[0]
+            # A run reads small constants in the file, and Linux maps up to 2 MB around each.
+            if self._file and not (self._releasing and self._releasing.is_alive()):
+                self._releasing = threading.Timer(_RELEASE_SECONDS, self._file.release)
+                self._releasing.daemon = True
+                self._releasing.start()
         return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
 
 
@@ -56,19 +64,36 @@ def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | N
             "INFERENCE_PRECISION_HINT": "f32",
         },
     )
-    path = cache_dir / f"{recipe.name}-{'float32' if exact else 'auto'}-{_platform(core)}.graph"
+    path = _path(core, recipe.name, cache_dir, exact=exact)
+    if tower := _cached(core, path):
+        return tower
+    graph = _graph(recipe) if exact else _fastest_accurate(core, recipe)
+    try:
+        save_graph(core, graph, path)
+    except OSError as error:
+        logger.warning("Cannot cache the embedding model, so every start is slow: %s", error)
+    return _cached(core, path) or _compiled(core, graph)
+
+
+def _path(core: ov.Core, name: str, cache_dir: Path, *, exact: bool) -> Path:
+    return cache_dir / f"{name}-{'float32' if exact else 'auto'}-{_platform(core)}.graph"
+
+
+def is_cached(name: str, cache_dir: Path, *, exact: bool) -> bool:
+    return _path(ov.Core(), name, cache_dir, exact=exact).exists()
+
+
+def _cached(core: ov.Core, path: Path) -> Tower | None:
     file = GraphFile.open(path)
-    if file is None:
-        graph = _graph(recipe) if exact else _fastest_accurate(core, recipe)
-        try:
-            save_graph(graph, path)
-        except OSError as error:
-            logger.warning("Cannot cache the embedding model, so every start is slow: %s", error)
-        file = GraphFile.open(path)
-        if file is None:
-            return Tower(core, graph)
-        del graph
-    return Tower(core, file.read(core), file)
+    try:
+        return Tower(*file.load(core), file) if file else None
+    except RuntimeError as error:
+        logger.warning("%s does not suit this processor: %s", path, error)
+        return None
+
+
+def _compiled(core: ov.Core, graph: ov.Model) -> Tower:
+    return Tower(core.compile_model(graph, "CPU"), precision_of(graph))
 
 
 def _graph(recipe: Recipe, layers: Layers | None = None) -> ov.Model:
@@ -101,7 +126,7 @@ def _repacks_weights(core: ov.Core) -> bool:
 
 
 def _outputs(core: ov.Core, graph: ov.Model, samples: Sequence[Floats]) -> Floats:
-    return np.stack([rows[0] for rows in Tower(core, graph).each(samples)])
+    return np.stack([rows[0] for rows in _compiled(core, graph).each(samples)])
 
 
 def _platform(core: ov.Core) -> str:

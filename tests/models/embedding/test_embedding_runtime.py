@@ -2,8 +2,10 @@
 
 import json
 import platform
+import struct
 import subprocess
 import sys
+import zlib
 
 import numpy as np
 import pytest
@@ -143,6 +145,27 @@ def test_a_damaged_cache_is_built_again(folder, damage):
     found = open_model(folder, precision="float32").embed_images([PICTURE])
     np.testing.assert_array_equal(found, expected)
     assert cached.read_bytes() != damaged
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="8 bits need x86")
+def test_a_compiled_graph_is_kept_and_built_again_if_the_processor_refuses_it(folder, monkeypatch):
+    monkeypatch.setattr(runtime, "MIN_COSINE", 0.0)
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime, "save_graph", lambda *_: None)
+        expected = open_model(folder).image_vectors(PICTURE)
+    assert not open_model(folder).is_built("image")
+    open_model(folder).warm("image")
+    assert [open_model(folder).is_built(tower) for tower in ("image", "text")] == [True, False]
+    (cached,) = (folder.parent / "cache").iterdir()
+    model = open_model(folder)
+    np.testing.assert_array_equal(model.image_vectors(PICTURE), expected)
+    assert model._image_tower().precision == "int8"
+
+    cached.unlink()
+    cached.write_bytes(foreign := bytes(999) + struct.pack("<QI", 999, zlib.crc32(bytes(999))))
+    np.testing.assert_array_equal(open_model(folder).image_vectors(PICTURE), expected)
+    assert cached.read_bytes() != foreign
 
 
 def test_a_sound_cache_is_used_as_it_is(folder):

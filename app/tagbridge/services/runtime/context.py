@@ -46,9 +46,16 @@ class Context:
 
 
 def build_context(
-    settings: Settings, on_download: Progress = ignore_progress, embedder: type[Embedder] = Embedder
+    settings: Settings,
+    on_download: Progress = ignore_progress,
+    embedder: type[Embedder] = Embedder,
+    *,
+    source: EmbedderSource | None = None,
 ) -> Context:
-    """Migrates the database and creates the `default` collection. Starts no thread."""
+    """Migrates the database and creates the `default` collection. Starts no thread.
+
+    A `source` that is loading already takes the place of `on_download` and `embedder`.
+    """
     # After each matrix product, BLAS's idle threads spin and take cores from the embedding.
     threadpool_limits(1, "blas")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # For SciPy's, which loads on first use.
@@ -59,7 +66,8 @@ def build_context(
     with database.write() as connection:
         collections.create(connection, "default", settings.tagger)
     storage = open_storage(settings)
-    models = Models(settings, database, storage, EmbedderSource(settings, on_download, embedder))
+    source = source or EmbedderSource(settings, on_download, embedder)
+    models = Models(settings, database, storage, source)
     vectors = CodeSearch() if database.is_sqlite else PgvectorSearch(database)
     indexes = Indexes(database, vectors, settings.max_loaded_collections)
     return Context(
@@ -75,8 +83,8 @@ def build_context(
 
 
 @contextmanager
-def open_context(settings: Settings, on_download: Progress = ignore_progress) -> Iterator[Context]:
-    context = build_context(settings, on_download)
+def open_context(settings: Settings, source: EmbedderSource | None = None) -> Iterator[Context]:
+    context = build_context(settings, source=source)
     try:
         yield context
     finally:

@@ -1,6 +1,7 @@
 """The process's embedding model, how far its loading has come, and the models before it."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
@@ -8,13 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from tagbridge.errors import TaggerUnavailableError
+from tagbridge.errors import TagbridgeError, TaggerUnavailableError
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import Embedder
+from tagbridge_models.embedding.embedder import TowerName
 from tagbridge_models.embedding.record import named_record, shipped_record, shipped_records
-from tagbridge_models.errors import DeviceUnavailableError, ModelUnavailableError
-from tagbridge_models.taggers.base import Progress
+from tagbridge_models.errors import DeviceUnavailableError, ModelError, ModelUnavailableError
+from tagbridge_models.taggers.base import Progress, ignore_progress
 from tagbridge_models.taggers.registry import (
     tagger_names,
 )
@@ -22,6 +24,7 @@ from tagbridge_models.taggers.registry import (
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30
+_PATIENCE_AT_EXIT = 20
 _LOADING = "The embedding model is loading. Try again shortly."
 
 
@@ -34,7 +37,12 @@ class LoadState:
 
 
 class EmbedderSource:
-    def __init__(self, settings: Settings, on_download: Progress, kind: type[Embedder]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        on_download: Progress = ignore_progress,
+        kind: type[Embedder] = Embedder,
+    ) -> None:
         self._kind = kind
         self.state = LoadState()
         self.earlier: Mapping[str, Embedder] = {}
@@ -44,6 +52,7 @@ class EmbedderSource:
         self._cache: Cache[Embedder] = Cache(1)
         self._earlier_loaded: Cache[bool] = Cache(1)
         self._retry_at = 0.0
+        self._ahead: threading.Thread | None = None
 
     def get(self, timeout: float | None) -> Embedder:
         """With a timeout, as for a request, this never waits for another thread's download."""
@@ -56,6 +65,29 @@ class EmbedderSource:
             return self._cache.get(None, self._open, timeout)
         except TimeoutError:
             raise TaggerUnavailableError(self.state.detail) from None
+
+    def load_ahead(self, *towers: TowerName) -> None:
+        """Load towers on another core, while this thread imports the rest of the program.
+
+        Only if they have been built before, so that a wrong guess costs less than a second.
+        """
+        identity, cache = self.known_identity(), self._settings.cache_dir
+        if not any(cache.glob(f"{identity}-*.graph")):
+            return  # The model may not even be downloaded.
+
+        def load() -> None:
+            with suppress(TagbridgeError, ModelError):  # Whoever needs the model meets it again.
+                embedder = self.get(None)
+                for tower in filter(embedder.is_built, towers):
+                    embedder.warm(tower)
+
+        self._ahead = threading.Thread(target=load, name="ahead", daemon=True)
+        self._ahead.start()
+
+    def finish_loading(self) -> None:
+        """Call it before the process ends, which native code in another thread may not survive."""
+        if self._ahead and self.state.stage != "downloading":
+            self._ahead.join(_PATIENCE_AT_EXIT)
 
     def loaded(self) -> Embedder | None:
         return self._cache.peek(None)

@@ -13,7 +13,7 @@ from typing import Generic, TypeVar
 from tagbridge_models.arrays import Floats, Pixels
 from tagbridge_models.embedding import digests
 from tagbridge_models.embedding.devices import Device
-from tagbridge_models.embedding.embedder import Embedder, Precision
+from tagbridge_models.embedding.embedder import Embedder, Precision, TowerName
 from tagbridge_models.embedding.ops import LoadedTower, Recipe
 from tagbridge_models.embedding.record import ModelRecord, default_record, shipped_record
 from tagbridge_models.embedding.siglip2 import graph
@@ -80,7 +80,7 @@ class Siglip2Embedder(Embedder):
         self._cache_dir = cache_dir
         self._precision = precision
         self._threads = threads
-        self._reader = _Once(lambda: TextReader(checkpoint))
+        self._reader = _Once(lambda: TextReader(checkpoint, cache_dir / f"{self.identity}.tokens"))
         self._image_tower = _Once(lambda: self._load("image", self._sample_images))
         self._text_tower = _Once(lambda: self._load("text", self._sample_texts))
         # Cached because each training embeds the whole vocabulary again.
@@ -88,11 +88,22 @@ class Siglip2Embedder(Embedder):
         self._texts_lock = threading.Lock()
         self.dimension = checkpoint.shape("text_model.head.bias")[0]
 
-    def warm(self) -> None:
-        self._image_tower()
-        self._text_tower()
-        self._reader()
-        digests.record(self._checkpoint.folder, FILES, self._cache_dir, self.identity)
+    def warm(self, *towers: TowerName) -> None:
+        if "image" in towers or not towers:
+            self._image_tower()
+        if "text" in towers or not towers:
+            self._text_tower()
+            self._reader()
+        if not towers:
+            digests.record(self._checkpoint.folder, FILES, self._cache_dir, self.identity)
+
+    def is_built(self, tower: TowerName) -> bool:
+        if self.device != "cpu":
+            return False
+        from tagbridge_models.embedding import runtime
+
+        exact = self._precision == "float32"
+        return runtime.is_cached(f"{self.identity}-{tower}", self._cache_dir, exact=exact)
 
     def probe(self) -> None:
         # Each new text reads the weights' file, which may have gone since the start.
