@@ -4,6 +4,8 @@
 
 Every engine gets the same decoded pixels and threads, and resizes them itself. The engines take
 turns, and each is credited with its best round and batch size.
+
+With `--device cuda`, the peer is transformers in half precision, and PEERS needs torch for CUDA.
 """
 
 import argparse
@@ -23,6 +25,9 @@ from tagbridge_models.embedding._openvino import ov
 from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
 
 PEER_BATCHES = (1, 8)
+GPU_BATCHES = (32, 128)
+GPU_COPIES = 8
+"""A GPU gets the pictures this many times in a round."""
 
 
 def operations_per_image(checkpoint):
@@ -42,7 +47,11 @@ def load(args, precision, image):
     """An embedder with both towers in use, and a line on what that cost."""
     before = psutil.Process().memory_info().rss
     embedder = Embedder.open(
-        args.model, Settings().cache_dir, precision=precision, threads=args.threads
+        args.model,
+        Settings().cache_dir,
+        precision=precision,
+        device=args.device,
+        threads=args.threads,
     )
     seconds = timed(embedder.warm)[1]
     embedder.embed_images([image])
@@ -60,6 +69,7 @@ def main():
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--images", type=int, default=16)
     parser.add_argument("--rounds", type=int, default=3)
@@ -70,30 +80,35 @@ def main():
     cpu = [
         ov.Core().get_property("CPU", k) for k in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
-    print(f"{cpu[0]} {cpu[1]}, {args.threads} threads, {len(images)} images")
+    print(f"{cpu[0]} {cpu[1]}, {args.threads} threads, {len(images)} images, on {args.device}")
     ours = {precision: load(args, precision, images[0]) for precision in ("auto", "float32")}
 
     runs = {}
     with peers(args.peer_python, model_folder, images, args.threads) as ask:
-        # The first call exports the graph.
-        ask("onnxruntime", batch=1)
+        reference = ask("transformers", batch=PEER_BATCHES[-1])[0]
+        if args.device == "cuda":
+            images, reference = images * GPU_COPIES, np.tile(reference, (GPU_COPIES, 1))
+            half = partial(ask, "transformers_on_gpu", copies=GPU_COPIES)
+            others = [("transformers float16", partial(half, batch=size)) for size in GPU_BATCHES]
+        else:
+            ask("onnxruntime", batch=1)  # The first call exports the graph.
+            others = [
+                (peer, partial(ask, peer, batch=batch))
+                for peer in ("onnxruntime", "transformers")
+                for batch in PEER_BATCHES
+            ]
         turns = [
             (f"tagbridge {precision}", partial(timed, partial(embedder.embed_images, images)))
             for precision, embedder in ours.items()
-        ] + [
-            (peer, partial(ask, peer, batch=batch))
-            for peer in ("onnxruntime", "transformers")
-            for batch in PEER_BATCHES
-        ]
+        ] + others
         for name, turn in turns * args.rounds:
             runs.setdefault(name, []).append(turn())
-    report(runs, operations_per_image(Checkpoint.read(model_folder)))
+    report(runs, reference, operations_per_image(Checkpoint.read(model_folder)))
     print(f"NumPy's float32 matrix product: {matrix_product_rate(args.threads) / 1e9:.0f} GFLOP/s")
 
 
-def report(runs, operations):
+def report(runs, reference, operations):
     best = {name: min(results, key=lambda result: result[1]) for name, results in runs.items()}
-    reference = best["transformers"][0]
     print("| engine | ms an image | CPU ms | GFLOP/s | time / ours | mean cosine | least |")
     print("| --- " * 7 + "|")
     for name, (vectors, wall, _) in best.items():
@@ -101,7 +116,7 @@ def report(runs, operations):
         seconds, cpu = wall / len(vectors), min(run[2] for run in runs[name]) / len(vectors)
         rate, ratio = operations / seconds / 1e9, wall / best["tagbridge auto"][1]
         print(
-            f"| {name} | {1000 * seconds:.0f} | {1000 * cpu:.0f} | {rate:.0f} | {ratio:.2f} "
+            f"| {name} | {1000 * seconds:.2f} | {1000 * cpu:.0f} | {rate:.0f} | {ratio:.2f} "
             f"| {cosines.mean():.4f} | {cosines.min():.4f} |"
         )
 

@@ -62,6 +62,7 @@ def run_tagbridge(root, threads):
         broker_url=None,
         tagger="siglip",
         embedding_model=MODEL,
+        device="cpu",
         threads=threads,
     )
     with open_context(settings) as context:

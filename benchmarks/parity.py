@@ -1,9 +1,12 @@
 """Compare both SigLIP 2 towers and the cells with transformers, and fail if they disagree.
 
-python benchmarks/parity.py --peer-python PEERS/bin/python [IMAGE ...]
+python benchmarks/parity.py --peer-python PEERS/bin/python [--device cuda] [IMAGE ...]
+
+The reference is always float32 on the CPU.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +24,7 @@ TEXTS = [
     "",
     "a very long description of a harbour at dawn, " * 20,
 ]
-LEAST_COSINE = {"float32": 0.99999, "auto": 0.995}
+LEAST_COSINE = {"float32": 0.99999, "float16": 0.999, "int8": 0.995}
 
 
 def main():
@@ -30,27 +33,30 @@ def main():
     parser.add_argument("--peer-python", required=True)
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     args = parser.parse_args()
 
     images = [sample_picture(10), sample_picture(11)[:150, :90]]
     images += [decode(path).pixels for path in args.images]
-    side = Embedder.open(args.model, Settings().cache_dir).embed_picture(images[0])[1].side
+    open_model = partial(
+        Embedder.open, args.model, Settings().cache_dir, device=args.device, threads=args.threads
+    )
+    side = open_model().embed_picture(images[0])[1].side
     with peers(args.peer_python, whole_checkpoint(args.model), images, args.threads) as ask:
         expected = {"image": ask("transformers", batch=1)[0], "text": ask("texts", texts=TEXTS)[0]}
         expected["cells"] = ask("cells", side=side)[0]
 
     agrees = True
-    for precision, least in LEAST_COSINE.items():
-        embedder = Embedder.open(
-            args.model, Settings().cache_dir, precision=precision, threads=args.threads
-        )
+    for precision in ("float32", "auto"):
+        embedder = open_model(precision=precision)
         found = {"image": embedder.embed_images(images), "text": embedder.embed_texts(TEXTS)}
         found["cells"] = np.vstack([embedder.image_vectors(image)[1:] for image in images])
         used = embedder.precisions() | {"cells": embedder.precisions()["image"]}
         for tower, vectors in found.items():
             cosines = np.sum(vectors * expected[tower], axis=1)
+            least = LEAST_COSINE[used[tower]]
             # In 8 bits, a few cells stray further than their average, the whole vector.
-            judged = cosines.mean() if (tower, precision) == ("cells", "auto") else cosines.min()
+            judged = cosines.mean() if (tower, used[tower]) == ("cells", "int8") else cosines.min()
             agrees &= bool(judged >= least)
             print(
                 f"{tower:5} {precision:7} ({used[tower]}): {len(cosines)} inputs, "

@@ -5,12 +5,14 @@ own (torch, transformers, pillow, onnx, onnxscript, onnxruntime). `peers` starts
 exchange lines of JSON.
 """
 
+import copy
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
@@ -81,6 +83,15 @@ class _Peers:
             for start in range(0, len(self.images), batch)
         )
 
+    def transformers_on_gpu(self, batch, copies):
+        """In half precision, while all threads prepare the next batches."""
+        starts = [*range(0, len(self.images), batch)] * copies
+        with ThreadPoolExecutor(self.threads) as pool:
+            return _unit(
+                self._half(pixels.to("cuda").half()).pooler_output.float().cpu().numpy()
+                for pixels in pool.map(lambda start: self._pixels(start, batch, "pt"), starts)
+            )
+
     def cells(self, side):
         """The pooling head again, on each window of a grid of `side` x `side`."""
         tower, found = self.model.vision_model, []
@@ -108,6 +119,10 @@ class _Peers:
     def _pixels(self, start, count, kind):
         images = self.images[start : start + count]
         return self.processor.image_processor(images, return_tensors=kind).pixel_values
+
+    @cached_property
+    def _half(self):
+        return copy.deepcopy(self.model.vision_model).half().to("cuda")
 
     @cached_property
     def _session(self):

@@ -81,7 +81,7 @@ class _Tower:
 
     @property
     def width(self) -> int:
-        return self["embeddings.position_embedding.weight"].shape[1]
+        return len(self["embeddings.position_embedding.weight"][0])
 
     def affine(self, name: str) -> Affine:
         return self[f"{name}.weight"], self[f"{name}.bias"]
