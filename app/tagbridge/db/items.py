@@ -264,13 +264,13 @@ def _as_seen(connection: Connection, found: list[Item]) -> list[Item]:
         return found
     private = _private_keys(connection, found) if view.hides_private else set()
     private_in = {pk for pk, _ in private}
-    blanked = {name: None for name in ("category", "file_name") if view.hides(name)}
+    blanked: dict[str, Any] = {name: None for name in ("category", "file_name") if view.hides(name)}
     seen = []
     for item in found:
         shown = item.metadata
         if item.pk in private_in:
             shown = {k: v for k, v in shown.items() if (item.pk, field_key(k)) not in private}
-        changes = {
+        changes: dict[str, Any] = {
             "metadata": view.without_hidden(shown) if view.names_fields else shown,
             "updated_at": max(item.updated_at, view.reshaped_at or item.updated_at),
         }

@@ -16,12 +16,12 @@ from tagbridge_models.embedding import Box
 # Every search runs these, and building a statement takes longer than running it.
 _HUMAN, _MACHINE = t.human_tags.c, t.machine_tags.c
 _DECISIONS = (
-    select(_HUMAN["item_pk", "key", "tag", "rejected", "listed"])
+    select(*_HUMAN["item_pk", "key", "tag", "rejected", "listed"])
     .where(_HUMAN.item_pk.in_(bindparam("pks")))
     .order_by(_HUMAN.position)
 )
 _PROPOSALS = (
-    select(_MACHINE["item_pk", "key", "tag", "confidence", "synset", "model", "box"])
+    select(*_MACHINE["item_pk", "key", "tag", "confidence", "synset", "model", "box"])
     .where(_MACHINE.item_pk.in_(bindparam("pks")))
     .order_by(_MACHINE.confidence.desc(), _MACHINE.position)
 )
