@@ -25,7 +25,7 @@ _MOST_DOUBTED = 500
 """How many of the best matches of a word such as "pig" are checked. The others stay."""
 
 _REASONS = {
-    Verdict.SENSITIVE: "may judge people by their appearance",
+    Verdict.SENSITIVE: "may name a person or judge people by their appearance",
     Verdict.REVIEW: "has a term whose `assign` is review",
     Verdict.NEVER: "has a term that only people may give",
     Verdict.BLOCKED: "has a blocked word",
