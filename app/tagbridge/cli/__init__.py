@@ -5,6 +5,7 @@ import gc
 import io
 import sys
 import threading
+import time
 
 import typer
 
@@ -29,7 +30,7 @@ from tagbridge.cli import (
 )
 from tagbridge.cli.output import explain
 
-_START_SECONDS = 3
+_START_CPU_SECONDS, _MOST_WAITS = 4, 120
 
 app = typer.Typer(
     help="Tagbridge tags pictures and makes them searchable. Example: tagbridge serve ~/Pictures",
@@ -67,10 +68,15 @@ app.command()(admin.lexicon)
 
 def _spare_the_collector() -> None:
     """A start makes many objects and little garbage, and an exit need not look for any."""
+
+    def resume() -> None:
+        for _ in range(_MOST_WAITS):
+            if time.process_time() < _START_CPU_SECONDS:
+                time.sleep(0.25)
+        gc.enable()
+
     gc.disable()
-    timer = threading.Timer(_START_SECONDS, gc.enable)
-    timer.daemon = True
-    timer.start()
+    threading.Thread(target=resume, name="collector", daemon=True).start()
     atexit.register(gc.freeze)
 
 

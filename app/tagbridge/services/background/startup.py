@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -20,6 +21,7 @@ from tagbridge.services.transfer.importing.watching import Watcher
 from tagbridge.settings import TaggerName
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelError
+from tagbridge_models.memory import return_freed_memory
 from tagbridge_models.taggers.base import Picture
 from tagbridge_models.taggers.registry import TAGGERS, tagger_names
 from tagbridge_models.vision import regions
@@ -84,6 +86,7 @@ class Background:
         for name in tagger_names(lambda kind: kind.built_in == "file"):
             if name != default and not self._stopping.is_set():
                 self._load(name)
+        return_freed_memory()
         files.sweep(self._context)
         while not self._stopping.is_set() and (not self._recover() or self.fault):
             if not self._stopping.wait(_RETRY_SECONDS) and self.fault:
@@ -136,11 +139,14 @@ class Background:
         try:
             loaded = self._context.models.tagger(None, name, timeout=None)
             picture = Picture(pixels)
-            if loaded.embedder:
-                loaded.embedder.warm()
-                picture = Picture(pixels, *loaded.embedder.embed_picture(pixels))
+            with ThreadPoolExecutor(1, "startup") as pool:
+                # This loads numba, which keeps one core busy while the model runs on the others.
+                described = pool.submit(regions.describe, pixels)
+                if loaded.embedder:
+                    loaded.embedder.warm()
+                    picture = Picture(pixels, *loaded.embedder.embed_picture(pixels))
+            described.result()
             loaded.tagger.annotate(picture)
-            regions.describe(pixels)
             log.info("The tagger %s is ready", name)
         except (TagbridgeError, ModelError) as error:
             log.warning("The tagger %s cannot run. %s", name, error)

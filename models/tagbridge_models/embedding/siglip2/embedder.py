@@ -1,7 +1,5 @@
 """The `Embedder` of the SigLIP 2 family."""
 
-import ctypes
-import sys
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -22,6 +20,7 @@ from tagbridge_models.embedding.siglip2.inputs import TextReader, image_input, s
 from tagbridge_models.embedding.siglip2.verifying import sound_folder
 from tagbridge_models.embedding.siglip2.verifying import verify_model as verify_model
 from tagbridge_models.errors import ModelUnavailableError
+from tagbridge_models.memory import return_freed_memory
 
 _T = TypeVar("_T")
 
@@ -169,11 +168,5 @@ class _Once(Generic[_T]):
         with self._lock:
             if self._value is None:
                 self._value = self._make()
-                _return_freed_memory()
+                return_freed_memory()
             return self._value
-
-
-def _return_freed_memory() -> None:
-    """Loading frees hundreds of megabytes, which glibc would keep for the life of the process."""
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
-        libc.malloc_trim(0)
