@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from types import SimpleNamespace
 
@@ -52,11 +53,11 @@ def load(chosen, records, count, pictures):
     key = context.models.thesaurus(collection).key
     looks = _looks(context, collection, pictures, count) if pictures else None
     while batch := list(islice(records, BATCH)):
-        of_look = next(looks) if looks else {}
+        of_look = next(looks) if looks else dict
         if (done := done - len(batch)) >= 0:
             continue  # An earlier run, which was cut off, has stored these.
         with context.database.write() as connection:
-            _store(connection, collections.lock(connection, collection.pk), batch, key, of_look)
+            _store(connection, collections.lock(connection, collection.pk), batch, key, of_look())
     if "database_url" in chosen:
         with context.database.write() as connection:
             connection.exec_driver_sql("ANALYZE")
@@ -103,19 +104,22 @@ def _store(connection, locked, records, key, of_look):
 
 
 def _looks(context, collection, pictures, count):
-    """For each batch, the rows of its embeddings and cells."""
+    """For each batch, a function that gives the rows of its embeddings and cells."""
     embedder, settings = context.models.embedder.get(None), context.settings
     cached = CachingEmbedder.open(settings.embedding_model, settings.cache_dir)
     blends, field = Blends(pictures, cached, context.models.lexicon), context.models.field(embedder)
     model = {"model": embedder.identity}
-    for sources, vectors in blends.batches(count):
-        yield {
+
+    def rows(sources, vectors):
+        return {
             t.embeddings: [
                 model | {"collection_pk": collection.pk, "vector": vector, "levels": baselines}
                 for vector, baselines in zip(vectors, baselines_of(vectors, field), strict=True)
             ],
             t.cells: [model | {"data": blends.cells[source].data} for source in sources[:, 0]],
         }
+
+    return (partial(rows, *batch) for batch in blends.batches(count))
 
 
 @contextmanager
