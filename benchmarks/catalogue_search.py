@@ -122,6 +122,8 @@ def measure(arguments):
         clocks = [
             cpu_clock(c.pid) if arguments.cpu_time else time.perf_counter for c in (ours, theirs)
         ]
+        while psutil.Process(ours.pid).cpu_percent(interval=1) > 1:
+            pass  # Once it is ready, the server goes on to load the other taggers.
         first_uses(ours, clocks[0])
         for ranker in rankers:
             engines = [
@@ -161,7 +163,7 @@ def report(ranker, queries, ours, peer, bare, explain):
     columns = [f"ranker `{ranker}`", "median, 95% (ms)", PEER, "ratio", "bare", "ratio"]
     columns += ["right first hits", PEER]
     print(f"\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
-    medians, notes = {}, []
+    medians, notes, known = {}, [], []
     for kind, some in queries.items():
         some = some[WARM_UP:]
         times = [engine.times[kind][WARM_UP:] for engine in (ours, peer, bare)]
@@ -177,6 +179,7 @@ def report(ranker, queries, ours, peer, bare, explain):
         ]
         cells += [f"{each.mean():.0%}" if some[0].key else "" for each in right]
         print(f"| {' | '.join(cells)} |")
+        known += [right] if some[0].key else []
         for at in np.flatnonzero(right[1] & ~right[0])[:SHOWN]:
             notes.append(
                 f"lost, {kind}: {some[at].text!r} for {some[at].value!r} gave {hits[0][at]!r}"
@@ -185,6 +188,8 @@ def report(ranker, queries, ours, peer, bare, explain):
         notes.append(f"slowest, {kind}: {some[at].text!r} {times[0][at]:.0f} ms")
     ratio = medians["words, 2 filters, 3 facets"] / medians["words"]
     print(f"\nTwo filters and three facets take {ratio:.2f} times as long as words alone.")
+    shares = np.hstack(known).mean(axis=1)
+    print(f"Right first hits on all known items: {shares[0]:.1%}, and {PEER} {shares[1]:.1%}.")
     print(*notes if explain else (), sep="\n", flush=True)
 
 

@@ -215,7 +215,8 @@ class Query:
     facets: tuple[str, ...] = ()
 
     def is_answered_by(self, value):
-        return self.value in (value or "").split("|")
+        """Queries are in lower case, so they cannot tell "Self-portrait" from "Self-Portrait"."""
+        return self.key is not None and self.value.lower() in (value or "").lower().split("|")
 
 
 def queries(path, count, each, seed):

@@ -32,8 +32,6 @@ class Speller:
 
     def corrected(self, q: str) -> str | None:
         """The query with its misspelt words replaced, or None if it has none."""
-        if not q.strip() or self._tagged(q):
-            return None
         parts = [
             part
             for word in plain_words(q)
@@ -49,7 +47,7 @@ class Speller:
                 typed[at] = right.split()
                 pieces += [q[end : part.start()], _cased_like(part[0], right)]
                 end = part.end()
-        return "".join([*pieces, q[end:]]) if pieces else None
+        return "".join([*pieces, q[end:]]) if pieces and not self._tagged(q) else None
 
     def _better(self, word: str, before: Sequence[str], after: Sequence[str]) -> str | None:
         if len(word) < _ONE_EDIT_FROM or not is_spelt(word) or UNSPACED.search(word):
