@@ -113,13 +113,13 @@ def _detail(quality: Quality, precision: float, *, retagging: bool) -> str:
         text = f"Machine tags from confidence {quality.min_confidence} on are {goal}."
     else:
         text = (
-            f"No confidence can be shown yet from which machine tags are {goal}. "
+            f"The answers do not yet show that any machine tags are {goal}. "
             f"Answer about {quality.answers_needed} more audit questions."
         )
         if (quality.precision.low or 0) >= precision:
             text += (
-                " The sample as a whole looks good enough, but a bar must pass a stricter test,"
-                " which starts with the most confident tags."
+                " The sample as a whole looks good enough, but publishing needs a stricter test,"
+                " which the most confident tags must pass first."
             )
         elif (quality.precision.estimate or 0) < precision and quality.answers >= 100:
             text += " Teaching first, or a lower precision, may be quicker."
