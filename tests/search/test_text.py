@@ -153,11 +153,13 @@ def test_a_slip_that_is_another_word_still_puts_its_title_first(shelf):
 def test_a_misspelt_word_is_corrected_and_reported(shelf):
     titled(shelf, "Vermeer", "Manet", "Landscape 18901", "Paolo Uccello", "Kraków")
     shelf.put("t", machine=["giraffe"])
+    shelf.put("h", human=["Horses"])
     for q, corrected, id in [
         ("Vermer", "Vermeer", "p0"),
         ("vemreer -dog", "vermeer -dog", "p0"),
         ("a lnadscpe.", "a landscape.", "p2"),
         ("girafe", "giraffe", "t"),
+        ("hrose", "horse", "h"),
         ("Krakw", "Krakow", "p4"),
         ("PaoloUccello", "Paolo Uccello", "p3"),
     ]:

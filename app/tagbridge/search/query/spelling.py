@@ -56,7 +56,7 @@ class Speller:
         if self._is_known(word) or self._uses(word):
             return None
         edits = 1 + (len(word) >= _TWO_EDITS_FROM)
-        near = self.lookup.near(word, edits) | self.expansion.near(word, edits)
+        near = self._near(word, edits)
         for distance in range(1, edits + 1):
             uses = {close: self._uses(close) for close in sorted(near) if near[close] == distance}
             if found := [close for close in uses if uses[close]]:
@@ -71,6 +71,17 @@ class Speller:
             if distance == 1 and (apart := self._apart(word)):
                 return apart
         return None
+
+    def _near(self, word: str, edits: int) -> dict[str, int]:
+        """Also singulars, because a catalogue may have "Horses" but no "horse"."""
+        near, plurals = (
+            self.lookup.near(form, edits) | self.expansion.near(form, edits)
+            for form in (word, f"{word}s")
+        )
+        for plural in plurals.keys() - near.keys():
+            if plural.endswith("s") and is_ordinary(self.lookup.lexicon, plural[:-1]):
+                near.setdefault(plural[:-1], plurals[plural])
+        return near
 
     def _apart(self, word: str) -> str | None:
         """The two words of a text, such as "van gogh", between which the space was left out."""
