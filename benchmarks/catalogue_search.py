@@ -138,7 +138,8 @@ def measure(arguments):
                     ours, partial(tagbridge.request, ranker=ranker), tagbridge.first_hit, clocks[0]
                 ),
             ]
-            for number in range(count):
+            asked = min(count, WARM_UP + arguments.by_look) if ranker == "hybrid" else count
+            for number in range(asked):
                 for kind, some in queries.items():
                     for engine in engines:
                         engine.ask(kind, some[number])
@@ -165,7 +166,7 @@ def report(ranker, queries, ours, peer, bare, explain):
     print(f"\n| {' | '.join(columns)} |\n{'| --- ' * len(columns)}|")
     medians, notes, known = {}, [], []
     for kind, some in queries.items():
-        some = some[WARM_UP:]
+        some = some[WARM_UP : len(ours.times[kind])]
         times = [engine.times[kind][WARM_UP:] for engine in (ours, peer, bare)]
         hits = [engine.hits[kind][WARM_UP:] for engine in (ours, peer)]
         middle, high = np.percentile(times, (50, 95), axis=1)
@@ -206,6 +207,7 @@ def main():
     loading.add_argument("--vectors", action="store_true", help="for the ranker hybrid")
     loading.add_argument("--seed", type=int, default=2)
     timing.add_argument("--queries", type=int, default=100, help="of each kind")
+    timing.add_argument("--by-look", type=int, default=30, help="of those, under hybrid")
     timing.add_argument("--seed", type=int, default=2, help="search was tuned on seed 1")
     timing.add_argument("--ranker", action="append", choices=("words", "hybrid"))
     timing.add_argument("--cpu-time", action="store_true", help="the servers', for a busy machine")
