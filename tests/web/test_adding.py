@@ -136,6 +136,7 @@ def test_a_folder_is_imported_as_the_command_does_it(page, server, own, tmp_path
     button(page, "Read list.csv as a catalogue").click()
     expect(page.get_by_text("1 row matched")).to_be_visible()
     assert contents(server, path)["Küste/2.jpg"] == ["coast"]
+    expect(button(page, "Read list.csv as a catalogue")).to_be_hidden()
 
 
 def test_single_pictures_take_their_sidecars(page, server, own):

@@ -78,7 +78,7 @@ def test_a_collection_is_untagged_renamed_and_deleted(page, server, own):
     eventually(lambda: tags_of(server, f"{path}/images/a", "machine"))
 
     button(page, "Rename…").click()
-    page.get_by_label("Name").fill("renamed")
+    page.get_by_role("textbox", name="Name").fill("renamed")
     button(page, "Rename").click()
     expect(heading(page)).to_have_text("renamed")
     assert server.get("/v1/collections/renamed/images/a").status_code == 200

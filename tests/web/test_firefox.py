@@ -86,7 +86,9 @@ def test_adding_searching_and_correcting(server, own, tmp_path):
         send("execute/sync", script=_DROP, args=[list(picture())])
         send(find("//a[.='See the newest pictures']") + "/click")
         tag = tags_of(server, f"{path}/images/a.jpg", "machine")[0]
-        send(find("//input[@aria-label='Search']") + "/value", text=tag + _ENTER)
+        # WebDriver sends a text's keys without the pauses in which a page draws.
+        for keys in (tag, _ENTER):
+            send(find("//input[@aria-label='Search']") + "/value", text=keys)
         send(find("//li/a[span[@class='why']]") + "/click")
         send(find(f"//button[@aria-label='Confirm {tag}']") + "/click")
         find(f"//button[@aria-label='Remove {tag}']")

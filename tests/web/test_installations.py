@@ -129,6 +129,9 @@ def test_tags_and_matches_are_outlined_and_a_detail_is_searched(seeing, page):
     expect(mat.locator(".outline")).to_have_count(0)
     button(page, f"Confirm {tag['tag']}").focus()
     assert tag["box"] == outlined(mat)
+    page.set_viewport_size({"width": 360, "height": 720})
+    assert tag["box"] == outlined(page.locator(".peek"))
+    page.set_viewport_size({"width": 1280, "height": 720})
 
     drag(page, mat.locator("img"), 0.2, 0.25, 0.8, 0.75)
     expect(page).to_have_url(re.compile("like=700&region="))

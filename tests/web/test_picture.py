@@ -158,6 +158,14 @@ def test_an_error_goes_with_its_cause_and_the_text_stays(page, server, opened):
     expect(notice(page)).to_contain_text("Added heron.")
 
 
+def test_the_caption_names_the_artist_and_not_who_made_the_file(page, server, own):
+    name, path = own
+    metadata = {"creator": "Photo studio", "Artist Display Name": "Titian", "Object Date": "1550s"}
+    upload(server, picture(), collection=path, metadata=json.dumps(metadata))
+    visit(page, collection=name)
+    expect(page.locator(".byline")).to_have_text("Titian, 1550s")
+
+
 def test_markup_stays_text(page, server, own):
     name, path = own
     metadata = json.dumps({"title": MARKUP, MARKUP: MARKUP, "link": "javascript:alert(1)"})

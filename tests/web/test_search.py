@@ -101,7 +101,7 @@ def test_fields_give_an_order_a_range_facets_and_groups(page):
     expect(dates.get_by_label("From")).to_have_value("")
     page.get_by_label("Group by").select_option("Artist")
     expect(page.get_by_text("2 groups")).to_be_visible()
-    link(page, f"{EACH} with painter 1").click()
+    page.get_by_role("link", name=re.compile(f"{EACH} in this group.*painter 1")).click()
     expect(titles(page)).to_have_text([re.compile("[1357]$")] * EACH)
 
 

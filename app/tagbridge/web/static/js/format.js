@@ -28,7 +28,10 @@ export function title(image) {
 
 /** "Winslow Homer, 1899", from whichever columns a catalogue uses for that. */
 export function byline(image) {
-  const maker = field(image, /^(artist|creator|maker|photographer|author)( display)?( name)?$/i);
+  // The `creator` inside a painting's file is often whoever photographed it.
+  const maker =
+    field(image, /^(artist|maker|author)( display)?( name)?$/i) ??
+    field(image, /^(creator|photographer)( display)?( name)?$/i);
   const made = field(image, /^((object|display) )?date$|^year$/i);
   return [maker?.replaceAll("|", ", "), made].filter(Boolean).join(", ");
 }

@@ -16,7 +16,7 @@ import { Frame } from "../ui/frame.js";
 import { h } from "../ui/h.js";
 import { cancelling, JobReport } from "../ui/jobs.js";
 import { cataloguesIn, nextName } from "./parcels.js";
-import { add, drop, resend } from "./queue.js";
+import { add, drop, entries, resend } from "./queue.js";
 
 const CATALOGUES_OFFERED = 5;
 
@@ -111,7 +111,9 @@ function Imported({ entry, job }) {
     resend([entry], { options });
   const catalogues =
     entry.kind === "folder" && !isPreview ? cataloguesIn(entry).slice(0, CATALOGUES_OFFERED) : [];
-  const offers = catalogues.map((one) =>
+  const isUnread = (/** @type {{ file: File }} */ { file }) =>
+    !entries.some(({ kind, files }) => kind === "catalogue" && files[0]?.file === file);
+  const offers = catalogues.filter(isUnread).map((one) =>
     button(`Read ${one.name} as a catalogue`, () => {
       guardClick();
       add([{ file: one.file, name: one.file.name }]);

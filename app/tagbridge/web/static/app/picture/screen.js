@@ -133,6 +133,7 @@ function Picture({ image, resource, back, match }) {
         ),
       ),
     ),
+    tag?.box && h("div.holder.peek", h(Frame, { picture: image, box: tag.box })),
     may("read") && h(Copies, { id }),
     h(Similar, { id }),
   ];

@@ -22,7 +22,7 @@ export function reasons({ matches, matched_by: signs }) {
   const tags = matches
     .filter(({ field }) => !field)
     .map(({ query, tag }) =>
-      query.toLowerCase() === tag.toLowerCase() ? tag : `${query} → ${tag}`,
+      singular(query) === singular(tag) ? tag : `${query} → ${tag}`,
     );
   const brief = [
     signs.includes("tags") && [...new Set(tags)].join(", "),
@@ -45,6 +45,12 @@ export function reasons({ matches, matched_by: signs }) {
   ].filter(Boolean);
   return lines.map((line) => h("span.why", h("span.unseen", "Matched: "), line));
 }
+
+/**
+ * Rough, since it only decides whether an arrow is worth its room.
+ * @param {string} word
+ */
+const singular = (word) => word.toLowerCase().replace(/e?s?$/, "");
 
 /**
  * @param {string} text

@@ -95,7 +95,8 @@ function imageTile(params, image, selecting) {
       h(
         "a.group",
         { href: members },
-        `${number(group.count)} ${key === "duplicates" ? "copies" : `with ${group.value}`}`,
+        `${number(group.count)} ${key === "duplicates" ? "copies" : "in this group"}`,
+        key !== "duplicates" && h("span.unseen", `: ${group.value}`),
       ),
     selecting &&
       h("input.pick", {

@@ -2,7 +2,7 @@
 
 /** @import { Problem } from "../../js/http.js" */
 
-import { useState } from "../../vendor/preact-hooks.js";
+import { useRef, useState } from "../../vendor/preact-hooks.js";
 import { asProblem, Client, refusal } from "../api/client.js";
 import { keys } from "../api/keys.js";
 import { checkBox, field } from "../ui/controls.js";
@@ -11,16 +11,18 @@ import { h } from "../ui/h.js";
 
 /** @param {{ problem?: Problem }} props `problem` is the refusal that led here. */
 export function KeyDialog({ problem }) {
-  const [key, setKey] = useState("");
+  // A password manager may fill the box and send the form before the page is drawn again.
+  const input = useRef(/** @type {HTMLInputElement | null} */ (null));
   const [remember, setRemember] = useState(false);
   async function send() {
+    const key = input.current?.value.trim() ?? "";
     try {
-      await new Client({ key: key.trim() }).json("GET /v1/me");
+      await new Client({ key }).json("GET /v1/me");
     } catch (error) {
       if (asProblem(error).status !== 401) throw error;
       throw refusal("That key is wrong, or has expired. Check it, or ask for a new one.");
     }
-    keys.use(key.trim(), remember);
+    keys.use(key, remember);
     keys.stopAsking(true);
     return undefined;
   }
@@ -42,9 +44,7 @@ export function KeyDialog({ problem }) {
         type: "password",
         required: true,
         autocomplete: "current-password",
-        value: key,
-        onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
-          setKey(event.currentTarget.value),
+        ref: input,
       }),
     ),
     checkBox("Remember it on this device", remember, setRemember),

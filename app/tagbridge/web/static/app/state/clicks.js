@@ -16,6 +16,8 @@ export function guardClick() {
 export function watchClicks() {
   addEventListener("click", check, { capture: true });
   addEventListener("keydown", () => (latest = null), { capture: true });
+  // Text that was typed or pasted in between makes it a new click.
+  addEventListener("beforeinput", () => (guarded = null), { capture: true });
 }
 
 /** @param {MouseEvent} click */
