@@ -103,7 +103,7 @@ def test_the_public_view_is_set_previewed_and_opened(page, server, own):
     name, path = own
     for seed, status in enumerate(["public", "private"]):
         metadata = json.dumps({"Title": f"{status} one", "Status": status, "Donor": "Ames"})
-        upload(server, picture(seed), collection=path, metadata=metadata)
+        upload(server, picture(seed), status, collection=path, metadata=metadata)
 
     def expect_public(seen):
         expect(sections(seen)).to_have_text(["Search", "Collection"])
@@ -111,17 +111,20 @@ def test_the_public_view_is_set_previewed_and_opened(page, server, own):
         expect_loaded(seen.locator(".tile img"))
         titles(seen).click()
         expect(seen.get_by_role("region", name="Details")).to_contain_text("Status")
-        expect(seen.get_by_role("main")).not_to_contain_text(re.compile("Ames|private|Edit"))
+        expect(seen.get_by_role("main")).not_to_contain_text(re.compile("Ames|dear|private|Edit"))
 
     visit(page, collection=name, view="publish")
     page.get_by_label("Show only pictures").fill("Status=public")
     page.get_by_text("Hidden fields:").click()
     page.get_by_label("Donor").check()
+    page.get_by_label("added later").check()
     page.get_by_label("Open: anyone").check()
     expect_accessible(page)
     try:
         button(page, "Save").click()
         expect(page.get_by_text("Anyone sees 1 of 2 pictures.")).to_be_visible()
+        later = {"metadata": {"Price": "dear"}}
+        server.patch(f"{path}/images/public", json=later).raise_for_status()
         link(page, "Preview as a visitor").click()
         expect_public(page)
         link(page, "Leave the preview").click()

@@ -65,10 +65,12 @@ def test_a_search_and_an_upload_work_as_the_forms_offer_them(page, own, tmp_path
     page.goto("/docs")
     authorize(page)
     section = try_route(page, "search_by_query")
+    section.get_by_placeholder("name", exact=True).fill("default")
     section.get_by_placeholder("q", exact=True).fill("tiger")
     assert execute(section, "200")["total"] >= EACH
 
     section = try_route(page, "search_by_body")
+    section.get_by_placeholder("name", exact=True).fill("default")
     assert execute(section, "200")["total"] >= EACH
     section.get_by_label("Request content type").select_option("multipart/form-data")
     section.locator("input[type=file]").set_input_files(file)

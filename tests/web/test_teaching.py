@@ -116,6 +116,8 @@ def test_an_audit_ends_in_a_sentence_and_a_bar_to_publish(page, server, own):
     expect(page.get_by_text("have not been audited yet")).to_be_visible()
     page.get_by_label("Next round").select_option("30")
     button(page, "Start the round").click()
+    expect(page.locator(".question strong")).to_be_visible()
+    expect_accessible(page)
     for left in range(30, 0, -1):
         expect(page.get_by_text(f"{left} to go.")).to_be_visible()
         expect(page.locator(".question strong")).to_be_visible()

@@ -8,7 +8,7 @@ from service import picture, upload
 from web.browsing import button, heading, link, notice, titles, visit
 from web.stock import tags_of
 
-MOST_TABS = 40
+MOST_TABS = 80
 
 
 def press(page, control, key="Enter"):
@@ -68,6 +68,7 @@ def test_a_finger_opens_a_picture_and_draws_a_detail(browser, server):
             devtools.send(
                 "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points}
             )
+            page.wait_for_timeout(150)  # A flick would swallow the next tap.
         expect(page.get_by_label("Right")).to_have_value("0.6")
         button(page.get_by_role("dialog"), "Search").tap()
         expect(page).to_have_url(re.compile(r"region=0\.(1|09)"))

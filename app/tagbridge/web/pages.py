@@ -58,7 +58,13 @@ async def reference() -> Response:
         swagger_js_url="static/swagger/swagger-ui-bundle.js",
         swagger_css_url="static/swagger/swagger-ui.css",
         swagger_favicon_url="static/icon.svg",
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        swagger_ui_parameters={
+            "validatorUrl": None,
+            "defaultModelsExpandDepth": 0,
+            # These two would put links inside buttons, and colour text too faintly to read.
+            "deepLinking": False,
+            "syntaxHighlight": False,
+        },
     )
     html = bytes(generated.body).decode().replace("<html>", '<html lang="en">')
     html = html.replace("</head>", f"{_REFERENCE_HEAD}</head>")

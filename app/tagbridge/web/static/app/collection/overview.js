@@ -83,11 +83,10 @@ function jobRow(job) {
     h("strong", jobName(job)),
     ` ${job.status} · ${date(job.created_at)}`,
     job.failed > 0 && h("span.error", ` · ${number(job.failed)} failed`),
+    result && ` · ${importFacts(result)}`,
   ];
-  const content = () => [
-    result && h("p.muted", importFacts(result)),
-    !isUnfinished(job) && h(JobReport, { job, ifEmpty: "Nothing was left out." }),
-  ];
+  const content = () =>
+    !isUnfinished(job) && h(JobReport, { job, ifEmpty: "Nothing was left out." });
   return h(
     "li",
     { key: job.id },

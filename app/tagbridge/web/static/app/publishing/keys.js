@@ -77,7 +77,7 @@ function KeyList({ own }) {
         ),
       );
     const revoke = h(Opener, {
-      label: ["Revoke", h("span.unseen", ` ${name}`), "…"],
+      label: h("span", "Revoke", h("span.unseen", ` ${name}`), "…"),
       kind: "quiet",
       dialog,
     });

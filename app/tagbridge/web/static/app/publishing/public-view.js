@@ -1,25 +1,23 @@
 // What a read key, or a visitor without a key, sees of the collection.
 
 /** @import { Schemas } from "../api/types" */
+/** @import { Lists } from "./hidden-fields.js" */
 /** @import { Send } from "../state/changes.js" */
 
 import { count, number } from "../../js/format.js";
 import { go, linkTo } from "../../js/router.js";
 import { refusal, root } from "../api/client.js";
-import { useFields } from "../search/fields.js";
 import { useData, useRoute } from "../state/data.js";
 import { draft } from "../state/drafts.js";
 import { usePlace } from "../state/place.js";
-import { button, checkBox, Fold, field, split, textArea, textBox } from "../ui/controls.js";
+import { button, checkBox, field, split, textArea, textBox } from "../ui/controls.js";
 import { Form } from "../ui/forms.js";
 import { h } from "../ui/h.js";
 import { heading, loaded } from "../ui/layout.js";
-
-/** What is hidden until `hidden_fields` is given. */
-const POSITION = ["latitude", "longitude"];
+import { HiddenFields } from "./hidden-fields.js";
 
 /** @typedef {NonNullable<Schemas["CollectionChange"]["public"]>} View */
-/** @typedef {{ filter?: string, bar?: string, hidden?: string[], open?: boolean }} Typed */
+/** @typedef {{ filter?: string, bar?: string, lists?: Lists, open?: boolean }} Typed */
 
 /**
  * @param {View} next
@@ -43,7 +41,6 @@ export function PublicViewScreen() {
     ...(params.has("min_confidence") && { bar: params.get("min_confidence") ?? "" }),
     ...kept,
   };
-  const hidden = typed.hidden ?? stored.hidden_fields ?? POSITION;
   const discard = () => {
     keep(undefined);
     go(linkTo({ view: "publish" }), { replace: true });
@@ -56,10 +53,10 @@ export function PublicViewScreen() {
     const next = {
       filter: typed.filter === undefined ? undefined : split(typed.filter, "\n"),
       min_confidence: bar === undefined ? undefined : bar ? Number(bar) : null,
-      hidden_fields: typed.hidden,
+      ...typed.lists,
       open: typed.open,
     };
-    return publish(next, stored)(api);
+    return publish(next, { shown_fields: null, ...stored })(api);
   };
   const isEdited = Object.keys(typed).length > 0;
   const beside = isEdited && [
@@ -92,10 +89,9 @@ export function PublicViewScreen() {
           "From 0 to 1. An audit, under Teach, finds the value for the precision that you want.",
         ),
       ),
-      h(Fold, {
-        title: `Hidden fields: ${hidden.join(", ") || "none"}`,
-        content: () =>
-          h(HiddenFields, { hidden, onChange: (next) => keep({ ...kept, hidden: next }) }),
+      h(HiddenFields, {
+        lists: typed.lists ?? stored,
+        onChange: (lists) => keep({ ...kept, lists }),
       }),
       checkBox(
         "Open: anyone may see this view without a key",
@@ -124,6 +120,7 @@ function Status({ isOpen, needsKey }) {
         isOpen && ["The address is ", h("a", { href: address }, address)],
       ),
     ),
+    collection.warnings?.map((warning) => h("p.note", warning)),
     needsKey === false &&
       h(
         "p.note",
@@ -133,39 +130,4 @@ function Status({ isOpen, needsKey }) {
       ),
     h("div", h("a.button", { href: linkTo({ as: "visitor" }) }, "Preview as a visitor")),
   );
-}
-
-/** @param {{ hidden: string[], onChange: (hidden: string[]) => void }} props */
-function HiddenFields({ hidden, onChange }) {
-  const [other, setOther] = draft("field to hide", "");
-  const isHidden = (/** @type {string} */ key) =>
-    hidden.some((one) => one.toLowerCase() === key.toLowerCase());
-  function hideOther() {
-    if (other.trim() && !isHidden(other.trim())) onChange([...hidden, other.trim()]);
-    setOther(undefined);
-  }
-  return loaded(useFields(), (fields) => {
-    const known = fields.map(({ key }) => key).toSorted((a, b) => a.localeCompare(b));
-    const unknown = hidden.filter(
-      (one) => !known.some((key) => key.toLowerCase() === one.toLowerCase()),
-    );
-    const boxes = [...known, ...unknown].map((key) =>
-      checkBox(key, isHidden(key), (checked) =>
-        onChange(
-          checked
-            ? [...hidden, key]
-            : hidden.filter((one) => one.toLowerCase() !== key.toLowerCase()),
-        ),
-      ),
-    );
-    return h(
-      "div.stack",
-      h("div.columns", { role: "group", "aria-label": "Hidden fields" }, boxes),
-      h(
-        "div.inline",
-        field("Another field", textBox(other, setOther)),
-        button("Hide it", hideOther),
-      ),
-    );
-  });
 }

@@ -21,9 +21,7 @@ const FIELD_NAMES = {
 export function reasons({ matches, matched_by: signs }) {
   const tags = matches
     .filter(({ field }) => !field)
-    .map(({ query, tag }) =>
-      singular(query) === singular(tag) ? tag : `${query} → ${tag}`,
-    );
+    .map(({ query, tag }) => (singular(query) === singular(tag) ? tag : `${query} → ${tag}`));
   const brief = [
     signs.includes("tags") && [...new Set(tags)].join(", "),
     signs.includes("look") && "by look",

@@ -58,7 +58,7 @@ function Search() {
 
   const status = [
     resource.data
-      ? count(resource.data.total, nounOf(params))
+      ? `${resource.data.complete ? "" : "At least "}${count(resource.data.total, nounOf(params))}`
       : resource.error
         ? "No results"
         : "Searching…",

@@ -4,7 +4,7 @@
 /** @import { Send } from "../state/changes.js" */
 
 import { count, date, number, percent } from "../../js/format.js";
-import { figures, table } from "../../js/parts/forms.js";
+import { table } from "../../js/parts/forms.js";
 import { meter } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
 import { change } from "../state/changes.js";
@@ -76,23 +76,19 @@ export function Models({ taggers, results, isBusy }) {
     "section.stack",
     heading(
       "Models",
-      "A row sets a model against the one in use when it was trained, on the same decisions. Two rows cannot be compared.",
+      results.length
+        ? "A row sets a model against the one in use when it was trained, on the same decisions. Two rows cannot be compared."
+        : "Switching retags the pictures.",
     ),
-    table("Models", ["Tagger", "Trained", "F1, before and after", "State"], rows),
+    table("Models", ["Tagger", "Trained", "F1", "State"], rows),
   );
 }
 
 export function WordQuality() {
   const active = usePlace().collection.versions.find((version) => version.active);
   if (!active) return null;
-  const {
-    held_out: heldOut,
-    precision,
-    recall,
-    f1,
-    words,
-  } = /** @type {Schemas["HeldOutQuality"]} */ (active.quality);
-  const title = "How well the chosen model does";
+  const { held_out: heldOut, words } = /** @type {Schemas["HeldOutQuality"]} */ (active.quality);
+  const title = "How well the chosen model knows each word";
   if (!heldOut)
     return h("section", heading(title, "There were too few pictures to hold some out for a test."));
   const commonest =
@@ -111,7 +107,6 @@ export function WordQuality() {
       title,
       `Measured on ${count(heldOut, "picture")}, each unseen by the model that tagged it. A word with few pictures has a rough figure.`,
     ),
-    figures({ Precision: percent(precision), Recall: percent(recall), F1: percent(f1) }),
     h("div.tall", table("Quality by word", ["Word", "Pictures", "Precision", "Recall"], rows)),
     commonest !== words &&
       h("p.muted", `These are the ${WORDS_SHOWN} commonest of ${count(words.length, "word")}.`),
