@@ -87,8 +87,12 @@ def test_fields_give_an_order_a_range_facets_and_groups(page):
     expect(titles(page).first).to_have_text("ocean 7")
     button(page, "Filters").click()
     dates, artists = (page.get_by_role("group", name=key, exact=True) for key in ("Date", "Artist"))
-    dates.get_by_label("From").fill("1777")
     dates.get_by_label("To").fill("1803")
+    for wrong, cause in {"banana": "Type a date", "1900": "Swap them"}.items():
+        dates.get_by_label("From").fill(wrong)
+        button(dates, "Apply").click()
+        expect(dates.get_by_role("alert")).to_contain_text(cause)
+    dates.get_by_label("From").fill("1777")
     button(dates, "Apply").click()
     expect(titles(page)).to_have_text(["tiger 6", "ocean 5", "tiger 5"])
     link(artists, "painter 1 2").click()

@@ -1,13 +1,9 @@
 """Serves the web page, the API reference and their files."""
 
-import base64
-import hashlib
 import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 router = APIRouter(include_in_schema=False)
@@ -19,14 +15,10 @@ _SWAGGER_FILES = StaticFiles(packages=[("fastapi_swagger", "resources")])
 _TYPES = mimetypes.MimeTypes()
 _TYPES.add_type("text/javascript", ".js")
 
-_REFERENCE_HEAD = (
-    '<link rel="stylesheet" href="static/css/reference.css">'
-    '<script type="module" src="static/app/reference.js"></script>'
-)
-
 # With this policy the browser contacts no other host, whatever a script asks for.
 _SAME_HOST_ONLY = (
     "default-src 'none'",
+    "script-src 'self'",
     "style-src 'self'",
     "connect-src 'self'",
     # A segmentation comes as a data URL, and a dropped picture is shown as a blob.
@@ -37,7 +29,6 @@ _SAME_HOST_ONLY = (
 )
 _PAGE_POLICY = (
     *_SAME_HOST_ONLY,
-    "script-src 'self'",
     # With these two, the browser refuses innerHTML and every other way to turn text into markup.
     "require-trusted-types-for 'script'",
     "trusted-types 'none'",
@@ -50,31 +41,11 @@ async def page(request: Request) -> Response:
 
 
 @router.api_route("/docs", methods=["GET", "HEAD"])
-async def reference() -> Response:
+async def reference(request: Request) -> Response:
     """Swagger UI. Its URLs are relative, so that it works under any path prefix."""
-    generated = get_swagger_ui_html(
-        title="API reference · Tagbridge",
-        openapi_url="openapi.json",
-        swagger_js_url="static/swagger/swagger-ui-bundle.js",
-        swagger_css_url="static/swagger/swagger-ui.css",
-        swagger_favicon_url="static/icon.svg",
-        swagger_ui_parameters={
-            "validatorUrl": None,
-            "defaultModelsExpandDepth": 0,
-            # These two would put links inside buttons, and colour text too faintly to read.
-            "deepLinking": False,
-            "syntaxHighlight": False,
-        },
-    )
-    html = bytes(generated.body).decode().replace("<html>", '<html lang="en">')
-    html = html.replace("</head>", f"{_REFERENCE_HEAD}</head>")
-    # The policy allows the one inline script, which starts Swagger UI, by its hash. It cannot
-    # require Trusted Types, because Swagger UI turns the routes' Markdown descriptions into HTML.
-    script = html.partition("<script>")[2].partition("</script>")[0]
-    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    return _with_policy(
-        HTMLResponse(html), *_SAME_HOST_ONLY, f"script-src 'self' 'sha256-{digest}'"
-    )
+    # The policy cannot require Trusted Types, because Swagger UI turns the routes' Markdown
+    # descriptions into HTML.
+    return _with_policy(await static_file(request, "reference.html"), *_SAME_HOST_ONLY)
 
 
 @router.api_route("/static/swagger/{path:path}", methods=["GET", "HEAD"])

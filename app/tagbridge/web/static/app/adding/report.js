@@ -12,7 +12,7 @@ import { usePlace } from "../state/place.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/h.js";
 import { drop, entries, isOpen, resend, update } from "./queue.js";
-import { importResult, Row } from "./rows.js";
+import { copies, importResult, Row } from "./rows.js";
 
 const ROWS_SHOWN = 100;
 
@@ -79,10 +79,10 @@ function summary(all) {
   }
   if (!(done.length || failed.length)) return null;
   const facts = [
-    `${count(totals.added, "new picture")} added`,
-    totals.copies &&
-      `${number(totals.copies)} ${totals.copies === 1 ? "copy" : "copies"} of a stored one`,
-    totals.updated && `${number(totals.updated)} updated`,
+    (totals.added || !totals.updated) && `${count(totals.added, "new picture")} added`,
+    totals.copies && `${copies(totals.copies)} of a stored one`,
+    totals.updated &&
+      `${totals.added ? number(totals.updated) : count(totals.updated, "picture")} updated`,
     totals.unchanged && `${number(totals.unchanged)} there already`,
     totals.leftOut && `${number(totals.leftOut)} left out`,
     totals.failed && `${number(totals.failed)} failed`,

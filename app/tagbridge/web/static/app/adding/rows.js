@@ -23,6 +23,9 @@ const CATALOGUES_OFFERED = 5;
 /** @param {Job} job */
 export const importResult = ({ result }) => (result && "images" in result ? result : null);
 
+/** @param {number} n */
+export const copies = (n) => `${number(n)} ${n === 1 ? "copy" : "copies"}`;
+
 /** @param {{ entry: Entry }} props */
 export function Row({ entry }) {
   const { name, state, job, stored, sent, kind } = entry;
@@ -146,7 +149,7 @@ export function importFacts({
   const added = images.added - (images.duplicates ?? 0);
   const facts = [
     added && `${count(added, "picture")} added`,
-    images.duplicates && `${count(images.duplicates, "duplicate")} stored too`,
+    images.duplicates && `${copies(images.duplicates)} stored too`,
     images.updated && `${number(images.updated)} updated`,
     images.moved && `${number(images.moved)} moved`,
     images.missing && `${number(images.missing)} missing`,

@@ -13,6 +13,8 @@ import { identityOf, search } from "./query.js";
 
 const VALUES_SHOWN = 6;
 const PERIODS_SHOWN = 12;
+const DATE = /^-?\d{1,4}(s|-\d\d(-\d\d([T ].+)?)?)?$/;
+const NUMBER = /^[-+]?\d*\.?\d+$/;
 
 /** @param {{ field: Field }} props */
 export function Facet({ field }) {
@@ -85,20 +87,38 @@ export function Facet({ field }) {
 }
 
 /** @param {{ field: Field, from: string, to: string, apply: (rules: string[]) => void }} props */
-function Range({ field: { key, range }, apply, ...given }) {
+function Range({ field: { key, kind, range }, apply, ...given }) {
   const [from, setFrom] = useState(given.from);
   const [to, setTo] = useState(given.to);
+  const [objection, setObjection] = useState("");
   /** @param {Event} event */
   function onSubmit(event) {
     event.preventDefault();
+    const found = objectionTo(kind, from.trim(), to.trim());
+    if (found) return setObjection(found);
     const bounds = Object.entries({ ">=": from.trim(), "<=": to.trim() });
     apply(bounds.filter(([, value]) => value).map(([sign, value]) => key + sign + value));
   }
-  return h(
+  const form = h(
     "form.inline",
-    { onSubmit },
+    { onSubmit, onInput: () => setObjection("") },
     labelled("From", textBox(from, setFrom, { placeholder: String(range?.min) })),
     labelled("To", textBox(to, setTo, { placeholder: String(range?.max) })),
     h("button", "Apply"),
   );
+  return [form, h("p.error", { role: "alert" }, objection)];
+}
+
+/**
+ * The server would compare such a bound as text, and give an answer that looks right.
+ * @param {Field["kind"]} kind
+ * @param {string} from
+ * @param {string} to
+ */
+function objectionTo(kind, from, to) {
+  const [form, wanted] =
+    kind === "date" ? [DATE, "a date, such as 1850 or 1850-06-30"] : [NUMBER, "a number"];
+  const wrong = [from, to].find((bound) => bound && !form.test(bound));
+  if (wrong) return `“${wrong}” cannot be read. Type ${wanted}.`;
+  return Number.parseFloat(from) > Number.parseFloat(to) && "“From” lies after “To”. Swap them.";
 }

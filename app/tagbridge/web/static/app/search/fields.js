@@ -17,8 +17,12 @@ const DATE_NAMES = [
 ];
 /** A catalogue's own bookkeeping. */
 const OTHER_DATES = /metadata|accession|acqui|modif|updat|artist|birth|death/i;
-const TELLING =
-  /^(artist( display name)?|creator|maker|photographer|author|department|classification|medium|culture|camera|city|country)$/i;
+/** The usual names of good filters, the best first. A file's own account of itself comes last. */
+const TELLING = [
+  /^(artist( display name)?|maker|author)$/i,
+  /^(department|classification|medium|culture)$/i,
+  /^(creator|photographer|camera|city|country)$/i,
+];
 
 /**
  * The first page of fields, those most useful as filters first.
@@ -32,15 +36,15 @@ export function useFields() {
       });
       const date = dateField(items);
       /** @param {Field} field */
-      const worth = (field) => {
-        if (field.distinct < 2) return 0;
-        const named = TELLING.test(field.key) ? 10 : 1;
-        // A field narrows well if many pictures have it and they share its values.
-        return named * (field.count - field.distinct + 1);
+      const rank = (field) => {
+        if (field === date) return -1;
+        if (field.distinct < 2) return TELLING.length + 1;
+        const named = TELLING.findIndex((name) => name.test(field.key));
+        return named < 0 ? TELLING.length : named;
       };
-      return items.toSorted(
-        (a, b) => Number(b === date) - Number(a === date) || worth(b) - worth(a),
-      );
+      // A field narrows well if many pictures have it and they share its values.
+      const shared = (/** @type {Field} */ field) => field.count - field.distinct;
+      return items.toSorted((a, b) => rank(a) - rank(b) || shared(b) - shared(a));
     },
     "nothing",
   );

@@ -22,7 +22,11 @@ export function Order() {
   const choices = [["", "Best first"]];
   if (date) choices.push([date.key, "Oldest first"], [`-${date.key}`, "Newest first"]);
   choices.push(["-created_at", "Added last"], ["created_at", "Added first"]);
-  const others = fields.filter((field) => field !== date && field.distinct > 1);
+  // An order by a field that most pictures lack, or by addresses, would tell nothing.
+  const most = Math.max(...fields.map(({ count }) => count));
+  const others = fields
+    .filter((field) => field !== date && field.distinct > 1 && 2 * field.count >= most)
+    .filter(({ key }) => !/\b(url|uri|link)\b/i.test(key));
   for (const { key, kind } of others.toSorted((a, b) => a.key.localeCompare(b.key))) {
     const [up, down] = DIRECTIONS[kind];
     choices.push([key, `${key}, ${up}`], [`-${key}`, `${key}, ${down}`]);

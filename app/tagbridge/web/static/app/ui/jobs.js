@@ -13,7 +13,11 @@ import { loaded } from "./layout.js";
 /** These outcomes are listed without a click. */
 const TELLING = ["failed", "skipped", "left out", "duplicate", "removed", "withdrawn", "kept"];
 /** @type {Record<string, string>} */
-const OUTCOMES = { skipped: "left out", "left out": "used in part", duplicate: "stored already" };
+const OUTCOMES = {
+  skipped: "left out",
+  "left out": "used in part",
+  duplicate: "stored, but a copy",
+};
 
 /** @param {Job} job */
 export const cancelling = (job) => () =>
