@@ -136,6 +136,7 @@ def test_a_folder_is_imported_as_the_command_does_it(page, server, own, tmp_path
     button(page, "Read list.csv as a catalogue").click()
     expect(page.get_by_text("1 row matched")).to_be_visible()
     assert contents(server, path)["Küste/2.jpg"] == ["coast"]
+    assert server.get(f"{path}/images/Küste/2.jpg").json()["tags"][0]["origins"] == ["list.csv"]
     expect(button(page, "Read list.csv as a catalogue")).to_be_hidden()
 
 
@@ -164,6 +165,7 @@ def test_a_sync_is_shown_before_it_is_done_and_can_be_undone(page, server, own, 
     button(row, "Sync").click()
     expect(button(row, "Download the report")).to_be_visible()
     expect(row).not_to_contain_text("Nothing has changed yet")
+    expect(page.get_by_text("2 new pictures added, 1 removed")).to_be_visible()
     eventually(lambda: set(contents(server, path)) == {"1.jpg"})
     button(row, "Undo this import").click()
     expect(row).to_contain_text("Undone.")

@@ -60,9 +60,10 @@ def test_the_counts_follow_an_import_and_history_and_duplicates_show_it(page, se
     expect_accessible(page)
 
     link(page, "Overview").click()
-    page.locator(".jobs summary").first.click()
+    page.get_by_text("Importing: stock.zip").click()
     button(page, "Undo this import").click()
     expect(pictures).to_have_text("0")
+    expect(page.get_by_text("Importing: stock.zip · undone")).to_be_visible()
 
 
 def test_a_collection_is_untagged_renamed_and_deleted(page, server, own):

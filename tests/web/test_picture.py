@@ -92,7 +92,7 @@ def test_keys_decide_only_the_tag_that_has_the_focus(page, server, opened):
     assert tags_of(server, image, "human") == ["heron"]
     assert server.get(image).json()["rejected_tags"] == [second]
     page.keyboard.press("u")
-    expect(button(page, f"Reject {second}")).to_be_visible()
+    expect(page.locator("li:focus").get_by_label(f"Reject {second}")).to_be_visible()
     page.reload()
     expect(box).to_have_value("sunny")
 
@@ -123,6 +123,10 @@ def test_fields_are_edited_with_their_origin_and_history(page, server, opened):
     expect(page.get_by_role("alert")).to_contain_text("needs a name and a value")
     expect_accessible(page)
     page.get_by_label("Its value").fill("4")
+    page.get_by_label("New field").fill("title")
+    button(page, "Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("There is a field “Title” already")
+    page.get_by_label("New field").fill("Room")
     expect(page.get_by_role("alert")).to_be_empty()
     page.keyboard.press("Escape")
     button(page, "Edit fields…").click()

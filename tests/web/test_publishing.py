@@ -114,6 +114,12 @@ def test_the_public_view_is_set_previewed_and_opened(page, server, own):
         expect(seen.get_by_role("main")).not_to_contain_text(re.compile("Ames|dear|private|Edit"))
 
     visit(page, collection=name, view="publish")
+    page.get_by_label("Show only pictures").fill("Stauts!=private")
+    page.get_by_label("from this confidence on").fill("80%")
+    expect(link(page, "Preview as a visitor")).to_be_hidden()
+    button(page, "Save").click()
+    expect(page.get_by_text("'Stauts', which no picture has")).to_be_visible()
+    expect(page.get_by_label("from this confidence on")).to_have_value("0.8")
     page.get_by_label("Show only pictures").fill("Status=public")
     page.get_by_text("Hidden fields:").click()
     page.get_by_label("Donor").check()

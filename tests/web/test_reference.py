@@ -87,7 +87,7 @@ def test_a_search_and_an_upload_work_as_the_forms_offer_them(page, own, tmp_path
 
 def test_the_reference_is_accessible_and_follows_dark_mode(page):
     page.goto("/docs")
-    try_route(page, "list_collections")
+    try_route(page, "upload_image")
     expect_accessible(page)
     ground = "getComputedStyle(document.documentElement).backgroundColor"
     page.emulate_media(color_scheme="dark")

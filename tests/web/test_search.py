@@ -17,7 +17,7 @@ from web.browsing import (
     titles,
     visit,
 )
-from web.stock import COLOURS, EACH, zipped
+from web.stock import COLOURS, EACH, new_key, zipped
 
 
 def test_words_are_completed_explained_and_kept_in_the_url(page):
@@ -148,7 +148,7 @@ def test_facets_and_metadata_narrow_the_results(page):
     titles(page).first.click()
     link(page, "painter 0").click()
     expect(titles(page)).to_have_text([re.compile("[0246]$")] * EACH)
-    link(page, "Remove Artist=painter 0").click()
+    link(page, "Remove Artist: painter 0").click()
     expect(titles(page)).to_have_count(2 * EACH)
 
 
@@ -239,6 +239,12 @@ def test_selected_results_and_a_whole_search_are_edited_and_undone(page, server,
     assert carrying("xebec") == ["0.jpg", "1.jpg", "2.jpg"]
     button(notice(page), "Undo").click()
     expect(titles(page)).to_have_count(3)
+    link(page, "Collection").click()
+    jobs = ["Undoing: rename harbor to xebec", "Editing: rename harbor to xebec"]
+    expect(page.locator(".jobs summary strong")).to_have_text([*jobs, "Editing: add on loan"])
+    for role in ("read", "review"):
+        key = {"Authorization": f"Bearer {new_key(server, name, role)}"}
+        assert "xebec" not in server.get(f"/v1/jobs?collection={name}", headers=key).text
 
 
 def test_a_document_is_written_found_and_deleted(page, own):

@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field
 
 from tagbridge.db.jobs import JobStatus
-from tagbridge.schemas.base import Reply
+from tagbridge.schemas.base import Reply, when_given
 from tagbridge.schemas.job_results import JobResult
 
 LISTED_ERRORS = 20
@@ -23,6 +23,7 @@ class Job(Reply):
         examples=["import"],
     )
     collection: str = Field(examples=["default"])
+    about: str | None = when_given("What an import read or an edit changes, in a few words.")
     status: JobStatus
     done: int = Field(description="Items finished without an error.", examples=[120])
     failed: int = Field(examples=[1])

@@ -11,10 +11,12 @@ from tagbridge.db import jobs
 from tagbridge.db.collections import Collection
 from tagbridge.db.jobs import JobStatus
 from tagbridge.db.types import now
+from tagbridge.db.views import view_of
 from tagbridge.errors import NotFoundError, OverloadedError
 from tagbridge.jobs.run import Task, execute
 from tagbridge.schemas.jobs import LISTED_ERRORS, ItemError, Job, JobList
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.job_subjects import about
 
 _WATCH_SECONDS = 0.25
 
@@ -119,6 +121,7 @@ def _view(connection: Connection, job: jobs.Job, most_errors: int | None) -> Job
     errors = jobs.errors(connection, job, most_errors) if job.failed else []
     return Job(
         **{name: value for name, value in vars(job).items() if name in Job.model_fields},
+        about=None if view_of(connection).restricted else about(job),
         rate=rate and round(rate, 2),
         seconds_left=left,
         errors=[ItemError(item=item, cause=cause) for item, cause in errors],

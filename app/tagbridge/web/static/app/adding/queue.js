@@ -171,10 +171,12 @@ async function upload(entry) {
 async function runImport(entry) {
   const { keep_original: _, ...options } = entry.options;
   const isFolder = entry.kind === "folder";
+  const chosen = entry.files[0]?.file ?? new Blob();
   const form = {
     ...options,
     as_folder: isFolder,
-    file: isFolder ? await pack(entry) : entry.files[0]?.file,
+    // A file chosen with its folder would be sent under its path, and so count as another source.
+    file: isFolder ? await pack(entry) : new File([chosen], entry.name),
   };
   /** @type {(done: number, total: number) => void} */
   const onProgress = (done, total) => update(entry, { sent: { done, total } });

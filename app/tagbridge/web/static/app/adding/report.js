@@ -59,6 +59,8 @@ function summary(all) {
     added: 0,
     copies: 0,
     updated: 0,
+    moved: 0,
+    removed: 0,
     unchanged: 0,
     leftOut: 0,
     failed: failed.length,
@@ -66,10 +68,12 @@ function summary(all) {
   for (const { kind, stored, job } of done) {
     const result = job && !isUnfinished(job) && importResult(job);
     if (result) {
-      const { added, duplicates, updated, moved, unchanged } = result.images;
+      const { added, duplicates, updated, moved, removed, unchanged } = result.images;
       totals.added += added - (duplicates ?? 0);
       totals.copies += duplicates ?? 0;
-      totals.updated += updated + (moved ?? 0) + (result.described ?? 0);
+      totals.updated += updated + (result.described ?? 0);
+      totals.moved += moved ?? 0;
+      totals.removed += removed ?? 0;
       totals.unchanged += unchanged;
       totals.leftOut += result.ignored_files;
       totals.failed += job.failed;
@@ -83,6 +87,8 @@ function summary(all) {
     totals.copies && `${copies(totals.copies)} of a stored one`,
     totals.updated &&
       `${totals.added ? number(totals.updated) : count(totals.updated, "picture")} updated`,
+    totals.moved && `${number(totals.moved)} moved`,
+    totals.removed && `${number(totals.removed)} removed`,
     totals.unchanged && `${number(totals.unchanged)} there already`,
     totals.leftOut && `${number(totals.leftOut)} left out`,
     totals.failed && `${number(totals.failed)} failed`,

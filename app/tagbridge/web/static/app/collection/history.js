@@ -49,7 +49,7 @@ export function History({ id, cursor }) {
           " ",
           event.after ? h("a", { href: linkTo({ image: event.item }) }, event.item) : event.item,
         ],
-        h("span.muted", ` · ${event.actor} · ${date(event.at)}`),
+        h("span.muted", ` · ${event.actor}${event.job ? ", in a job" : ""} · ${date(event.at)}`),
         differences(event).map((line) => h("p", line)),
       ),
       event.undoable && button("Undo", undo, "quiet"),

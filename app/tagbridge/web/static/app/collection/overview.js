@@ -63,27 +63,37 @@ export function CollectionScreen() {
 
 function RecentWork() {
   const jobs = useJobs().data?.items ?? [];
-  const rest = jobs.slice(JOBS_SHOWN);
+  const rows = jobs.map((job) => jobRow(job, jobs));
+  const rest = rows.slice(JOBS_SHOWN);
   return (
     jobs.length > 0 &&
     h(
       "section",
       h("h2.label", "Recent work"),
-      h("ul.jobs", jobs.slice(0, JOBS_SHOWN).map(jobRow)),
+      h("ul.jobs", rows.slice(0, JOBS_SHOWN)),
       rest.length > 0 &&
-        h(Fold, { title: `${rest.length} earlier`, content: () => h("ul.jobs", rest.map(jobRow)) }),
+        h(Fold, { title: `${rest.length} earlier`, content: () => h("ul.jobs", rest) }),
     )
   );
 }
 
 /** @param {Job} job */
-function jobRow(job) {
+const undoneBy = ({ result }) => (result && "undone" in result ? result.job : null);
+
+/**
+ * @param {Job} job
+ * @param {Job[]} all
+ */
+function jobRow(job, all) {
   const result = importResult(job);
+  const { about } = all.find(({ id }) => id === undoneBy(job)) ?? job;
+  const status = all.some((other) => undoneBy(other) === job.id) ? "undone" : job.status;
   const title = [
-    h("strong", jobName(job)),
-    ` ${job.status} · ${date(job.created_at)}`,
+    h("strong", jobName(job), about && `: ${about}`),
+    ` · ${status} · ${date(job.created_at)}`,
     job.failed > 0 && h("span.error", ` · ${number(job.failed)} failed`),
     result && ` · ${importFacts(result)}`,
+    job.result && "changed" in job.result && ` · ${count(job.result.changed, "picture")} changed`,
   ];
   const content = () =>
     !isUnfinished(job) && h(JobReport, { job, ifEmpty: "Nothing was left out." });

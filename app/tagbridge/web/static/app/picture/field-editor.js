@@ -26,6 +26,8 @@ export function FieldEditor({ image, keys, resource, onClose }) {
     const newKey = typed.newKey.trim();
     if (Boolean(newKey) !== Boolean(typed.newValue.trim()))
       throw refusal("A new field needs a name and a value.");
+    const taken = keys.find((key) => key.toLowerCase() === newKey.toLowerCase());
+    if (taken) throw refusal(`There is a field “${taken}” already. Change its value above.`);
     const edited = [...values].filter(([key, value]) => value !== asText(image.metadata[key]));
     const entries = edited.map(([key, value]) => [key, fromText(key, value, image.metadata[key])]);
     const metadata = Object.fromEntries(newKey ? [...entries, [newKey, typed.newValue]] : entries);

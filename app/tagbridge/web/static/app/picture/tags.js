@@ -7,7 +7,7 @@ import { keyHints } from "../../js/parts/forms.js";
 import { iconButton } from "../../js/parts/icons.js";
 import { meter } from "../../js/parts/progress.js";
 import { linkTo } from "../../js/router.js";
-import { useRef } from "../../vendor/preact-hooks.js";
+import { useLayoutEffect, useRef } from "../../vendor/preact-hooks.js";
 import { change, editImage, undoEvent, undoLast } from "../state/changes.js";
 import { useData } from "../state/data.js";
 import { draft } from "../state/drafts.js";
@@ -39,6 +39,7 @@ export function Tags({ image, resource, pointAt }) {
   const { may } = usePlace();
   const list = useRef(/** @type {HTMLUListElement | null} */ (null));
   const input = useRef(/** @type {HTMLInputElement | null} */ (null));
+  const decided = useRef(/** @type {string | null} */ (null));
   const human = image.tags.filter(({ source }) => source === "human");
   const machine = image.tags.filter(({ source }) => source === "machine");
   const rows = () => /** @type {HTMLElement[]} */ ([...(list.current?.children ?? [])]);
@@ -63,8 +64,16 @@ export function Tags({ image, resource, pointAt }) {
     const done = await (fits
       ? edit("add_tags", tag, "Confirmed")
       : edit("reject_tags", tag, "Rejected"));
+    if (done) decided.current = tag;
     if (done && document.activeElement === document.body) focusRow(index);
   };
+  // A tag that an undo brings back takes the focus again, so that the next key is about it.
+  useLayoutEffect(() => {
+    const index = machine.findIndex(({ tag }) => tag === decided.current);
+    if (index < 0) return;
+    decided.current = null;
+    if (focusedRow() >= 0) focusRow(index);
+  });
   useShortcuts({
     j: () => focusRow(focusedRow() + 1),
     k: () => focusRow(focusedRow() - 1),

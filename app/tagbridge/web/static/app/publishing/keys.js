@@ -22,28 +22,24 @@ const ROLES = {
   admin: "Admin: also publish and make keys",
 };
 
-/** @type {{ name: string, key: string } | null} The server shows a key once. It is never stored. */
-let made = null;
+/** @type {{ name: string, key: string }[]} The server shows a key once. It is never stored. */
+let made = [];
 
 export function KeysScreen() {
   const me = useRoute("GET /v1/me", {}, "nothing").data;
   if (me?.collections) return h("p", "Only an admin key for all collections may manage keys.");
-  return [
-    made && madeKey(made),
-    h(KeyList, { own: me?.name }),
-    h(NewKey, { isFirst: !me?.needs_key }),
-  ];
+  return [made.map(madeKey), h(KeyList, { own: me?.name }), h(NewKey, { isFirst: !me?.needs_key })];
 }
 
-/** @param {NonNullable<typeof made>} secret */
+/** @param {(typeof made)[number]} secret */
 function madeKey({ name, key }) {
   function hide() {
-    made = null;
+    made = made.filter((other) => other.key !== key);
     redraw();
   }
   return h(
     "section.card.stack",
-    { role: "status" },
+    { key, role: "status" },
     heading(`The key “${name}”`, "Copy it now. It cannot be shown again."),
     h("input.secret", {
       readOnly: true,
@@ -114,8 +110,9 @@ function NewKey({ isFirst }) {
       expires_at:
         typed.expires && !isFirst ? new Date(`${typed.expires}T23:59:59`).toISOString() : null,
     });
-    made = await api.json("POST /v1/keys", { json });
-    if (isFirst) keys.use(made.key);
+    const secret = await api.json("POST /v1/keys", { json });
+    made = [secret, ...made];
+    if (isFirst) keys.use(secret.key);
     keep(undefined);
     scrollTo(0, 0);
     return undefined;
@@ -124,6 +121,7 @@ function NewKey({ isFirst }) {
     "The first key is yours: an admin key for all collections. From then on, the server asks everyone for a key.";
   const expires = h("input", {
     type: "date",
+    min: new Date().toLocaleDateString("sv"), // Today, as 2030-12-31.
     value: typed.expires,
     onInput: (/** @type {{ currentTarget: HTMLInputElement }} */ event) =>
       keep({ ...typed, expires: event.currentTarget.value }),

@@ -47,9 +47,9 @@ export function PublicViewScreen() {
   };
   /** @type {Send} */
   const send = (api) => {
-    const bar = typed.bar?.trim().replace(",", ".");
+    const bar = typed.bar?.trim().replace(",", ".").replace(/\s*%$/, "e-2");
     if (bar && !(Number(bar) >= 0 && Number(bar) <= 1))
-      throw refusal("The confidence is a number from 0 to 1, such as 0.8.");
+      throw refusal("The confidence is a number from 0 to 1, such as 0.8, or a share such as 80%.");
     const next = {
       filter: typed.filter === undefined ? undefined : split(typed.filter, "\n"),
       min_confidence: bar === undefined ? undefined : bar ? Number(bar) : null,
@@ -64,7 +64,7 @@ export function PublicViewScreen() {
     h("span.muted", "Unsaved changes"),
   ];
   return [
-    h(Status, { isOpen: Boolean(stored.open), needsKey }),
+    h(Status, { isOpen: Boolean(stored.open), isEdited, needsKey }),
     h(
       Form,
       { action: "Save", send, beside, onDone: discard, shownIn: described },
@@ -86,7 +86,7 @@ export function PublicViewScreen() {
             (bar) => keep({ ...kept, bar }),
             { placeholder: "All" },
           ),
-          "From 0 to 1. An audit, under Teach, finds the value for the precision that you want.",
+          "Such as 0.8 or 80%. An audit, under Teach, finds the value for the precision that you want.",
         ),
       ),
       h(HiddenFields, {
@@ -102,8 +102,8 @@ export function PublicViewScreen() {
   ];
 }
 
-/** @param {{ isOpen: boolean, needsKey?: boolean }} props */
-function Status({ isOpen, needsKey }) {
+/** @param {{ isOpen: boolean, isEdited: boolean, needsKey?: boolean }} props */
+function Status({ isOpen, isEdited, needsKey }) {
   const { collection } = usePlace();
   const seen = useData(
     ["seen by visitors"],
@@ -120,7 +120,7 @@ function Status({ isOpen, needsKey }) {
         isOpen && ["The address is ", h("a", { href: address }, address)],
       ),
     ),
-    collection.warnings?.map((warning) => h("p.note", warning)),
+    collection.warnings?.map((warning) => h("p.note.error", warning)),
     needsKey === false &&
       h(
         "p.note",
@@ -128,6 +128,8 @@ function Status({ isOpen, needsKey }) {
         h("a", { href: linkTo({ view: "keys" }) }, "Create a key"),
         " before you publish.",
       ),
-    h("div", h("a.button", { href: linkTo({ as: "visitor" }) }, "Preview as a visitor")),
+    isEdited
+      ? h("p.note", "This counts what is saved. Save your changes, and then preview them.")
+      : h("div", h("a.button", { href: linkTo({ as: "visitor" }) }, "Preview as a visitor")),
   );
 }

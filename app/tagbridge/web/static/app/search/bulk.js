@@ -130,6 +130,8 @@ function ended({ id, result, failed, errors: [error], status }) {
   }
   const { changed, selected } = result;
   const said = `Changed ${number(changed)} of ${count(selected, "picture")}.`;
+  if (!(changed || failed))
+    return { said: `${said} They are like that already, or lack that tag.` };
   const trouble = error ? ` ${number(failed)} failed, such as ${error.item}: ${error.cause}` : "";
   return { said: said + trouble, stays: failed > 0, undo: changed ? undo : undefined };
 }

@@ -13,11 +13,24 @@ import { DetailButton } from "./detail.js";
 import { MENUS } from "./filters.js";
 import { exampleOf, FOR_ONE_QUESTION } from "./query.js";
 
+/** @type {Record<string, string>} */
+const SIGNS = {
+  "=": ": ",
+  "!=": " is not ",
+  ">=": " from ",
+  "<=": " up to ",
+  ">": " above ",
+  "<": " below ",
+};
+
+/** @param {string} rule */
+const inWords = (rule) => rule.replace(/[!<>]=|[=<>]/, (sign) => SIGNS[sign] ?? sign);
+
 /** @type {Record<string, (value: string) => string | false>} */
 const WORDING = {
   tag: (tag) => tag,
-  filter: (rule) => rule,
-  any: (rule) => `Or: ${rule}`,
+  filter: inWords,
+  any: (rule) => `Or ${inWords(rule)}`,
   has: (key) => `With ${key}`,
   lacks: (key) => `Without ${key}`,
   folder: (path) => `In ${path}`,

@@ -59,9 +59,7 @@ function Search() {
   const status = [
     resource.data
       ? `${resource.data.complete ? "" : "At least "}${count(resource.data.total, nounOf(params))}`
-      : resource.error
-        ? "No results"
-        : "Searching…",
+      : !resource.error && "Searching…",
     // Results never move under the user's eyes when a job changes the collection.
     resource.isStale &&
       !!resource.data?.total &&
@@ -145,7 +143,7 @@ function SearchBox() {
     h("button.round", { "aria-label": "Run the search" }, icon("search")),
     h(TagBox, {
       label: "Search",
-      placeholder: "Words, a sentence or a picture",
+      placeholder: "Words or a picture",
       value: text,
       onText: (next) => setTyped({ basis, text: next }),
       onPick: ask,

@@ -66,9 +66,9 @@ function Content({ screen, place: { params, may, collection } }) {
     const text = `This screen needs a key with the role “${screen.role}”.`;
     return message(
       "h1",
-      "Your key does not allow this",
+      keys.current ? "Your key does not allow this" : "A key is needed",
       text,
-      button("Use another key", () => keys.ask(), "primary"),
+      button(keys.current ? "Use another key" : "Enter a key", () => keys.ask(), "primary"),
     );
   }
   if (screen.view === null && params.has("image")) return h(PictureScreen, {});
