@@ -29,9 +29,17 @@ from pathlib import Path
 
 import atheris
 
-sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+ROOT = Path(__file__).parent.parent
+sys.path.insert(0, str(ROOT / "tests"))
 
-with atheris.instrument_imports(include=["tagbridge"]):
+# numba cannot compile the bytecode that Atheris has changed.
+COMPILED = [
+    ".".join(path.relative_to(ROOT / "app").with_suffix("").parts)
+    for path in (ROOT / "app").rglob("*.py")
+    if re.search(r"import .*\bkernel\b|from numba", path.read_text("utf-8"))
+]
+
+with atheris.instrument_imports(include=["tagbridge"], exclude=COMPILED):
     from databases import DATABASES, installation
     from fuzzing import mutations, routes
     from fuzzing.targets import TARGETS
@@ -58,8 +66,10 @@ class Run:
             enter = self.resources.enter_context
             settings = enter(installation(service, Path(enter(tempfile.TemporaryDirectory()))))
             self.accepts = partial(target.send, routes.filled(enter(running(settings))))
-        for sample in self.samples:
-            self.accepts(sample)  # First calls import and compile, which is not to be timed.
+        with self.resources as started:
+            for sample in self.samples:
+                self.accepts(sample)  # First calls import and compile, which is not to be timed.
+            self.resources = started.pop_all()
         self.end = time.process_time() + 60 * minutes
         self.inputs = self.accepted = 0
         self.failures: set[str] = set()
