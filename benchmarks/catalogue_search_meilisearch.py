@@ -46,6 +46,8 @@ def serving(folder):
                     break
                 time.sleep(0.2)
             client.pid = process.pid
+            # Tagbridge does not compress its replies, so Meilisearch must not be asked to.
+            client.headers["Accept-Encoding"] = "identity"
             yield client
     finally:
         process.terminate()
