@@ -21,6 +21,7 @@ _SEND_FILES = """([kind, files]) => {
     const Kind = kind === "drop" ? DragEvent : ClipboardEvent;
     document.body.dispatchEvent(new Kind(kind, options));
 }"""
+_VIOLATIONS = "axe.run({ resultTypes: ['violations'] }).then((found) => found.violations)"
 
 
 def visit(page, path="/", key=KEY, **state):
@@ -110,14 +111,15 @@ def expect_loaded(picture):
 
 def expect_accessible(page):
     """No serious axe-core finding, wide and light or narrow and dark, and no sideways scrolling."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
     for scheme, width in (("dark", 360), ("light", 1280)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size({"width": width, "height": 720})
+        page.evaluate("new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)))")
         found = [
             (violation["id"], [node["html"] for node in violation["nodes"][:3]])
-            for violation in Axe()
-            .run(page, options={"resultTypes": ["violations"]})
-            .response["violations"]
+            for violation in page.evaluate(_VIOLATIONS)
             if violation["impact"] in ("serious", "critical")
         ]
         assert not found, f"{scheme}: {found}"

@@ -13,7 +13,15 @@ from tagbridge.settings import Settings
 from web.browsing import KEY, OFFLINE, PATIENCE_MS, READ_KEY
 from web.stock import stock
 
-_QUIET = ["--disable-gpu", "--disable-quic"]
+_UNUSED_FEATURES = (
+    # Each window would start processes for these, which costs more than most tests do.
+    *("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"),
+    # This list replaces Playwright's own, so it repeats those that would use the network.
+    *("AutofillServerCommunication", "DialMediaRouteProvider", "HttpsUpgrades", "MediaRouter"),
+    *("OptimizationHints", "Translate"),
+    "PaintHolding",  # It drops input just after a page has loaded.
+)
+_QUIET = ["--disable-gpu", "--disable-quic", f"--disable-features={','.join(_UNUSED_FEATURES)}"]
 
 
 @pytest.fixture(scope="package")

@@ -93,3 +93,22 @@ def test_a_large_vocabulary_is_edited_a_page_at_a_time(page, server, own):
     button(notice(page), "Undo").click()
     expect(page.get_by_text("1 term found among 300")).to_be_visible()
     expect(terms).to_have_value("term299")
+
+
+def test_what_is_typed_during_a_save_is_kept(page, server, own):
+    name, path = own
+    server.put(f"{path}/vocabulary", json={"terms": [{"tag": "crane"}]})
+    visit(page, collection=name, view="vocabulary")
+    held = []
+    page.route("**/vocabulary", lambda route: held.append(route), times=1)
+    page.get_by_label("What it looks like").fill("tall")
+    with page.expect_request("**/vocabulary"):
+        button(page, "Save and retag").click()
+    page.get_by_label("Blocked words").fill("sky")
+    held[0].continue_()
+    expect(notice(page)).to_contain_text("Saved.")
+    expect(page.get_by_label("Blocked words")).to_have_value("sky")
+    button(page, "Save and retag").press("Enter")
+    expect(page.get_by_text("Unsaved changes")).to_be_hidden()
+    saved = server.get(f"{path}/vocabulary").json()
+    assert (saved["terms"][0]["description"], saved["blocked"]) == ("tall", ["sky"])

@@ -36,6 +36,18 @@ export const COLUMNS = {
 export const NO_EDITS = { etag: null, rows: [] };
 
 /**
+ * What was typed while `sent` was being saved as the version `etag`, if anything.
+ * @param {Edits} sent
+ * @param {Edits} now
+ * @param {string | null} etag
+ * @returns {Edits | undefined}
+ */
+export function typedSince(sent, now, etag) {
+  if (now === sent || now === NO_EDITS) return undefined;
+  return { ...now, etag, rows: now.rows.filter((row) => !sent.rows.includes(row)) };
+}
+
+/**
  * @param {Row} row
  * @param {Column} column
  */

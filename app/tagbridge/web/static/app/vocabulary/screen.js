@@ -19,7 +19,7 @@ import { button, checkBox, field, textArea } from "../ui/controls.js";
 import { Form } from "../ui/forms.js";
 import { h } from "../ui/h.js";
 import { loaded } from "../ui/layout.js";
-import { NO_EDITS, patchesOf } from "./edits.js";
+import { NO_EDITS, patchesOf, typedSince } from "./edits.js";
 import { LoadDialog, saved } from "./files.js";
 import { termTable } from "./terms.js";
 
@@ -92,7 +92,7 @@ function Finder() {
 /** @param {{ page: Page, resource: Resource<Page>, offset: number, tools: import("../ui/types").Child }} props */
 function Editor({ page, resource, offset, tools }) {
   const { params } = usePlace();
-  const [edits, keep] = draft("vocabulary", NO_EDITS);
+  const [edits, keep, editsByNow] = draft("vocabulary", NO_EDITS);
   const terms = useRef(/** @type {HTMLDivElement | null} */ (null));
   const edit = (/** @type {Partial<Edits>} */ changes) =>
     keep({ ...edits, etag: edits.etag ?? page.etag, ...changes });
@@ -112,14 +112,16 @@ function Editor({ page, resource, offset, tools }) {
     const { forth, back } = patchesOf(edits);
     try {
       const response = await api.send("PATCH C/vocabulary", { json: forth, ifMatch: edits.etag });
-      keep(undefined);
+      // Further edits must start from the version that was just saved.
+      await resource.reload();
+      keep(typedSince(edits, editsByNow(), response.headers.get("ETag")));
       return await saved(response, (later, ifMatch) =>
         later.send("PATCH C/vocabulary", { json: back, ifMatch }),
       );
     } catch (error) {
       if (asProblem(error).status !== 412) throw error;
       await resource.reload();
-      keep({ ...edits, etag: resource.data?.etag ?? edits.etag });
+      keep({ ...editsByNow(), etag: resource.data?.etag ?? edits.etag });
       throw refusal(
         "The vocabulary has changed since you read it, so nothing was saved. It is shown as it is now, with your edits. Look it over, and save again.",
       );
@@ -150,7 +152,7 @@ function Editor({ page, resource, offset, tools }) {
     h("div.actions", button("Add a term", addTerm), tools),
     h(
       Form,
-      { action: "Save and retag", send, beside, shownIn: resource },
+      { action: "Save and retag", send, beside },
       page.loading &&
         h("p.muted", "The tagger keeps its earlier words until a retagging has prepared these."),
       h(
