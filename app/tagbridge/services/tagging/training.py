@@ -91,9 +91,14 @@ def train(context: Context, run: Run) -> Mapping[str, Any]:
     try:
         fit = partial(_fit, context, run, collection, request, embedder, left_out)
         fitted = _despite_deletions(fit)
-    except TrainingError:
+    except TrainingError as error:
         _name(run, left_out)
-        raise
+        if not left_out:
+            raise
+        id, cause = next(iter(left_out.items()))
+        raise TrainingError(
+            f"{error} {len(left_out):,} more could not be read, such as {id!r}: {cause}"
+        ) from error
     run.report()
     run.check()
     with context.database.read() as connection:
