@@ -110,7 +110,7 @@ class QueryExpansion:
     def named(self, text: str) -> Rows:
         """The words that are this tag, another name of its term, or it with other accents."""
         named = self._tables.named.get(self.thesaurus.name(text), [])
-        return self._known([*named, *self._below([self._folded(text)])])
+        return self._known([*named, *self._spelt_alike(text)])
 
     def equal(self, word: QueryWord) -> Rows:
         """The word itself and its synonyms."""
@@ -122,10 +122,10 @@ class QueryExpansion:
     def _find_matching(self, word: QueryWord) -> Matching:
         borrowed = self.thesaurus.borrows_sense(word.text)
         names = {word.name, *self._shared_names(word.text)}
-        concepts = [self._folded(word.text), *(("term", name) for name in names)]
+        concepts = [("term", name) for name in names]
         if not borrowed:
             concepts += [("sense", sense) for sense in word.senses] + self._through_members(word)
-        found = self._below(concepts)
+        found = self._below(concepts) | dict.fromkeys(self._spelt_alike(word.text), 0)
         numbers, steps = np.array([[*found], [*found.values()]], np.intp)
         return Matching(numbers, steps, numbers[steps == 0])
 
@@ -163,6 +163,13 @@ class QueryExpansion:
         for number, key in enumerate(self.key_numbers.tolist()):
             found[key].append(number)
         return found
+
+    def _spelt_alike(self, text: str) -> list[int]:
+        """Accents and plurals aside. Two of the collection's own terms are never the same."""
+        alike, own_term = self._below([self._folded(text)]), self.thesaurus.own_term
+        if own_term(text) is None:
+            return list(alike)
+        return [number for number in alike if own_term(self.words[number].tag) is None]
 
     def _folded(self, text: str) -> _Concept:
         return "folded", self.thesaurus.key(fold(text))
