@@ -6,7 +6,7 @@
 import { useEffect, useLayoutEffect, useRef } from "../../vendor/preact-hooks.js";
 import { asProblem, Client, mayPass } from "../api/client.js";
 import { keys } from "../api/keys.js";
-import { serverAnswered } from "./notices.js";
+import { notice, serverAnswered } from "./notices.js";
 import { redraw } from "./redraw.js";
 
 const UNUSED_KEPT = 80;
@@ -68,10 +68,12 @@ export class Resource {
   /** @param {() => Promise<T>} load */
   async #take(load) {
     clearTimeout(this.#retry);
+    const shownBefore = notice;
     try {
       this.data = await load();
       this.error = undefined;
-      serverAnswered();
+      // A request that was under way when the connection broke does not show that it is back.
+      if (notice === shownBefore) serverAnswered();
     } catch (error) {
       this.error = asProblem(error);
       this.isStale = true;
