@@ -18,7 +18,8 @@ class Params:
 class Toy:
     def __init__(self, file):
         self.file = file
-        self.info = TaggerInfo("toy", version_of(file), "colours")
+        untested = {"precision": 0, "recall": 0, "f1": 0, "held_out": 0, "words": []}
+        self.info = TaggerInfo("toy", version_of(file), "colours", quality=untested)
         self.terms = [Term(word) for word in file.manifest["words"]]
 
     def scores(self, picture):

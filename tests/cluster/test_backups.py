@@ -2,14 +2,15 @@
 
 import json
 import threading
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import numpy as np
 import pytest
 from sqlalchemy import select
 
+import service
 from databases import installation
-from service import C, changed, cli, finished, picture, running, upload
+from service import C, changed, cli, finished, picture, upload
 from tagbridge.db import features, tables
 from tagbridge.db.database import Database
 from tagbridge.errors import ConflictError, InvalidInputError, StorageUnavailableError
@@ -23,6 +24,17 @@ RED, BLUE = (220, 30, 30), (30, 30, 220)
 SIDECAR = """<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">
 <rdf:Description xmlns:dc="http://purl.org/dc/elements/1.1/">
 <dc:subject><rdf:Bag><rdf:li>sky</rdf:li></rdf:Bag></dc:subject></rdf:Description></rdf:RDF>"""
+
+SIGNED_IN = {}
+
+
+@contextmanager
+def running(settings):
+    """With the saved installation's named key, once it has one."""
+    with service.running(settings) as client:
+        if client.get("/v1/me").status_code == 401:
+            client.headers.update(SIGNED_IN)
+        yield client
 
 
 def quietly(done, total):
@@ -94,6 +106,10 @@ def saved(tmp_path_factory):
         )
         with client.app.state.context.database.write() as connection:
             features.set_embedding(connection, 1, 1, embedding)
+        owner = client.post("/v1/keys", json={"name": "owner", "role": "admin"}).json()
+        SIGNED_IN["Authorization"] = f"Bearer {owner['key']}"
+        reader = {"name": "site", "role": "read", "collections": ["default"]}
+        client.post("/v1/keys", json=reader, headers=SIGNED_IN).raise_for_status()
         report = json.loads(cli(settings, "backup", root / "backup", "--json").stdout)
     assert (report["images"], report["originals_in_place"], report["missing"]) == (16, 3, [])
     assert [name for name, found in rows(settings).items() if not found] == []

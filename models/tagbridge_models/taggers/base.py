@@ -93,7 +93,10 @@ class TaggerInfo:
     uses_embedding: bool = False
     params: Mapping[str, Any] = field(default_factory=dict)
     quality: Mapping[str, Any] = field(default_factory=dict)
-    """Figures measured on training images that were held out."""
+    """Figures measured on training images that were held out.
+
+    After a training: `precision`, `recall`, `f1`, the number `held_out`, and a list of `words`.
+    """
 
 
 class Tagger(Protocol):
