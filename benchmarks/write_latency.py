@@ -137,6 +137,8 @@ def during(server: Any, start: Callable[[], object], seconds: float, idle: list[
 
 def measure(settings: Settings, work: Path, rows: int, seconds: float, ways: list[str]) -> None:
     add_pictures(settings, rows)
+    # Not while writes are timed, because it would hold up the threads that send them.
+    first, second = (write_catalogue(work / f"{name}.csv", rows, name) for name in ("old", "new"))
     with serving(settings, work / "server.log") as server:
         time.sleep(5)  # The server's own start goes on after it is ready.
         eventually(lambda: not unfinished(server))
@@ -146,13 +148,11 @@ def measure(settings: Settings, work: Path, rows: int, seconds: float, ways: lis
         show("all", idle, idle)
 
         def by_command() -> None:
-            table = write_catalogue(work / "first.csv", rows, "old")
-            command = [sys.executable, "-m", "tagbridge", "import", str(table)]
+            command = [sys.executable, "-m", "tagbridge", "import", str(first)]
             subprocess.run(command, env=environment(settings), capture_output=True, check=False)
 
         def by_server() -> None:
-            table = write_catalogue(work / "second.csv", rows, "new")
-            files = {"file": (table.name, table.read_bytes())}
+            files = {"file": (second.name, second.read_bytes())}
             server.post(f"{C}/imports", files=files).raise_for_status()
 
         for way in ways:

@@ -128,5 +128,7 @@ def _add_middleware(app: FastAPI, context: Context, background: Background) -> N
     app.add_middleware(OpenPreflightMiddleware, app.state.gate)
     app.add_middleware(ProtocolMiddleware)
     # A mounted app gets no lifespan events, so its first request starts the background work.
-    app.add_middleware(ObserveMiddleware, app.state.metrics, background.start)
+    app.add_middleware(
+        ObserveMiddleware, app.state.metrics, context.capacity.traffic, background.start
+    )
     app.add_middleware(ProxyMiddleware, settings)

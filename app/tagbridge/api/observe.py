@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tagbridge.api.problems import problem_response
+from tagbridge.courtesy import Traffic
 from tagbridge.db import jobs
 from tagbridge.errors import DiskFullError, TagbridgeError, is_disk_full
 from tagbridge.logs import request_id
@@ -52,9 +53,12 @@ class Metrics:
 
 
 class ObserveMiddleware:
-    def __init__(self, app: ASGIApp, metrics: Metrics, on_request: Callable[[], None]) -> None:
+    def __init__(
+        self, app: ASGIApp, metrics: Metrics, traffic: Traffic, on_request: Callable[[], None]
+    ) -> None:
         self._app = app
         self._metrics = metrics
+        self._traffic = traffic
         self._on_request = on_request
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -77,7 +81,8 @@ class ObserveMiddleware:
             await send(message)
 
         try:
-            await self._app(scope, receive, send_marked)
+            with self._traffic.request():
+                await self._app(scope, receive, send_marked)
         except ClientDisconnect:
             pass
         except Exception as error:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, insert, select, update
 
+from tagbridge.courtesy import courteously
 from tagbridge.db import tables as t
 from tagbridge.db.database import chunks
 
@@ -51,7 +52,8 @@ def names(connection: Connection, collection_pk: int, source: str = "") -> Names
     )
     # Of two pictures with one entry, the one that is not missing comes last and wins.
     queries = ids, entries.order_by(file.missing.desc()), unnamed.union_all(moved)
-    return Names(*(dict(connection.execute(query).all()) for query in queries))
+    rows = (courteously(connection.execute(query)) for query in queries)
+    return Names(*map(dict, rows))
 
 
 def namesakes(connection: Connection, collection_pk: int) -> dict[str, dict[int, str]]:

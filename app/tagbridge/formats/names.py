@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from tagbridge.courtesy import courteously
 from tagbridge.formats.text import fold
 
 RAW_SUFFIXES = frozenset(
@@ -72,7 +73,7 @@ class NameIndex:
 
     def __init__(self, names: Iterable[str]) -> None:
         self._by_stem: defaultdict[str, list[Name]] = defaultdict(list)
-        for name in map(Name.parse, names):
+        for name in courteously(map(Name.parse, names)):
             self._by_stem[name.stem].append(name)
         # Both are filled on demand, and only for stems that many names share.
         self._trees: dict[str, _FolderTree] = {}

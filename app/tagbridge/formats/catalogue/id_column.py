@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tagbridge.courtesy import courteously
 from tagbridge.formats.catalogue.headings import LINK_WORDS, ambiguous, missing, named, words
 from tagbridge.formats.names import NameIndex, split_suffix
 from tagbridge.formats.tables import Table
@@ -52,11 +53,12 @@ class _Matches:
         self._cells = cells
         self._ids = {
             cell: frozenset(name.text for name in names)
-            for cell in set(cells)
+            for cell in courteously(set(cells))
             if cell and (names := images.closest(cell))
         }
         # Cells count before pictures, since a page number 1 fits the 1.jpg of every folder.
-        self.score = len(self._ids), len(frozenset().union(*self._ids.values()))
+        pictures = {id for ids in courteously(self._ids.values()) for id in ids}
+        self.score = len(self._ids), len(pictures)
 
     def agrees_with(self, other: "_Matches") -> bool:
         pairs = set(zip(self._cells, other._cells, strict=True))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
+from tagbridge.courtesy import courteously
 from tagbridge.errors import TooLargeError
 from tagbridge.formats.catalogue import tag_columns
 from tagbridge.formats.catalogue.id_column import IdColumn
@@ -54,7 +55,7 @@ class RecordBuilder:
         table = _without_formula_errors(layout.table, problems, unread)
         key = layout.key.index
         columns = self._metadata_columns(table, {key, *layout.tags})
-        for row in table.rows:
+        for row in courteously(table.rows):
             if row.cells[key] not in _NO_ID:
                 picture = self._pictures[row.cells[key]]
                 for index, name in columns:
@@ -95,7 +96,7 @@ class RecordBuilder:
                 unread_fields=tuple(key for key in found.unread_fields if key not in found.values),
                 unread_tags=found.unread_tags,
             )
-            for reference, found in self._pictures.items()
+            for reference, found in courteously(self._pictures.items())
         )
 
     def _metadata_columns(self, table: Table, used: set[int]) -> list[tuple[int, str]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from tagbridge.courtesy import courteously
 from tagbridge.errors import InvalidInputError
 from tagbridge.formats.exports.common import NO_ID, Contents, parse_json, to_json, validate
 from tagbridge.formats.records import DocumentRecord, Record
@@ -39,7 +40,7 @@ def read_jsonl(data: bytes) -> Contents:
     record_adapter, document_adapter = TypeAdapter(Record), TypeAdapter(DocumentRecord)
     unused_keys: dict[str, int] = {}
     is_export = True
-    for number, item in _objects(data):
+    for number, item in courteously(_objects(data)):
         if item.get("id", "") == "":
             problems.append((f"line {number}", NO_ID))
             continue

@@ -14,6 +14,7 @@ from urllib.parse import quote, unquote
 
 from pydantic import BaseModel, TypeAdapter
 
+from tagbridge.courtesy import courteously
 from tagbridge.formats.exports.common import (
     NO_ID,
     Contents,
@@ -70,7 +71,7 @@ def read_table(table: Table) -> Contents:
     names = [_OWN_COLUMNS.get(heading(unguard(name)), unguard(name)) for name in table.header]
     records: dict[str, Record] = {}
     problems = []
-    for row in table.rows:
+    for row in courteously(table.rows):
         cells = dict(zip(names, map(unguard, row.cells), strict=True))
         if not cells["id"]:
             problems.append((f"row {row.number}", NO_ID))

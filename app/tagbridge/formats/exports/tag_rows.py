@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from tagbridge.courtesy import courteously
 from tagbridge.errors import InvalidInputError
 from tagbridge.formats.exports.common import (
     NO_ID,
@@ -71,7 +72,7 @@ def read_csv(table: Table) -> Contents:
         for index, name in enumerate(names)
         if name not in CSV_COLUMNS and any(table.column(index))
     ]
-    for row in table.rows:
+    for row in courteously(table.rows):
         cells = {name: unguard(cell) for name, cell in zip(names, row.cells, strict=True) if cell}
         place = f"Row {row.number}"
         if "id" not in cells:
@@ -96,6 +97,7 @@ def read_csv(table: Table) -> Contents:
             item["metadata"] = parse_json(cells["metadata"], f"{place}, column metadata,")
     adapter = TypeAdapter(Record)
     records = tuple(
-        validate(adapter, {"id": key, **item}, f"A row of '{key}'") for key, item in items.items()
+        validate(adapter, {"id": key, **item}, f"A row of '{key}'")
+        for key, item in courteously(items.items())
     )
     return Contents(records, problems=problems)

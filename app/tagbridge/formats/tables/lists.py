@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from tagbridge.courtesy import courteously
 from tagbridge.formats.text import distinct
 
 # Quotes protect a whole entry. Those in `the "Old" Mill` are part of its text.
@@ -23,7 +24,7 @@ def split_column(cells: Sequence[str], *, commas: bool = True) -> Iterable[list[
     """Like `split_lists`, but blank and repeated entries keep their places."""
     unquoted = (_QUOTED.sub("", cell) if _has_quotes(cell) else cell for cell in cells)
     commas = commas and not any("|" in text or ";" in text for text in unquoted)
-    return (split_cell(cell, commas=commas) for cell in cells)
+    return (split_cell(cell, commas=commas) for cell in courteously(cells))
 
 
 def split_cell(cell: str, *, commas: bool = True) -> list[str]:

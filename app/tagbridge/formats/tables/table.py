@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
+from tagbridge.courtesy import courteously
 from tagbridge.errors import InvalidInputError, TooLargeError
 from tagbridge.formats.text import fold, printable
 
@@ -92,7 +93,10 @@ def tidy_cell(text: str) -> str:
 
 def numbered_rows(table: Iterable[Iterable[str]]) -> list[Row]:
     """The rows that are not empty."""
-    rows = (Row(number, tuple(map(tidy_cell, cells))) for number, cells in enumerate(table, 1))
+    rows = (
+        Row(number, tuple(map(tidy_cell, cells)))
+        for number, cells in courteously(enumerate(table, 1))
+    )
     return [row for row in rows if any(row.cells)]
 
 
@@ -102,7 +106,10 @@ def padded(rows: Sequence[Row], width: int) -> list[Row]:
         raise TooLargeError(f"The table has {width:,} columns. The limit is {_MOST_COLUMNS:,}.")
     if width * len(rows) > SPARE_CELLS + 20 * sum(len(row.cells) for row in rows):
         raise nearly_empty()
-    return [Row(row.number, (row.cells + ("",) * (width - len(row.cells)))[:width]) for row in rows]
+    return [
+        Row(row.number, (row.cells + ("",) * (width - len(row.cells)))[:width])
+        for row in courteously(rows)
+    ]
 
 
 def nearly_empty() -> TooLargeError:
@@ -123,7 +130,7 @@ def to_table(rows: Sequence[Row], expected: Collection[str]) -> Table:
         for row in rows[:start]
     ]
     body = []
-    for row in rows[start + 1 :]:
+    for row in courteously(rows[start + 1 :]):
         if any(row.cells[len(names) :]):
             raise InvalidInputError(
                 f"Row {row.number} has more cells than the header in row {rows[start].number}. "

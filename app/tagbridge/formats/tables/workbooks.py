@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from tagbridge.courtesy import courteously
 from tagbridge.errors import DamagedFileError, TooLargeError
 from tagbridge.formats.tables.cell_formats import cell_text
 from tagbridge.formats.tables.table import SPARE_CELLS, Sheet, nearly_empty, numbered_rows, padded
@@ -41,7 +42,7 @@ def _read_sheet(data: bytes, sheet: Any, most_cells: int) -> Sheet:
     """openpyxl also gives every empty row and cell that lies before a saved one."""
     table = []
     formulas: set[tuple[int, int]] = set()
-    for cells in _cells(sheet):
+    for cells in courteously(_cells(sheet)):
         if (most_cells := most_cells - len(cells) - 1) < 0:
             raise nearly_empty()
         table.append([cell_text(cell.value, cell.number_format) for cell in cells])

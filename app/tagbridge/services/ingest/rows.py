@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
+from tagbridge.courtesy import courteously
 from tagbridge.db.provenance.statements import Layer, Statement
 from tagbridge.db.provenance.waiting import WaitingRow
 from tagbridge.db.tags import MachineTag
@@ -64,14 +65,14 @@ def stem(name: str) -> str:
 def pair(references: Iterable[str], names: NameIndex) -> dict[str, list[str]]:
     """Each reference's names. Where several references want one name, it goes to the closest."""
     claims = defaultdict(list)
-    for reference in set(references):
+    for reference in courteously(set(references)):
         wanted = Name.parse(reference)
         for name in names.closest(reference):
             depth = min(len(wanted.folders), len(name.folders))
             claim = depth, wanted.suffix in ("", name.suffix), wanted.folders == name.folders
             claims[name.text].append((claim, reference))
     pairs: dict[str, list[str]] = defaultdict(list)
-    for text, rivals in claims.items():
+    for text, rivals in courteously(claims.items()):
         best = max(claim for claim, _ in rivals)
         for claim, reference in rivals:
             if claim == best:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from tagbridge.courtesy import Traffic
 from tagbridge.errors import OverloadedError
 from tagbridge.settings import Settings
 from tagbridge_models.embedding import Embedder
@@ -29,6 +30,7 @@ class Capacity:
         self._waiting: deque[object] = deque()
         self._working: list[tuple[int, int]] = []
         """The thread and the bytes of each core that is taken."""
+        self.traffic = Traffic()
         self.remaking = threading.Lock()
         """Lost previews are made one at a time, outside `work`, which their reader may hold."""
 

@@ -2,8 +2,11 @@
 
 import gc
 import threading
+from itertools import count
+from types import SimpleNamespace
 
 from service import eventually, picture, upload
+from tagbridge import courtesy
 from tagbridge.db import collections, turns
 from tagbridge.services.transfer.importing import applying, memory
 
@@ -45,3 +48,32 @@ def test_a_waiting_writer_ends_the_transaction_and_the_plan_is_not_collected(liv
     assert job["result"]["described"] == ROWS and first is not second
     assert (collected, gc.get_freeze_count(), gc.get_threshold()) == ([], 0, thresholds)
     gc.freeze()  # As the test run had it before.
+
+
+def test_reading_and_planning_pause_for_other_requests_only(living, monkeypatch):
+    upload(living.client, picture(), "0.jpg")
+    traffic, pausing = living.context.capacity.traffic, []
+    monkeypatch.setattr(
+        courtesy._Computation, "pause", lambda _: pausing.append(threading.current_thread().name)
+    )
+    living.send("file,tags\n0.jpg,boat\n")
+    assert set(pausing) <= {"job-import"}  # The test asks for the job's state meanwhile.
+    pausing.clear()
+    with traffic.counting(1):
+        living.send("file,tags\n0.jpg,ship\n")
+    assert set(pausing) == {"AnyIO worker thread", "job-import"}
+    assert traffic.requests == 0
+
+
+def test_a_request_that_never_ends_leaves_a_computation_a_quarter_of_the_time(monkeypatch):
+    traffic, clock = courtesy.Traffic(), SimpleNamespace(now=0.0)
+    monkeypatch.setattr(courtesy, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(
+        traffic, "wait_for_lull", lambda most: setattr(clock, "now", clock.now + most)
+    )
+    with traffic.counting(1), courtesy.giving_way(traffic):
+        for step in courtesy.courteously(count(1)):
+            clock.now += 0.001
+            if step == 1_000:
+                break
+    assert 3.9 < clock.now <= 4

@@ -5,10 +5,12 @@ import os
 import uuid
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import quote, unquote_to_bytes
 
+from tagbridge.courtesy import courteously, giving_way
 from tagbridge.db import catalogue as catalogue_rows
 from tagbridge.db import collections
 from tagbridge.db import jobs as job_rows
@@ -91,11 +93,8 @@ def enqueue_upload(
     """A job for a zip or a catalogue. A file that the job could not read is refused here."""
     with opening.zip_or_table(context, upload) as content:
         if isinstance(content, bytes):
-            with context.database.read() as connection:
-                known = catalogue_rows.names(connection, collection.pk, options.source_name(name))
-            names = NameIndex({*known.ids, *known.entries, *known.others})
-            with no_full_collections():
-                read_catalogue(content, names, options.id_column, options.tags_column)
+            with no_full_collections(), giving_way(context.capacity.traffic):
+                _try_catalogue(context, collection, content, options.source_name(name), options)
     key = f"{collection_prefix(collection.pk)}imports/{uuid.uuid4().hex}"
     context.storage.put(key, upload)
     payload = {"upload": key, "name": to_id(name)[:200], **asdict(options)}
@@ -106,6 +105,16 @@ def enqueue_upload(
     except BaseException:
         context.storage.delete(key)
         raise
+
+
+def _try_catalogue(
+    context: Context, collection: Collection, data: bytes, source: str, options: Options
+) -> None:
+    """What it reads is freed on return, before the garbage collector has to search it."""
+    with context.database.read() as connection:
+        known = catalogue_rows.names(connection, collection.pk, source)
+    names = NameIndex(dict.fromkeys(courteously(chain(known.ids, known.entries, known.others))))
+    read_catalogue(data, names, options.id_column, options.tags_column)
 
 
 def decoded_path(text: str) -> Path:

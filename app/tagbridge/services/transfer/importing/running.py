@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from tagbridge.courtesy import giving_way
 from tagbridge.db import collections, vocabulary
 from tagbridge.db.provenance.source_files import StoredPicture
 from tagbridge.db.provenance.statements import Statement
@@ -38,7 +39,7 @@ _CHANGES_IN_A_TRANSACTION = 100
 
 def run_import(context: Context, run: Run) -> Mapping[str, Any]:
     with _discarding_upload(context, run), ExitStack() as resources:
-        with no_full_collections():
+        with no_full_collections(), giving_way(context.capacity.traffic):
             planned = _Import(context, run, sources.read(context, run.job.payload, resources))
             resources.enter_context(set_aside(planned.size))
         return planned.apply()

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
+from tagbridge.courtesy import courteously
 from tagbridge.db import catalogue as catalogue_rows
 from tagbridge.db.collections import Collection
 from tagbridge.db.provenance import statements, waiting
@@ -70,7 +71,8 @@ class Joiner:
         for table in self._source.tables:
             if catalogue := self._read(table):
                 found = [
-                    Row(table.source, one, None, catalogue.is_export) for one in catalogue.records
+                    Row(table.source, one, None, catalogue.is_export)
+                    for one in courteously(catalogue.records)
                 ]
                 self._place(self._between_namesakes(found, table), table.folder)
                 for names in rows.pair(catalogue.unread_ids, self._current.index).values():
@@ -232,7 +234,7 @@ class Joiner:
         """Give rows to their pictures, and return the rows that have none."""
         pairs = rows.pair((row.record.id for row in offered), names.index)
         left = []
-        for row in offered:
+        for row in courteously(offered):
             found = [name for name in pairs.get(row.record.id, ()) if is_free(names.targets[name])]
             if same_folder:
                 folders = Name.parse(row.record.id).folders

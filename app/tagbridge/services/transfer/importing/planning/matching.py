@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from tagbridge.courtesy import courteously
 from tagbridge.db import items
 from tagbridge.db.collections import Collection
 from tagbridge.db.provenance import source_files
@@ -110,7 +111,7 @@ class Planner:
             former, rows = renamed
         by_entry, shadowed = self._by_entry(rows)
         pending: list[tuple[Picture, int]] = []
-        for picture in self._listing.pictures:
+        for picture in courteously(self._listing.pictures):
             file = picture.file
             pk, _, known, location, missing = by_entry.pop(file.id, _NO_ROW)
             is_same = location == file.location and known == fingerprint(picture, self._options)
