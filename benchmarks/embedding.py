@@ -1,9 +1,10 @@
-"""Time the image tower beside the same weights in float32 on ONNX Runtime and transformers.
+"""Time the image tower beside the same weights on transformers, ONNX Runtime and OpenVINO.
 
-    python benchmarks/embedding.py DATA/coco/images --peer-python PEERS/bin/python
+    python benchmarks/embedding.py DATA/coco/images --peer-python PEERS/bin/python --keep DIR
 
-Every engine gets the same decoded pixels and threads, and resizes them itself. The engines take
-turns, and each is credited with its best round and batch size.
+Every engine gets the same decoded pixels and threads, and resizes them itself. Only Tagbridge also
+computes cells. Each peer is credited with its best way to use the cores: one picture at a time, a
+batch, or a picture on each core. The fastest accurate peer and Tagbridge then take turns.
 
 With `--device cuda`, the peer is transformers in half precision, and PEERS needs torch for CUDA.
 """
@@ -11,12 +12,23 @@ With `--device cuda`, the peer is transformers in half precision, and PEERS need
 import argparse
 import os
 from functools import partial
+from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
-from siglip_peers import peers, timed, whole_checkpoint
-from threadpoolctl import threadpool_limits
+from integer_peak import integer_peaks
+from siglip_peers import (
+    CPU_ENGINES,
+    GPU_ENGINE,
+    LEAST_COSINE,
+    REFERENCE,
+    calibration_pictures,
+    peers,
+    timed,
+    whole_checkpoint,
+)
 
 from tagbridge.formats.images import decode
 from tagbridge.settings import Settings
@@ -24,10 +36,18 @@ from tagbridge_models.embedding import DEFAULT_MODEL, Embedder
 from tagbridge_models.embedding._openvino import ov
 from tagbridge_models.embedding.siglip2.checkpoint import Checkpoint
 
-PEER_BATCHES = (1, 8)
+OURS = "Tagbridge auto"
 GPU_BATCHES = (32, 128)
-GPU_COPIES = 8
-"""A GPU gets the pictures this many times in a round."""
+GPU_IMAGES = 1024
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    """Both are for one image."""
+    way: tuple[int, int] | None
+    """A peer's streams and batch size."""
+    cosines: np.ndarray
 
 
 def operations_per_image(checkpoint):
@@ -35,12 +55,6 @@ def operations_per_image(checkpoint):
     tokens, width = checkpoint.shape("vision_model.embeddings.position_embedding.weight")
     hidden = checkpoint.shape("vision_model.encoder.layers.0.mlp.fc1.bias")[0]
     return 2 * checkpoint.depth("vision") * tokens * width * (4 * width + 2 * hidden + 2 * tokens)
-
-
-def matrix_product_rate(threads, side=2048):
-    square = np.random.default_rng(0).random((side, side), np.float32)
-    with threadpool_limits(threads):
-        return 2 * side**3 / min(timed(lambda: square @ square)[1] for _ in range(5))
 
 
 def load(args, precision, image):
@@ -68,55 +82,82 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--peer-python", required=True)
+    parser.add_argument("--keep", type=Path, help="a folder for the peers' exported graphs")
     parser.add_argument("--model", default=DEFAULT_MODEL)
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--images", type=int, default=16)
+    parser.add_argument("--images", type=int, default=12, help="a GPU gets each many times")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
 
     images = [decode(path).pixels for path in sorted(args.folder.iterdir())[: args.images]]
-    model_folder = whole_checkpoint(args.model)
+    model_folder, calibration = whole_checkpoint(args.model), calibration_pictures(args.folder)
     cpu = [
         ov.Core().get_property("CPU", k) for k in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")
     ]
     print(f"{cpu[0]} {cpu[1]}, {args.threads} threads, {len(images)} images, on {args.device}")
-    ours = {precision: load(args, precision, images[0]) for precision in ("auto", "float32")}
+    ours = {f"Tagbridge {name}": load(args, name, images[0]) for name in ("auto", "float32")}
+    if args.device == "cuda":
+        engines, ways = [GPU_ENGINE], [(1, batch) for batch in GPU_BATCHES]
+        copies = -(-GPU_IMAGES // len(images))
+    else:
+        engines, ways, copies = CPU_ENGINES, sorted({(1, 1), (1, 6), (args.threads, 1)}), 1
 
     runs = {}
-    with peers(args.peer_python, model_folder, images, args.threads) as ask:
-        reference = ask("transformers", batch=PEER_BATCHES[-1])[0]
-        if args.device == "cuda":
-            images, reference = images * GPU_COPIES, np.tile(reference, (GPU_COPIES, 1))
-            half = partial(ask, "transformers_on_gpu", copies=GPU_COPIES)
-            others = [("transformers float16", partial(half, batch=size)) for size in GPU_BATCHES]
-        else:
-            ask("onnxruntime", batch=1)  # The first call exports the graph.
-            others = [
-                (peer, partial(ask, peer, batch=batch))
-                for peer in ("onnxruntime", "transformers")
-                for batch in PEER_BATCHES
-            ]
-        turns = [
-            (f"tagbridge {precision}", partial(timed, partial(embedder.embed_images, images)))
-            for precision, embedder in ours.items()
-        ] + others
-        for name, turn in turns * args.rounds:
-            runs.setdefault(name, []).append(turn())
-    report(runs, reference, operations_per_image(Checkpoint.read(model_folder)))
-    print(f"NumPy's float32 matrix product: {matrix_product_rate(args.threads) / 1e9:.0f} GFLOP/s")
+    with peers(args.peer_python, model_folder, images, args.threads, args.keep, calibration) as ask:
+        ask("load", engine=REFERENCE)
+        reference = np.tile(ask("embed")[0], (copies, 1))
 
+        def note(name, way, result):
+            vectors, wall, cpu = result
+            cosines = np.sum(vectors * reference, axis=1)
+            runs.setdefault(name, []).append(
+                Run(wall / len(vectors), cpu / len(vectors), way, cosines)
+            )
 
-def report(runs, reference, operations):
-    best = {name: min(results, key=lambda result: result[1]) for name, results in runs.items()}
-    print("| engine | ms an image | CPU ms | GFLOP/s | time / ours | mean cosine | least |")
-    print("| --- " * 7 + "|")
-    for name, (vectors, wall, _) in best.items():
-        cosines = np.sum(vectors * reference, axis=1)
-        seconds, cpu = wall / len(vectors), min(run[2] for run in runs[name]) / len(vectors)
-        rate, ratio = operations / seconds / 1e9, wall / best["tagbridge auto"][1]
+        for engine, (streams, batch) in product(engines, ways):
+            ask("load", engine=engine, streams=streams, batch=batch)
+            note(engine, (streams, batch), ask("embed", copies=copies))
+        accurate = [name for name in engines if runs[name][0].cosines.mean() >= LEAST_COSINE]
+        strongest = min(accurate, key=lambda name: best(runs[name]).seconds)
+        way = best(runs[strongest]).way
+        ask("load", engine=strongest, streams=way[0], batch=way[1])
+        for _ in range(args.rounds):
+            for name, embedder in ours.items():
+                note(name, None, timed(partial(embedder.embed_images, images * copies)))
+            note(strongest, way, ask("embed", copies=copies))
+
+    operations = operations_per_image(Checkpoint.read(model_folder))
+    report(runs, operations)
+    seconds = best(runs[OURS]).seconds
+    ratio = best(runs[strongest]).seconds / seconds
+    print(
+        f"The fastest peer with a cosine of {LEAST_COSINE}: {strongest}, {ratio:.2f} times our time"
+    )
+    if args.device == "cpu":
+        peaks = integer_peaks(args.threads)
+        for name, rate in peaks.items():
+            print(f"8-bit matrix products, {name}: {rate / 1e9:.0f} billion operations a second")
         print(
-            f"| {name} | {1000 * seconds:.2f} | {1000 * cpu:.0f} | {rate:.0f} | {ratio:.2f} "
+            f"The image tower reaches {operations / seconds / max(peaks.values()):.0%} of the peak"
+        )
+
+
+def best(runs):
+    return min(runs, key=lambda run: run.seconds)
+
+
+def report(runs, operations):
+    columns = (
+        "engine | streams x batch | ms an image | CPU ms | Gop/s | time / ours | cosine | least"
+    )
+    print(f"| {columns} |\n{'| --- ' * 8}|")
+    for name, results in runs.items():
+        seconds, _, way, cosines = best(results)
+        cpu, ratio = min(run.cpu_seconds for run in results), seconds / best(runs[OURS]).seconds
+        print(
+            f"| {name} | {' x '.join(map(str, way or ()))} | {1000 * seconds:.2f} "
+            f"| {1000 * cpu:.1f} | {operations / seconds / 1e9:.0f} | {ratio:.2f} "
             f"| {cosines.mean():.4f} | {cosines.min():.4f} |"
         )
 

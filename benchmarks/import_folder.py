@@ -1,29 +1,50 @@
-"""Importing 12-megapixel JPEGs end to end, against a plain Pillow and transformers loop.
+"""Importing 12-megapixel JPEGs end to end, against a tuned Pillow pipeline on the best runtime.
 
-    python benchmarks/import_folder.py DATA --peer-python PEER/bin/python
+    python benchmarks/import_folder.py DATA --peer-python PEERS/bin/python --keep DIR
 
-PEER is an environment with torch, transformers and Pillow. The photos are 4000 x 3000 mosaics of
-the Met paintings at their own resolution, with sensor-like grain, so that they have a camera file's
-detail and size. Both sides get the same files, weights and threads, and two photos to warm up on.
+PEERS is as for embedding.py. The photos are 4000 x 3000 mosaics of the Met paintings at their own
+resolution, with sensor-like grain, so that they have a camera file's detail and size. Both sides
+get the same files, weights and threads, warm up on other photos, and then take turns.
 
-Tagbridge decodes, embeds, tags, describes regions, and durably stores a preview, a thumbnail and
-the database rows. The peer only opens each photo, turns it upright and embeds it in float32.
+The peer decodes at a quarter of the size on all threads, turns each photo upright, writes the same
+preview and thumbnail, and embeds it. It uses the engine and the number of streams that are fastest
+on those other photos, among the engines that are accurate on COCO's. Tagbridge also hashes the
+file, reads its metadata, computes cells, tags, regions and a signature, and stores all durably.
 """
 
 import argparse
-import json
 import os
-import subprocess
 import tempfile
-import time
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
+from siglip_peers import (
+    CPU_ENGINES,
+    LEAST_COSINE,
+    REFERENCE,
+    calibration_pictures,
+    peers,
+    timed,
+    whole_checkpoint,
+)
+
+from tagbridge.formats.images import decode, encode_preview, encode_thumbnail
+from tagbridge.services.background.tasks import tasks
+from tagbridge.services.library import collections
+from tagbridge.services.runtime import jobs
+from tagbridge.services.runtime.context import open_context
+from tagbridge.services.transfer import importing
+from tagbridge.settings import Settings
 
 MODEL = "google/siglip2-base-patch16-224"
 SIZE = (4000, 3000)
 TILE = 250
+RENDITIONS = ((1000, 88), (400, 82))
+"""The longer side and the quality of our preview and thumbnail of such a photo."""
+WARM_PHOTOS = 6
 
 
 def make_photos(paintings, folder, count, seed):
@@ -39,30 +60,17 @@ def make_photos(paintings, folder, count, seed):
         Image.blend(photo, grain, 0.05).save(folder / f"{number:04}.jpg", quality=92)
 
 
-def timed(work, root):
-    work(root / "warm")
-    wall, cpu = time.perf_counter(), time.process_time()
-    count = work(root / "photos")
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    return {"images": count, "seconds": wall, "cpu_seconds": cpu}
-
-
-def run_tagbridge(root, threads):
-    from tagbridge.services.background.tasks import tasks
-    from tagbridge.services.library import collections
-    from tagbridge.services.runtime import jobs
-    from tagbridge.services.runtime.context import open_context
-    from tagbridge.services.transfer import importing
-    from tagbridge.settings import Settings
-
+@contextmanager
+def tagbridge(data_dir, threads, device):
+    """Yields a function that imports a folder into a new installation, and gives its timing."""
     settings = Settings(
-        data_dir=root / "data",
+        data_dir=data_dir,
         database_url=None,
         storage_url=None,
         broker_url=None,
         tagger="siglip",
         embedding_model=MODEL,
-        device="cpu",
+        device=device,
         threads=threads,
     )
     with open_context(settings) as context:
@@ -74,62 +82,80 @@ def run_tagbridge(root, threads):
             assert job.status == "succeeded" and not job.failed, job
             return job.result["images"]["added"]
 
-        return timed(work, root)
+        yield lambda folder: timed(partial(work, folder))
 
 
-def run_peer(root, threads):
-    import torch
-    from transformers import AutoImageProcessor, SiglipVisionModel
+def choose_peer(ask, import_warm, engines, threads):
+    """Loads the engine, with the streams, that imports fastest and is accurate."""
+    ask("load", engine=REFERENCE)
+    reference, seconds = ask("embed")[0], {}
+    for engine in engines:
+        for streams in sorted({1, threads}):
+            ask("load", engine=engine, streams=streams)
+            if streams == 1 and np.sum(ask("embed")[0] * reference, axis=1).mean() < LEAST_COSINE:
+                print(f"{engine} is not accurate")
+                break
+            seconds[engine, streams] = import_warm()[1] / WARM_PHOTOS
+            print(f"{engine}, {streams} streams: {1000 * seconds[engine, streams]:.0f} ms a photo")
+    engine, streams = min(seconds, key=seconds.get)
+    ask("load", engine=engine, streams=streams)
+    return f"Pillow and {engine}, {streams} streams"
 
-    torch.set_num_threads(threads)
-    processor = AutoImageProcessor.from_pretrained(MODEL)
-    model = SiglipVisionModel.from_pretrained(MODEL).eval()
 
-    @torch.inference_mode()
-    def work(folder):
-        vectors = []
-        for path in sorted(folder.iterdir()):
-            image = ImageOps.exif_transpose(Image.open(path)).convert("RGB")
-            vectors.append(model(**processor(images=image, return_tensors="pt")).pooler_output)
-        return len(vectors)
-
-    return timed(work, root)
+def check_renditions(photo, output):
+    """The peer's preview is ours to the byte. Its thumbnail may be resampled a little otherwise."""
+    pixels = decode(photo).pixels
+    preview, thumbnail = (output / f"{photo.stem}-{side}.jpg" for side, _ in RENDITIONS)
+    assert preview.read_bytes() == encode_preview(pixels)
+    assert abs(thumbnail.stat().st_size / len(encode_thumbnail(pixels)) - 1) < 0.05
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--peer-python", type=Path)
+    parser.add_argument("--peer-python", type=Path, required=True)
+    parser.add_argument("--keep", type=Path, help="a folder for the peers' exported graphs")
+    parser.add_argument("--engine", choices=CPU_ENGINES, action="append", help="try only these")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="Tagbridge's")
     parser.add_argument("--images", type=int, default=48)
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
-    parser.add_argument("--as-peer", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.as_peer:
-        print(json.dumps(run_peer(options.data, options.threads)))
-        return
 
-    paintings = sorted((options.data / "met" / "images").iterdir())
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
-        make_photos(paintings, root / "warm", 2, seed=0)
-        make_photos(paintings, root / "photos", options.images, seed=1)
-        megabytes = np.mean([path.stat().st_size for path in (root / "photos").iterdir()]) / 1e6
-        results = {"Tagbridge": run_tagbridge(root, options.threads)}
-        if options.peer_python:
-            command = [options.peer_python, __file__, root, "--as-peer"]
-            reply = subprocess.check_output(
-                [*command, f"--threads={options.threads}"],
-                env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
-            )
-            results["Pillow and transformers"] = json.loads(reply.splitlines()[-1])
+    paintings, coco = sorted((options.data / "met/images").iterdir()), options.data / "coco/images"
+    checks = [decode(path).pixels for path in sorted(coco.iterdir())[:WARM_PHOTOS]]
+    setup = (
+        whole_checkpoint(MODEL),
+        checks,
+        options.threads,
+        options.keep,
+        calibration_pictures(coco),
+    )
+    with tempfile.TemporaryDirectory() as folder, peers(options.peer_python, *setup) as ask:
+        warm, photos, output = (Path(folder, name) for name in ("warm", "photos", "output"))
+        make_photos(paintings, warm, WARM_PHOTOS, seed=0)
+        make_photos(paintings, photos, options.images, seed=1)
+        output.mkdir()
+        megabytes = np.mean([path.stat().st_size for path in photos.iterdir()]) / 1e6
+        peer_import = partial(ask, "import_folder", output=str(output), renditions=RENDITIONS)
+        import_warm = partial(peer_import, photos=str(warm))
+        peer = choose_peer(ask, import_warm, options.engine or CPU_ENGINES, options.threads)
+        runs = {"Tagbridge": [], peer: []}
+        for round in range(options.rounds):
+            with tagbridge(Path(folder, f"data{round}"), options.threads, options.device) as ours:
+                ours(warm)
+                added, *timing = ours(photos)
+            runs["Tagbridge"].append(timing)
+            vectors, *timing = peer_import(photos=str(photos))
+            runs[peer].append(timing)
+            assert added == len(vectors) == options.images
+        check_renditions(min(photos.iterdir()), output)
 
     print(f"{options.images} photos of {megabytes:.1f} MB, {options.threads} threads")
-    print(f"{'':<24}{'images/s':>10}{'CPU s/image':>13}{'time vs Tagbridge':>19}")
-    for name, result in results.items():
-        assert result["images"] == options.images
-        rate, cpu = options.images / result["seconds"], result["cpu_seconds"] / options.images
-        ratio = result["seconds"] / results["Tagbridge"]["seconds"]
-        print(f"{name:<24}{rate:>10.2f}{cpu:>13.3f}{ratio:>18.2f}x")
+    print("| importer | ms a photo | CPU ms | time / ours |\n| --- | --- | --- | --- |")
+    best = {name: 1000 * np.min(timings, axis=0) / options.images for name, timings in runs.items()}
+    for name, (wall, cpu) in best.items():
+        print(f"| {name} | {wall:.0f} | {cpu:.0f} | {wall / best['Tagbridge'][0]:.2f} |")
 
 
 if __name__ == "__main__":

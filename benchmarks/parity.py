@@ -43,7 +43,7 @@ def main():
     )
     side = open_model().embed_picture(images[0])[1].side
     with peers(args.peer_python, whole_checkpoint(args.model), images, args.threads) as ask:
-        expected = {"image": ask("transformers", batch=1)[0], "text": ask("texts", texts=TEXTS)[0]}
+        expected = {"image": ask("pictures")[0], "text": ask("texts", texts=TEXTS)[0]}
         expected["cells"] = ask("cells", side=side)[0]
 
     agrees = True
