@@ -10,41 +10,33 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge_models.sealing import seal, unseal
 
-PARTIAL = ".partial"
-"""The suffix of a file that is being written, or whose writer was killed."""
 _CHUNK = 2**20
 _NUMBER = 4
 
 
 def save(path: Path, header: Any, arrays: Sequence[NDArray[Any]]) -> None:
-    """Raises OSError. Processes may race here: each renames a file of its own when it is whole."""
+    """Raises OSError."""
     shapes = [(array.dtype.str, array.shape) for array in arrays]
     sealed = seal(json.dumps([header, shapes]).encode())
-    with replacing(path) as stream:
+    with replacing(path) as partial, partial.open("wb") as stream:
         stream.write(len(sealed).to_bytes(_NUMBER, "little") + sealed)
         checksum = zlib.crc32(sealed)
         for array in arrays:
             for chunk in _chunks(np.ascontiguousarray(array)):
-                # A copy, since another thread may change the array between these two readings.
-                stream.write(content := bytes(chunk))
-                checksum = zlib.crc32(content, checksum)
+                stream.write(chunk)
+                checksum = zlib.crc32(chunk, checksum)
         stream.write(checksum.to_bytes(_NUMBER, "little"))
 
 
-def load(
-    path: Path, is_wanted: Callable[[Any], bool], *, room: int = 1
-) -> tuple[Any, list[NDArray[Any]]] | None:
-    """The header and the arrays. None if the file is missing, damaged, or its header not wanted.
-
-    Each array's `base` is `room` times as long. Its unused end takes no memory.
-    """
+def load(path: Path, is_wanted: Callable[[Any], bool]) -> tuple[Any, list[NDArray[Any]]] | None:
+    """The header and the arrays. None if the file is missing, damaged or not wanted."""
     with suppress(OSError), path.open("rb") as stream:
         size = int.from_bytes(stream.read(_NUMBER), "little")
         sealed = stream.read(min(size, os.fstat(stream.fileno()).st_size))
@@ -53,7 +45,7 @@ def load(
         header, shapes = json.loads(content)
         if not is_wanted(header):
             return None
-        arrays = [np.zeros((room * n, *rest), dtype)[:n] for dtype, (n, *rest) in shapes]
+        arrays = [np.zeros(shape, dtype) for dtype, shape in shapes]
         checksum = zlib.crc32(sealed)
         for array in arrays:
             for chunk in _chunks(array):
@@ -65,12 +57,12 @@ def load(
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A stream whose content becomes the file if the block ends well."""
+def replacing(path: Path) -> Iterator[Path]:
+    """Processes may race here: each writes a file of its own, and renames it when whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(PARTIAL, f"{path.name}.", path.parent) as folder:
-        with (partial := Path(folder, path.name)).open("wb") as stream:
-            yield stream
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as folder:
+        # OpenVINO gives this suffix to the weights that it writes.
+        yield (partial := Path(folder, "content.bin"))
         partial.replace(path)
 
 

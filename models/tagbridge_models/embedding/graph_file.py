@@ -6,15 +6,13 @@ A compiled graph has OpenVINO's own export in place of the weights, and no XML.
 import mmap
 import struct
 import sys
-import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from tagbridge_models.array_file import replacing
 from tagbridge_models.embedding._openvino import ov
 
 _TRAILER = struct.Struct("<QI")
@@ -65,7 +63,7 @@ def save_graph(core: ov.Core, graph: ov.Model, path: Path) -> None:
 
     One in float32 is not: exporting would hold several copies of its weights in memory.
     """
-    with _replacing(path) as weights_path:
+    with replacing(path) as weights_path:
         xml = b""
         if precision_of(graph) == "int8":
             # For all cores, since processes with any number of threads share the file.
@@ -82,15 +80,6 @@ def save_graph(core: ov.Core, graph: ov.Model, path: Path) -> None:
             trailer = _TRAILER.pack(len(weights), zlib.crc32(xml, zlib.crc32(weights)))
         with weights_path.open("ab") as stream:
             stream.write(xml + trailer)
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """Processes may race here: each writes a file of its own, and renames it when whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix="partial-") as folder:
-        yield (partial := Path(folder, "graph.bin"))
-        partial.replace(path)
 
 
 def _map(path: Path) -> mmap.mmap:
