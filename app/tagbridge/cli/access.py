@@ -142,10 +142,9 @@ def public(
 
 def _hidden_fields(old: list[str] | None, hide: list[str], unhide: list[str]) -> list[str]:
     """Hiding one field never shows another, not even the GPS positions that no list named."""
-    from tagbridge.fields.values import field_key
-    from tagbridge.services.library.access.publishing import POSITION
+    from tagbridge.fields.values import POSITION_KEYS, field_key
 
-    hidden = {field_key(key): key for key in (*(POSITION if old is None else old), *hide)}
+    hidden = {field_key(key): key for key in (*(POSITION_KEYS if old is None else old), *hide)}
     for key in unhide:
         if hidden.pop(field_key(key), None) is None:
             raise InvalidInputError(f"{key[:80]!r} is not among the hidden fields.")

@@ -30,12 +30,10 @@ from tagbridge.db.provenance import former_ids
 from tagbridge.db.types import now
 from tagbridge.db.views import shown_items, view_of
 from tagbridge.errors import NotFoundError
-from tagbridge.fields.values import field_key
+from tagbridge.fields.values import POSITION_KEYS, field_key
 
 Kind: TypeAlias = Literal["image", "document"]
 Status: TypeAlias = Literal["pending", "ready", "failed"]
-
-_POSITION_KEYS = ("latitude", "longitude")
 
 NEVER_TAGGED = 0
 """An item with this generation is due for tagging, because no collection ever has it."""
@@ -281,7 +279,7 @@ def _as_seen(connection: Connection, found: list[Item]) -> list[Item]:
 def _private_keys(connection: Connection, found: Sequence[Item]) -> set[tuple[int, str]]:
     c = t.field_values.c
     spellings = {key for item in found for key in item.metadata}
-    positions = {key for key in spellings if field_key(key) in _POSITION_KEYS}
+    positions = {key for key in spellings if field_key(key) in POSITION_KEYS}
     if not (placed := [item.pk for item in found if not positions.isdisjoint(item.metadata)]):
         return set()
     query = select(c.item_pk, c.key).where(c.private)

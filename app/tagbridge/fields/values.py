@@ -18,6 +18,9 @@ _VALUE_CHARS = 1_000
 _TITLES = {"title", "titles", "titel", "titre", "titolo", "título", "headline", "标题"}
 _SEPARATES = re.compile(f"[|;\n{SEPARATOR}]")
 
+POSITION_KEYS = ("latitude", "longitude")
+"""Where a GPS position from a file is stored."""
+
 
 def flatten(key: str, value: Any) -> Iterator[tuple[str, str]]:
     """Each scalar under its dotted key. A list gives its key several values."""

@@ -14,7 +14,6 @@ from tagbridge.schemas.access import PublicView
 from tagbridge.services.library import checks
 from tagbridge.services.runtime.context import Context
 
-POSITION = ("latitude", "longitude")
 _NOT_METADATA = ("file_name", "category")
 
 
@@ -46,7 +45,8 @@ def warnings(connection: Connection, collection: Collection) -> list[str]:
     if not (settings.filter or named):
         return []
     stored = list(field_values.keys(connection, collection.pk))
-    known = [*stored, *_NOT_METADATA, *POSITION]  # Any later picture may bring a position.
+    # Any later picture may bring a position.
+    known = [*stored, *_NOT_METADATA, *values.POSITION_KEYS]
     unknown = [name for name in named if not any(map(View(hidden_fields=(name,)).hides, known))]
     filtered = (conditions.parse(text).key for text in settings.filter)
     unknown += [key for key in filtered if values.field_key(key) not in stored]
@@ -56,7 +56,7 @@ def warnings(connection: Connection, collection: Collection) -> list[str]:
     ]
     hides = View(hidden_fields=settings.hidden_fields or ()).hides
     by_omission = settings.hidden_fields and settings.shown_fields is None
-    if by_omission and any(key in stored and not hides(key) for key in POSITION):
+    if by_omission and any(key in stored and not hides(key) for key in values.POSITION_KEYS):
         found.append(
             "The public view shows GPS positions. To hide them, add latitude and longitude to its "
             "hidden fields."

@@ -12,6 +12,7 @@ from typing import Any, get_args
 
 from tagbridge.db.provenance.statements import Layer, Statement
 from tagbridge.db.tags import Decision
+from tagbridge.fields.values import POSITION_KEYS
 from tagbridge.services.library.statements.claims import (
     CATEGORY,
     FIELD,
@@ -23,7 +24,7 @@ from tagbridge.services.library.statements.claims import (
 
 _RANKS = {layer: rank for rank, layer in enumerate(get_args(Layer))}
 _STANCE_RANKS = {"given": 0, "removed": 1, "rejected": 2}
-_POSITION_FIELDS = (f"{FIELD}latitude", f"{FIELD}longitude")
+_POSITION_FIELDS = tuple(FIELD + key for key in POSITION_KEYS)
 
 
 @dataclass
