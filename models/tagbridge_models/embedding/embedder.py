@@ -1,6 +1,7 @@
 """What the rest of the program may ask of an embedding model, whatever its family."""
 
 import importlib
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -109,7 +110,7 @@ class Embedder(ABC):
 
     def embed_images(self, images: Sequence[Pixels]) -> Floats:
         """One unit row per image."""
-        with ThreadPoolExecutor(2 * self.batch_size, "embed") as pool:
+        with ThreadPoolExecutor(max(2 * self.batch_size, os.cpu_count() or 1), "embed") as pool:
             return self._rows([vector for vector, _ in pool.map(self._embed_pixels, images)])
 
     @abstractmethod

@@ -35,17 +35,25 @@ class GraphFile:
         intact = size > 0 and zlib.crc32(memoryview(data)[: -_TRAILER.size]) == checksum
         return cls(data, size) if intact else None
 
-    def load(self, core: ov.Core) -> tuple[ov.CompiledModel, str]:
-        """The graph, ready to run, and its precision. This object must outlive it.
+    @property
+    def precision(self) -> str:
+        return "float32" if self._xml else "int8"
+
+    @property
+    def _xml(self) -> bytes:
+        return self._data[self._weights_size : -_TRAILER.size]
+
+    def load(self, core: ov.Core, streams: int) -> ov.CompiledModel:
+        """The graph, ready to run that many inputs at a time. This object must outlive it.
 
         Raises RuntimeError for a graph that was compiled for other instructions than this CPU's.
         """
         content = np.frombuffer(self._data, np.uint8, self._weights_size)
         weights = ov.Tensor(content, shared_memory=True)
-        xml = self._data[self._weights_size : -_TRAILER.size]
-        if not xml:
-            return core.import_model(weights, "CPU"), "int8"
-        return core.compile_model(core.read_model(xml, weights), "CPU"), "float32"
+        options = {"NUM_STREAMS": streams}
+        if xml := self._xml:
+            return core.compile_model(core.read_model(xml, weights), "CPU", options)
+        return core.import_model(weights, "CPU", options)
 
     def release(self) -> None:
         """Give back the memory of weights that the runtime has copied into a layout of its own."""

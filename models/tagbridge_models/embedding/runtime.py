@@ -1,58 +1,35 @@
-"""A tower compiled for this CPU: choosing its precision, caching its graph, and running it."""
+"""A tower compiled for this CPU: choosing its precision, and caching its graph."""
 
 import hashlib
 import logging
-import threading
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.embedding._openvino import ops, ov
+from tagbridge_models.embedding.cpu_tower import CpuTower
 from tagbridge_models.embedding.graph_file import GraphFile, precision_of, save_graph
 from tagbridge_models.embedding.layers import Int8
 from tagbridge_models.embedding.openvino_ops import OpenVinoOps
 from tagbridge_models.embedding.ops import Layers, Plain, Recipe
 
 MIN_COSINE = 0.995
-_RELEASE_SECONDS = 0.5
-_GRAPH_VERSION = 4
+_GRAPH_VERSION = 5
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)
 
 
-class Tower:
-    """Takes one input at a time, so that a vector never depends on its neighbours in a batch."""
+def load_tower(
+    recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | None, spreads: bool
+) -> CpuTower:
+    """The cached tower, or a new one if there is none or it is damaged.
 
-    def __init__(
-        self, compiled: ov.CompiledModel, precision: str, file: GraphFile | None = None
-    ) -> None:
-        self.precision = precision
-        self._request = compiled.create_infer_request()
-        self._lock = threading.Lock()
-        self._file = file
-        self._releasing: threading.Timer | None = None
-        if file:
-            file.release()
-
-    def each(self, inputs: Sequence[Floats]) -> list[Floats]:
-        return [self._run(values) for values in inputs]
-
-    def _run(self, values: Floats) -> Floats:
-        with self._lock:
-            rows: Floats = self._request.infer([values])[0]
-            # A run reads small constants in the file, and Linux maps up to 2 MB around each.
-            if self._file and not (self._releasing and self._releasing.is_alive()):
-                self._releasing = threading.Timer(_RELEASE_SECONDS, self._file.release)
-                self._releasing.daemon = True
-                self._releasing.start()
-        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True))
-
-
-def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | None) -> Tower:
-    """The cached tower, or a new one if there is none or it is damaged."""
+    Only one that `spreads` gives the inputs of many callers a core each.
+    """
     core = ov.Core()
     core.set_property(
         "CPU",
@@ -65,14 +42,15 @@ def load_tower(recipe: Recipe, cache_dir: Path, *, exact: bool, threads: int | N
         },
     )
     path = _path(core, recipe.name, cache_dir, exact=exact)
-    if tower := _cached(core, path):
+    cores = (threads or core.get_property("CPU", "RANGE_FOR_STREAMS")[1]) if spreads else 1
+    if tower := _cached(core, path, cores):
         return tower
     graph = _graph(recipe) if exact else _fastest_accurate(core, recipe)
     try:
         save_graph(core, graph, path)
     except OSError as error:
         logger.warning("Cannot cache the embedding model, so every start is slow: %s", error)
-    return _cached(core, path) or _compiled(core, graph)
+    return _cached(core, path, cores) or _compiled(core, graph, cores)
 
 
 def _path(core: ov.Core, name: str, cache_dir: Path, *, exact: bool) -> Path:
@@ -83,17 +61,21 @@ def is_cached(name: str, cache_dir: Path, *, exact: bool) -> bool:
     return _path(ov.Core(), name, cache_dir, exact=exact).exists()
 
 
-def _cached(core: ov.Core, path: Path) -> Tower | None:
-    file = GraphFile.open(path)
+def _cached(core: ov.Core, path: Path, cores: int) -> CpuTower | None:
+    if (file := GraphFile.open(path)) is None:
+        return None
     try:
-        return Tower(*file.load(core), file) if file else None
+        return CpuTower(partial(file.load, core), file.precision, cores, file.release)
     except RuntimeError as error:
         logger.warning("%s does not suit this processor: %s", path, error)
         return None
 
 
-def _compiled(core: ov.Core, graph: ov.Model) -> Tower:
-    return Tower(core.compile_model(graph, "CPU"), precision_of(graph))
+def _compiled(core: ov.Core, graph: ov.Model, cores: int = 1) -> CpuTower:
+    def compile_for(streams: int) -> ov.CompiledModel:
+        return core.compile_model(graph, "CPU", {"NUM_STREAMS": streams})
+
+    return CpuTower(compile_for, precision_of(graph), cores)
 
 
 def _graph(recipe: Recipe, layers: Layers | None = None) -> ov.Model:

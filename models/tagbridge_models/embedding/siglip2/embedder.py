@@ -153,7 +153,9 @@ class Siglip2Embedder(Embedder):
             return GpuTower(recipe, exact=exact)
         from tagbridge_models.embedding import runtime
 
-        return runtime.load_tower(recipe, self._cache_dir, exact=exact, threads=self._threads)
+        return runtime.load_tower(
+            recipe, self._cache_dir, exact=exact, threads=self._threads, spreads=tower == "image"
+        )
 
 
 class _Once(Generic[_T]):

@@ -34,9 +34,11 @@ def image_graph(checkpoint: Checkpoint, ops: Ops, layers: Layers) -> Node:
     x = replace(tower, layers=Plain(ops)).block("encoder.layers.0", x)
     for layer in range(1, checkpoint.depth("vision")):
         x = tower.block(f"encoder.layers.{layer}", x)
-    head = _Tower(checkpoint, "vision", ops, Plain(ops), Plain(ops).rotate)
-    pooled = tower.attention_pool(x, cell_windows(math.isqrt(len(positions))))
-    return ops.concat([ops.add(x, head.mlp("head.mlp", "head.layernorm", x)) for x in pooled], 1)
+    x = tower.attention_pool(x, cell_windows(math.isqrt(len(positions))))
+    x = ops.add(x, tower.mlp("head.mlp", "head.layernorm", x))
+    # The vectors leave in the published basis, whichever the layers preferred.
+    identity = np.eye(tower.width, dtype=np.float32)
+    return ops.linear(x, (tower.rotate(identity), np.zeros(tower.width, np.float32)))
 
 
 def cell_windows(grid: int) -> NDArray[np.int64]:
@@ -59,7 +61,7 @@ def text_graph(checkpoint: Checkpoint, ops: Ops, layers: Layers) -> Node:
     last = checkpoint.depth("text") - 1
     for layer in range(last):
         x = tower.block(f"encoder.layers.{layer}", x)
-    x = replace(tower, layers=Plain(ops)).last_position_block(f"encoder.layers.{last}", x)
+    x = tower.last_position_block(f"encoder.layers.{last}", x)
     head = tower.after_norm("final_layer_norm", tower.affine("head"))
     return ops.linear(tower.standardise(x), head)
 
@@ -118,13 +120,14 @@ class _Tower:
         queries = ops.linear(ops.gather(normed, last, 1), query)
         queries = ops.reshape(queries, [0, self.heads, 1, -1])
         probes = ops.matmul(queries, ops.constant(self.scaled_keys(key[0])))
-        mixed = self.attend(ops.reshape(probes, [0, self.heads, -1]), normed, value, 1)
+        averages = self.attend(ops.reshape(probes, [0, self.heads, -1]), normed, 1)
+        mixed = self.values(averages, value, 1)
         out = self.into_stream(self.affine(f"{layer}.self_attn.out_proj"))
         x = ops.add(ops.gather(x, last, 1), ops.linear(mixed, out))
         return ops.add(x, self.mlp(f"{layer}.mlp", f"{layer}.layer_norm2", x))
 
-    def attention_pool(self, x: Node, windows: NDArray[np.int64]) -> list[Node]:
-        """Pool all patches, and each window of them: (batch, 1, width), (batch, windows, width).
+    def attention_pool(self, x: Node, windows: NDArray[np.int64]) -> Node:
+        """Pool all patches, and then each window of them: (batch, 1 + windows, width).
 
         The attention has one learned query, which is constant and so becomes a matrix.
         """
@@ -136,24 +139,29 @@ class _Tower:
         probes = ops.constant((query.reshape(self.heads, 1, -1) @ self.scaled_keys(key[0]))[:, 0])
         normed = self.standardise(x)
         grouped = ops.reshape(ops.gather(normed, windows, 1), [-1, windows.shape[1], self.width])
-        whole = self.attend(probes, normed, value, 1)
-        cells = self.attend(probes, grouped, value, len(windows))
-        return [ops.linear(one, self.affine("head.attention.out_proj")) for one in (whole, cells)]
+        whole, cells = self.attend(probes, normed, 1), self.attend(probes, grouped, len(windows))
+        mixed = self.values(ops.concat([whole, cells], 1), value, 1 + len(windows))
+        return ops.linear(mixed, self.into_stream(self.affine("head.attention.out_proj")))
 
     def scaled_keys(self, weight: Floats) -> Floats:
         """(heads, head width, width). The keys' bias is left out: softmax cancels it."""
         keys = weight.reshape(self.heads, -1, weight.shape[1])
         return keys * np.float32(keys.shape[1] ** -0.5)
 
-    def attend(self, probes: Node, x: Node, value: Affine, groups: int) -> Node:
+    def attend(self, probes: Node, x: Node, groups: int) -> Node:
         """Attention for one query, given as `probes`: per head, the query times the key matrix.
 
-        `x` is (batch * groups, positions, width), and the result (batch, groups, width). Averaging
-        the inputs first leaves one row per head to project, not one per position.
+        `x` is (batch * groups, positions, width), and the result (batch, groups, heads, width).
+        Averaging the inputs first leaves one row per head to project, not one per position.
         """
-        ops, (weight, bias) = self.ops, value
+        ops = self.ops
         shares = ops.softmax(ops.matmul(probes, x, transpose_b=True), 2)
-        averages = ops.transpose(ops.matmul(shares, x), [1, 0, 2])
+        return ops.reshape(ops.matmul(shares, x), [-1, groups, self.heads, self.width])
+
+    def values(self, averages: Node, value: Affine, groups: int) -> Node:
+        """Each head's projection of what `attend` gave, side by side: (batch, groups, width)."""
+        ops, (weight, bias) = self.ops, value
+        averages = ops.transpose(ops.reshape(averages, [-1, self.heads, self.width]), [1, 0, 2])
         per_head = ops.constant(weight.reshape(self.heads, -1, self.width).transpose(0, 2, 1))
         values = ops.transpose(ops.matmul(averages, per_head), [1, 0, 2])
         return ops.add(ops.reshape(values, [-1, groups, self.width]), ops.constant(bias))
