@@ -4,13 +4,16 @@ Each image is a blend of two real ones. Its vector is the real mean, plus each s
 that mean at a random weight, plus Gaussian noise with the real covariance; the noise carries a
 third of the variance, so that no image is a near-copy of another. Its machine tags are both
 sources' keywords. Its cells are the first source's, and so are its regions, with noise. It has no
-stored picture.
+stored picture. Its one metadata field puts it on one of 100 shelves.
 """
+
+import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from sqlalchemy import insert
 
-from tagbridge.db import collections
+from tagbridge.db import collections, field_values
 from tagbridge.db import tables as t
 from tagbridge.db.types import now
 from tagbridge.evaluation.labels import read_labels
@@ -20,6 +23,7 @@ from tagbridge_models.vision import regions
 
 HELD_OUT = 100
 BATCH = 5_000
+SHELVES = 100
 
 
 class Blends:
@@ -28,9 +32,9 @@ class Blends:
     def __init__(self, folder, embedder, lexicon):
         entries = read_labels(folder, lexicon)
         entries = [entries[at] for at in np.random.default_rng(0).permutation(len(entries))]
-        vectors, cells = zip(
-            *(embedder.embed_picture(decode(e.path).pixels) for e in entries), strict=True
-        )
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            embedded = pool.map(lambda e: embedder.embed_picture(decode(e.path).pixels), entries)
+            vectors, cells = zip(*embedded, strict=True)
         self.held_out, self.real = np.split(np.array(vectors), [HELD_OUT])
         self.held_out_cells, self.cells = cells[:HELD_OUT], cells[HELD_OUT:]
         self.entries = entries[HELD_OUT:]
@@ -60,6 +64,10 @@ def image_id(number):
     return f"{number:08d}.jpg"
 
 
+def _metadata(number):
+    return {"shelf": f"s{number % SHELVES}"}
+
+
 def fill(context, collection, blends, count):
     """Write the images straight into an empty installation's tables."""
     embedder = context.models.embedder.get(None)
@@ -73,13 +81,19 @@ def fill(context, collection, blends, count):
         features[..., 1:] += random.normal(0, 2, features[..., 1:].shape)
         with context.database.write() as connection:
             locked = collections.lock(connection, collection.pk)
-            item = {"collection_pk": locked.pk, "kind": "image", "status": "ready", "metadata": {}}
+            item = {"collection_pk": locked.pk, "kind": "image", "status": "ready"}
             item |= {"generation": locked.generation, "revision": locked.revision}
             item |= {"created_at": now(), "updated_at": now(), "width": 192, "height": 128}
             embedding = {"collection_pk": locked.pk, "model": embedder.identity}
             tag_row = {"confidence": 0.5, "model": "benchmark", "position": 0}
             rows = {
-                t.items: [item | {"pk": pk, "id": image_id(pk - 1)} for pk in pks],
+                t.items: [
+                    item | {"pk": pk, "id": image_id(pk - 1), "metadata": _metadata(pk - 1)}
+                    for pk in pks
+                ],
+                t.field_values: [
+                    row for pk in pks for row in field_values.rows(locked.pk, pk, _metadata(pk - 1))
+                ],
                 t.embeddings: [
                     embedding | {"item_pk": pk, "vector": vector, "levels": baselines}
                     for pk, vector, baselines in zip(

@@ -171,8 +171,8 @@ def test_an_examples_bar_does_not_depend_on_how_many_neighbours_were_found(clien
     vectors = client.app.state.context.indexes.vectors
     nearest, example_and_whole, seen = vectors.nearest, features.example_and_whole, []
 
-    def only_the_closest(connection, index, vector, allowed, k):
-        found = nearest(connection, index, vector, allowed, k)
+    def only_the_closest(connection, index, vector, allowed, k, weights):
+        found = nearest(connection, index, vector, allowed, k, weights)
         kept = found.similarities.argsort()[-k:]
         return Neighbours(found.rows[kept], found.similarities[kept])
 

@@ -81,9 +81,9 @@ def test_every_count_is_what_a_click_gives(shelf, group_by):
     assert made > 200
 
 
-def only_the_nearest(nearest, connection, index, query, allowed, k):
+def only_the_nearest(nearest, connection, index, query, allowed, k, weights):
     """Asked about all pictures but the example, it gives one, as if there were too many."""
-    found = nearest(connection, index, query, allowed, k)
+    found = nearest(connection, index, query, allowed, k, weights)
     best = np.argsort(-found.similarities)[: 1 if allowed[1:].all() else None]
     return Neighbours(found.rows[best], found.similarities[best])
 

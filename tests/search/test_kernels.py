@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tagbridge.db.bulk.tags import Word
-from tagbridge.search.index import bags, quantised
+from tagbridge.search.index import bags, quantised, sketch
 from tagbridge.search.index.columns import Column
 from tagbridge.search.index.recent import Recent
 from tagbridge.search.scoring import ordering
@@ -55,6 +55,8 @@ def test_holding_strongest_and_counts(packed, bag):
     assert packed[0].holding(allowed, wanted, table).tolist() == holding != []
     best = [max((weights[w] * min(s / 254, 1) for w, s in row), default=0) for row in kept]
     assert packed[0].strongest(np.arange(200), weights, table) == pytest.approx(best, abs=1e-6)
+    surest = [max((min(s / 254, 1) for w, s in row if w in wanted), default=0) for row in kept]
+    assert packed[0].surest(np.arange(200), wanted, table) == pytest.approx(surest, abs=1e-6)
     counts = np.bincount([w for r in np.flatnonzero(allowed) for w, _ in kept[r]], minlength=WORDS)
     assert packed[0].counts(np.flatnonzero(allowed), table).tolist() == counts.tolist()
 
@@ -118,26 +120,57 @@ def test_codes_give_the_cosines(dimension):
     assert coded.similarities(exact[0], rows) == pytest.approx(exact[rows] @ exact[0], abs=1e-3)
 
 
-def test_bit_disagreements_are_weighted_counts():
+def random_signs(count, dimension):
+    """With weights for their bits, and what each row misses by."""
     random = np.random.default_rng(0)
-    flags, weights = random.random((40, 200)) < 0.5, random.normal(size=200).astype(np.float32)
-    found = np.empty(40, np.uint16)
-    quantised._disagreements(quantised._packed(flags), *quantised._query_planes(weights), found)
-    sizes = np.minimum(np.rint(7 * np.abs(weights) / np.quantile(np.abs(weights), 0.99)), 7)
-    assert found.tolist() == ((flags != (weights > 0)) @ sizes).tolist()
+    sides, weights = random.normal(size=(count, dimension)), random.normal(size=dimension)
+    signs = sketch.Signs(np.eye(dimension), Column.empty(np.uint64, -(-dimension // 64)))
+    sizes = np.abs(weights)
+    sizes = np.minimum(np.rint(7 * sizes / np.sort(sizes)[dimension * 99 // 100]), 7)
+    return signs.put(np.arange(count), sides), weights, ((sides > 0) != (weights > 0)) @ sizes
 
 
-def test_the_shortlist_holds_the_nearest_also_of_later_rows(monkeypatch):
+@pytest.mark.parametrize("dimension", [40, 200, 768])
+def test_misses_are_weighted_counts_of_differing_bits(dimension):
+    signs, weights, expected = random_signs(40, dimension)
+    rows = np.array([39, 0, 7])
+    assert signs.misses(weights, rows).tolist() == expected[rows].tolist()
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 1_000])
+@pytest.mark.parametrize("share", [0, 0.3, 1])
+def test_the_scan_lists_the_allowed_rows_within_the_limit(count, share):
+    signs, weights, misses = random_signs(count, 128)
+    allowed, limit = np.arange(count) % 7 != 3, np.uint16(np.quantile(misses, share))
+    rows = np.empty(count, np.intp)
+    found = sketch._scan(signs.bits.values, *signs.planes(weights), allowed, limit, rows)
+    assert rows[:found].tolist() == np.flatnonzero(allowed & (misses <= limit)).tolist()
+
+
+@pytest.fixture
+def sketched(monkeypatch):
+    """Vectors, baselines that follow some direction, and codes whose last third came later."""
     monkeypatch.setattr(quantised, "SKETCH_FROM", 2_000)
-    vectors = unit_vectors(6_000, 256)
-    coded = quantised.Codes.empty(256, 0).put(np.arange(4_000), vectors[:4_000])
-    coded = coded.sketched(np.ones(4_000, bool)).put(np.arange(4_000, 6_000), vectors[4_000:])
-    assert coded.sketched(np.ones(6_000, bool)) is coded
-    allowed, hits = np.arange(6_000) % 3 > 0, []
+    vectors = unit_vectors(9_000, 256)
+    baselines = (vectors @ unit_vectors(2, 256, seed=2).T.astype("f4")).astype(np.float16)
+    coded = quantised.Codes.empty(256, 0).put(np.arange(6_000), vectors[:6_000])
+    coded = coded.sketched(np.ones(6_000, bool), baselines[:6_000])
+    coded = coded.put(np.arange(6_000, 9_000), vectors[6_000:])
+    assert coded.sketched(np.ones(9_000, bool), baselines) is coded
+    return vectors.astype(np.float32), baselines, coded
+
+
+@pytest.mark.parametrize("weights", [(0, 0), (-0.9, 0.3)])
+@pytest.mark.parametrize("skipped", [0, 1], ids=["some probes allowed", "no probe allowed"])
+def test_the_shortlist_holds_the_best_also_of_later_rows(sketched, weights, skipped, monkeypatch):
+    monkeypatch.setattr(sketch, "_PROBES", 3_000)
+    (vectors, baselines, coded), weights = sketched, np.float32(weights)
+    allowed, hits = np.arange(9_000) % 3 != 1 - skipped, []
     for query in unit_vectors(20, 256, seed=1).astype(np.float32):
-        short = coded.shortlist(query, allowed, 300)
-        assert 300 <= len(short) < 400 and allowed[short].all()
-        hits.append(np.isin(np.argsort(-(vectors @ query) * allowed)[:10], short))
+        short = coded.shortlist(query, weights, allowed, 300)
+        assert 300 <= len(short) < 400 and allowed[short].all() and (np.diff(short) > 0).all()
+        scores = np.where(allowed, vectors @ query + baselines @ weights, -9)
+        hits.append(np.isin(np.argsort(-scores)[:10], short))
     assert np.mean(hits) >= 0.98
 
 

@@ -183,7 +183,7 @@ def test_truncation_and_depth_are_reported(shelf, monkeypatch):
     assert shelf.search("tiger").warnings == []
     monkeypatch.setattr(
         "tagbridge.search.index.quantised.Codes.shortlist",
-        lambda _, query, allowed, size: np.flatnonzero(allowed)[:3],
+        lambda _, query, weights, allowed, size: np.flatnonzero(allowed)[:3],
     )
     reply = shelf.search("tiger", cutoff="off")
     assert reply.total == 12 and "Only the 3 closest" in reply.warnings[0]

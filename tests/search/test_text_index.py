@@ -51,14 +51,14 @@ def test_phrases_are_found_as_a_scan_finds_them_through_changes(shelf, monkeypat
 def test_close_spellings_are_those_that_a_scan_finds():
     draw = random.Random(0)
     words = ["".join(draw.choices("abcxyé", k=draw.randint(3, 8))) for _ in range(2_000)]
-    spellings = Spellings(words)
+    spellings = Spellings.of(words)
     for typed in words[:50]:
         for edits in (1, 2):
             distances = {word: OSA.distance(typed, word) for word in words}
             assert spellings.near(typed, edits) == {
                 w: d for w, d in distances.items() if d <= edits
             }
-    assert Spellings([]).near("word", 1) == {}
+    assert Spellings.of([]).near("word", 1) == {}
 
 
 def test_a_hidden_field_is_neither_found_excluded_nor_suggested(shelf):

@@ -218,3 +218,36 @@ def test_documents_are_found_by_words_text_and_an_untagged_image(server, zoo):
     assert zoo.ids("hurriedly", scope="documents") == ["aside"]
     assert zoo.ids("hurriedly") == []
     assert zoo.ids(scope="documents") == ["aside", "lion", "tax"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_page_without_the_cut_off_is_the_start_of_the_whole_ranking(shelf, seed):
+    words = ["tiger", "lion", "leopard", "sky", "cloud", "jet", "rose", "tulip", "boat", "雪山"]
+    draw = random.Random(seed)
+    images = {
+        f"{draw.random():.6f}": {
+            "machine": {tag: draw.random() for tag in draw.sample(words, draw.randint(0, 4))},
+            "human": draw.sample(words, draw.random() < 0.1),
+            "metadata": {"title": "A boat"} if draw.random() < 0.03 else {"shelf": n % 2},
+        }
+        for n in range(120)
+    }
+    shelf.put_many(images)
+    others_shown = 0
+    for query in ("tiger", "tiger, sky", "boat", "rose, jet, lion"):
+        for more in ({"facets": ["shelf"]}, {"filter": ["shelf=1"]}, {"bag": "machine"}):
+            whole = shelf.search(query, cutoff="off", limit=1_000, **more)
+            for offset, limit in ((0, 1), (0, 10), (15, 10), (110, 20)):
+                page = shelf.search(query, cutoff="off", limit=limit, offset=offset, **more)
+                assert page.results == whole.results[offset : offset + limit]
+                assert (page.total, page.facets) == (whole.total, whole.facets)
+                others_shown += sum(not one.matched_by for one in page.results if offset < 110)
+    assert others_shown, "No early page had a result that only the bound could have found."
+
+
+def test_two_own_terms_that_differ_in_an_accent_are_apart(server, shelf):
+    terms = {"terms": [{"tag": "pâte"}, {"tag": "pâté"}]}
+    assert server.put(f"{shelf.url}/vocabulary", json=terms).is_success
+    shelf.put_many({"dough": {"human": ["pâte"]}, "spread": {"human": ["pâté"]}})
+    distances = {one.id: one.distance for one in shelf.search("pâté", cutoff="off").results}
+    assert distances["spread"] == 0 < distances["dough"]

@@ -7,6 +7,7 @@ from sqlalchemy import (
     ColumnElement,
     Connection,
     bindparam,
+    func,
     select,
 )
 
@@ -21,6 +22,11 @@ _IDS = select(t.items.c.pk, t.items.c.id).where(t.items.c.pk.in_(bindparam("pks"
 def changed(connection: Connection, collection_pk: int, since: int) -> Keys:
     """The keys of the items written after revision `since`, ascending and so oldest first."""
     return np.sort(keys(connection, select(t.items.c.pk).where(*_since(collection_pk, since))))
+
+
+def count_changed(connection: Connection, collection_pk: int, since: int) -> int:
+    query = select(func.count()).where(*_since(collection_pk, since))
+    return connection.execute(query).scalar_one()
 
 
 def deleted(

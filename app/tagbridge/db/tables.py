@@ -443,6 +443,15 @@ report_lines = Table(
     Index(None, "job_pk"),
 )
 
+# One row for each search index that was written to a file. See db/saved_indexes.py.
+saved_indexes = Table(
+    "saved_indexes",
+    schema,
+    _owned_by("collection", primary_key=True),
+    Column("token", Text, primary_key=True),
+    Column("created_at", Moment, nullable=False),
+)
+
 # Stored files that may have lost their last user. No hash stands for a whole collection's.
 garbage = Table(
     "garbage",

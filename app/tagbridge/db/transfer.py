@@ -10,9 +10,9 @@ from tagbridge.db.collections import LIVE
 
 _BATCH = 500
 
-# Not copied. They only serve running processes and the clean-up of files, and they name deleted
-# keys, which the target database may give out again.
-_LEFT_BEHIND = (t.deletions, t.garbage)
+# Not copied. They only serve the source's search indexes and its clean-up of files, and they name
+# deleted keys, which the target database may give out again.
+_LEFT_BEHIND = (t.deletions, t.garbage, t.saved_indexes)
 
 
 def freeze(connection: Connection) -> None:

@@ -6,7 +6,7 @@ before it compares a text with pictures. docs/people.md describes the rule.
 """
 
 import hashlib
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import cached_property
@@ -140,8 +140,14 @@ class Admission:
         """Whether every tag that `earlier` was asked about gets the same verdict here."""
         if earlier is None or earlier is self:
             return earlier is self
-        asked = list(earlier._verdicts.items())
-        return all(self.of_tag(*word) is verdict for word, verdict in asked)
+        return self.confirms(earlier.verdicts())
+
+    def verdicts(self) -> list[tuple[str, str | None, str]]:
+        """Each tag that it has been asked about, with its sense and the name of its verdict."""
+        return [(*word, verdict.name) for word, verdict in list(self._verdicts.items())]
+
+    def confirms(self, verdicts: Iterable[tuple[str, str | None, str]]) -> bool:
+        return all(self.of_tag(tag, synset).name == verdict for tag, synset, verdict in verdicts)
 
     def admitted(
         self, connection: Connection, stored: Mapping[int, Sequence[MachineTag]]

@@ -11,6 +11,7 @@ from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
 from tagbridge_models.vision.compiled import inlined, intrinsic, kernel
 
+_U8: TypeAlias = NDArray[np.uint8]
 _U16: TypeAlias = NDArray[np.uint16]
 _U32: TypeAlias = NDArray[np.uint32]
 _U64: TypeAlias = NDArray[np.uint64]
@@ -60,6 +61,18 @@ def mark(postings: _U32, bounds: NDArray[np.int64], words: Rows, counted: Mask, 
                 marks[np.uint32(posting >> 8)] = True
                 made += 1
     return made
+
+
+@kernel
+def raise_strengths(
+    postings: _U32, bounds: NDArray[np.int64], words: Rows, counted: _U8, best: _U8
+) -> None:
+    """Raise each row's value to `counted[strength]` for each of `words` that it has."""
+    for word in words:
+        for at in range(bounds[word], bounds[word + 1]):
+            posting = postings[np.uint64(at)]
+            row = np.uint32(posting >> 8)
+            best[row] = max(best[row], counted[np.uint8(posting)])
 
 
 def strongest(

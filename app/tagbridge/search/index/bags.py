@@ -139,6 +139,21 @@ class Bags:
         """Each row's highest product of a word's weight and its strength's."""
         return bag_kernels.strongest(*self._arrays(), rows, weights, strengths)
 
+    def surest(self, rows: Rows, words: Rows, strengths: Floats) -> Floats:
+        """`strongest` where `words` weigh 1 and all others 0, without reading the rows' bags.
+
+        The weights of the strengths that count must rise with them.
+        """
+        postings, best = self.postings, np.zeros(self.starts.size, np.uint8)
+        posted = words[words < len(postings.bounds) - 1]
+        counted = np.arange(HUMAN + 1, dtype=np.uint8) * (strengths > 0)
+        bag_kernels.raise_strengths(postings.entries, postings.bounds, posted, counted, best)
+        for changed in filter(len, postings.changed):
+            weights = np.zeros(len(self.words), np.float32)
+            weights[words] = 1
+            best[changed] = self.strongest(changed, weights, counted.astype(np.float32))
+        return strengths.take(best.take(rows))
+
     def counts(self, rows: Rows, strengths: Floats) -> NDArray[np.int64]:
         """How many of the rows have each word, at a strength whose weight is above 0."""
         return bag_kernels.counts(*self._arrays(), rows, strengths, len(self.words))
@@ -169,6 +184,7 @@ def compile_kernels() -> None:
     rows, strengths = np.zeros(1, np.intp), confidences("both")
     bags = Bags.empty().put(rows, rows, np.array([HUMAN], np.uint32), (Word("", "", None),))
     bags.holding(np.ones(1, np.bool_), rows, strengths)
+    bags.surest(rows, rows, strengths)
     bag_kernels.invert(*bags._arrays(), 1)
     bags.carried(rows, np.zeros(HUMAN + 1, np.uint8), np.zeros((1, 1, 2), np.uint64))
     bags.distances(rows, np.zeros((1, 1), np.uint8), "both")

@@ -154,7 +154,7 @@ class QueryExpansion:
 
     @cached_property
     def _spellings(self) -> Spellings:
-        return Spellings(list(self._tables.with_word))
+        return Spellings.of(list(self._tables.with_word))
 
     @cached_property
     def spellings_of_keys(self) -> list[list[int]]:
@@ -193,7 +193,7 @@ class QueryExpansion:
         members = self._through_members(word) if word.typed else []
         for number, steps in self._below(members).items():
             row[number] = min(int(row[number]), steps + 1)
-        row[list(self._below([self._folded(word.text)]))] = 0
+        row[self._spelt_alike(word.text)] = 0
         # The collection's own hierarchy adds paths to WordNet's.
         for name, up in self._own_line(word.text).items():
             for number, steps in self._tables.below.get(("own", name), ()):

@@ -4,15 +4,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tagbridge.db import collections
 from tagbridge.db.database import Database
-from tagbridge.errors import OverloadedError
+from tagbridge.errors import OverloadedError, TagbridgeError
 from tagbridge.search.index import snapshot as states
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.nearest import VectorSearch
+from tagbridge.search.index.saved import Kind, SavedIndexes
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.search.index.text import snapshot as text_states
 from tagbridge.search.index.text.snapshot import TextIndex
@@ -29,6 +32,8 @@ class _Slot:
     expansion: QueryExpansion | None = None
     texts_lock: threading.Lock = field(default_factory=threading.Lock)
     texts: TextIndex = field(default_factory=TextIndex)
+    saved: dict[Kind, int] = field(default_factory=dict)
+    """The revision of each file that holds an earlier state of these."""
     used_at: float = 0.0
 
     def dispensability(self, moment: float) -> float:
@@ -38,8 +43,16 @@ class _Slot:
 
 
 class Indexes:
-    def __init__(self, database: Database, vectors: VectorSearch, most: int = sys.maxsize) -> None:
+    def __init__(
+        self,
+        database: Database,
+        vectors: VectorSearch,
+        most: int = sys.maxsize,
+        files: SavedIndexes | None = None,
+    ) -> None:
         self.vectors = vectors
+        self._files = files
+        self._saving = threading.Lock()
         self._database = database
         self._most = most
         self._lock = threading.Lock()
@@ -52,7 +65,7 @@ class Indexes:
 
         Without `space`, the index may or may not hold vectors.
         """
-        revision = self.drop_deleted().get(collection_pk)
+        revision = self._drop_deleted().get(collection_pk)
         slot = self._slot(collection_pk)
         if not slot.lock.acquire(timeout=_PATIENCE):
             raise OverloadedError("The collection's index is still loading. Try again shortly.")
@@ -61,9 +74,7 @@ class Indexes:
                 slot.index = None
             if slot.index and not admission.agrees_with(slot.index.admission):
                 slot.index = None
-            index = slot.index or states.empty(
-                collection_pk, space, with_codes=self.vectors.needs_codes
-            )
+            index = slot.index or self._first_state(collection_pk, slot, admission, space)
             if index.admission is not admission:
                 index = replace(index, admission=admission)
             if revision is None or revision > index.revision:
@@ -89,6 +100,9 @@ class Indexes:
         if not slot.texts_lock.acquire(timeout=_PATIENCE):
             raise OverloadedError("The collection's text is still loading. Try again shortly.")
         try:
+            if slot.texts.revision < 0 and self._files:
+                slot.texts = self._files.load(collection_pk, "words", lambda _: True) or slot.texts
+                slot.saved["words"] = slot.texts.revision
             if revision > slot.texts.revision:
                 catch_up(slot.texts.revision)
                 with self._database.read() as connection:
@@ -97,6 +111,50 @@ class Indexes:
             return slot.texts
         finally:
             slot.texts_lock.release()
+
+    def save(self) -> None:
+        """Write the indexes that have changed much to their files. Searches go on meanwhile."""
+        if (files := self._files) is None:
+            return
+        with self._saving, suppress(TagbridgeError):
+            with self._lock:
+                slots = dict(self._slots)
+            for pk, slot in slots.items():
+                index, saved = slot.index, slot.saved
+                if not (index and index.admission):
+                    continue
+                facts = {**self._facts(index.admission), "space": index.model}
+                facts["verdicts"] = index.admission.verdicts()
+                parts: dict[Kind, Index | TextIndex] = {"index": index, "words": slot.texts}
+                for kind, state in parts.items():
+                    since = saved.get(kind, -1)
+                    is_due = state.revision > since and files.is_due(pk, since, len(index.pks))
+                    if is_due and files.save(pk, kind, state, facts if state is index else None):
+                        saved[kind] = state.revision
+
+    def forget_deleted(self) -> None:
+        """Free the memory and the files of deleted collections."""
+        with self._saving:
+            live = self._drop_deleted()
+            if self._files:
+                self._files.keep_only(live)
+
+    def _first_state(
+        self, collection_pk: int, slot: _Slot, admission: Admission, space: EmbeddingSpace | None
+    ) -> Index:
+        def suits(facts: dict[str, Any]) -> bool:
+            wanted = {**self._facts(admission), **({"space": space.model} if space else {})}
+            is_alike = all(facts[name] == value for name, value in wanted.items())
+            return is_alike and admission.confirms(facts["verdicts"])
+
+        found = self._files and self._files.load(collection_pk, "index", suits)
+        index = found or states.empty(collection_pk, space, with_codes=self.vectors.needs_codes)
+        slot.saved["index"] = index.revision
+        return index
+
+    def _facts(self, admission: Admission) -> dict[str, Any]:
+        guards = sorted(guard.embedding_model for guard in admission.guards())
+        return {"guards": guards, "codes": self.vectors.needs_codes}
 
     def _slot(self, collection_pk: int) -> _Slot:
         """Makes room for it. A search that still uses a dropped index is not disturbed."""
@@ -113,7 +171,7 @@ class Indexes:
                     del self._slots[pk]
         return slot
 
-    def drop_deleted(self) -> dict[int, int]:
+    def _drop_deleted(self) -> dict[int, int]:
         """Drop the indexes of deleted collections, and return the revisions of the others."""
         with self._lock:
             held = set(self._slots)

@@ -13,8 +13,8 @@ from tagbridge.db import neighbours
 from tagbridge.db.bulk.keys import Keys
 from tagbridge.db.database import Database
 from tagbridge.db.neighbours import Graph
-from tagbridge.search.index.columns import Mask
-from tagbridge.search.index.nearest import Neighbours
+from tagbridge.search.index.columns import Mask, Rows
+from tagbridge.search.index.nearest import BY_COSINE, Neighbours
 from tagbridge.search.index.snapshot import EMBEDDED, Index
 from tagbridge_models.arrays import Floats
 
@@ -35,7 +35,13 @@ class PgvectorSearch:
         self._build_after = 0.0
 
     def nearest(
-        self, connection: Connection, index: Index, query: Floats, allowed: Mask, k: int
+        self,
+        connection: Connection,
+        index: Index,
+        query: Floats,
+        allowed: Mask,
+        k: int,
+        weights: Floats = BY_COSINE,
     ) -> Neighbours:
         graph, count = Graph(index.model, len(query)), np.count_nonzero(allowed)
         if count > self._exact_rows and self._is_ready(connection, graph):
@@ -48,6 +54,11 @@ class PgvectorSearch:
                 return found
         scored = neighbours.exact(connection, index.pks[allowed], index.model, query)
         return _among(index, allowed, *scored)
+
+    def similarities(
+        self, connection: Connection, index: Index, query: Floats, rows: Rows
+    ) -> Floats:
+        return neighbours.exact(connection, index.pks[rows], index.model, query)[1]
 
     def _is_ready(self, connection: Connection, graph: Graph) -> bool:
         """The first search that could use a graph starts its building, and does without."""

@@ -18,8 +18,8 @@ def _hint(_: Any, address: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [byte_pointer, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], kind)
         pointer = builder.inttoptr(arguments[0], byte_pointer)
-        # To be read, into every level of the cache, as data.
-        builder.call(function, [pointer, number(0), number(3), number(1)])
+        # To be read, as data, into the second cache, which can wait for more lines than the first.
+        builder.call(function, [pointer, number(0), number(2), number(1)])
         return arguments[0]
 
     return types.int64(types.int64), generate

@@ -137,7 +137,8 @@ def advance(connection: Connection, index: Index, collection: Collection) -> Ind
     if len(index.pks) > known:
         index = replace(index, id_ranks=_id_ranks(connection, index, known))
     index = _tidied(index)
-    codes = index.codes and index.codes.sketched(index.flagged(IMAGE | EMBEDDED))
+    embedded = index.flagged(IMAGE | EMBEDDED)
+    codes = index.codes and index.codes.sketched(embedded, index.baselines.values)
     return replace(index, revision=collection.revision, bags=index.bags.posted(), codes=codes)
 
 

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
 
 from tagbridge.db.features import Embedding
-from tagbridge.search.index.columns import Mask, Rows
+from tagbridge.search.index.columns import Mask, Rows, count
 from tagbridge.search.index.expansion import QueryExpansion, QueryWord
 from tagbridge.search.query.parsing import MAX_TERMS, Parsed
 from tagbridge_models.arrays import Doubles, Floats
@@ -40,6 +43,8 @@ class Query:
     """The examples' most confident tags, each with its mean confidence."""
     all_words: list[QueryWord]
     """The typed words and then the examples' words, without repeats."""
+    depth: int | None = None
+    """If only so many of the best results are shown, a ranker may leave the others unscored."""
 
     @classmethod
     def build(
@@ -80,6 +85,18 @@ class Ranking:
     warnings: Sequence[str] = ()
     phrases_by_look: Sequence[Mask] = ()
     """What each of the query's `embedded_phrases` adds to `by_look`."""
+    unscored: Mask | None = None
+    """More results, which would all come after the query's `depth`."""
+
+    @property
+    def size(self) -> int:
+        return len(self.rows) + (0 if self.unscored is None else count(self.unscored))
+
+    @cached_property
+    def every_row(self) -> Rows:
+        if self.unscored is None:
+            return self.rows
+        return np.concatenate([self.rows, np.flatnonzero(self.unscored)])
 
     @property
     def is_complete(self) -> bool:

@@ -1,5 +1,7 @@
 """The distance between bags of words: Datta, Ge, Li and Wang (2006), section 3.1."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from tagbridge.search.index.columns import Mask, Rows
@@ -8,7 +10,7 @@ from tagbridge.search.scoring import exact
 from tagbridge.search.scoring.hits import mean_of
 from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge.search.scoring.text_match import TextMatcher
-from tagbridge_models.arrays import Floats
+from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.lexicon import MAX_DISTANCE
 
 _TEXT = 0.5
@@ -16,6 +18,7 @@ _TEXT = 0.5
 _DOUBT = 0.25
 """What a match loses if its tag has no confidence at all. A person's tag loses nothing."""
 _EXACT = 2.0
+_ROUNDING = 1e-6
 
 
 def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
@@ -32,39 +35,87 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
         by_all &= matching
     for word in query.example_words:
         by_tags |= tags.carrying(word, tags.rejecting(word))
+    has_text = any(len(hits.rows) for hits in in_text)
     by_text = tags.candidates.mask_of(hits.rows for hits in in_text)
+    matches = by_tags | by_text if has_text else by_tags
 
-    rows = np.flatnonzero(by_tags | by_text if query.cutoff else allowed)
+    rows = np.flatnonzero(matches)
+    scores, distances = _scored(query, tags, rows)
+    if has_text:
+        scores *= by_tags[rows]
+        scores += _TEXT * mean_of(in_text, rows)
+    most_doubt = 0.0
+    if query.typed_words:
+        doubt = _doubt(query, tags, rows, by_tags[rows] if has_text else None)
+        scores -= (loss := _DOUBT * doubt)
+        most_doubt = float(loss.max(initial=0))
+    ranking = Ranking(rows, scores, distances, by_text=by_text)
+    ranking = exact.first(text.lookup, query, ranking, _EXACT, is_answered=bool(by_all.any()))
+    if query.cutoff:
+        return ranking
+    return _with_the_rest(query, tags, ranking, allowed & ~matches, has_text + most_doubt)
+
+
+def _scored(query: Query, tags: TagMatcher, rows: Rows) -> tuple[Doubles, Doubles]:
+    """By the bags alone, and the distances that those scores come from."""
     if query.all_words:
         distances = tags.bags.distances(rows, tags.expansion.edges(query.all_words), tags.bag)
     else:
         distances = np.full(len(rows), float(MAX_DISTANCE))
     scores = distances * (-1 / MAX_DISTANCE)
     scores += 1
-    tagged = by_tags[rows]
-    if any(len(hits.rows) for hits in in_text):
-        untagged = 0 if query.cutoff else np.where(by_text[rows], 0, scores - 1)
-        scores = np.where(tagged, scores, untagged)
-        scores += _TEXT * mean_of(in_text, rows)
-    if query.typed_words and tagged.any():
-        scores -= _DOUBT * _doubt(query, tags, rows, tagged)
-    ranking = Ranking(rows, scores, distances, by_text=by_text)
-    return exact.first(text.lookup, query, ranking, _EXACT, is_answered=bool(by_all.any()))
+    return scores, distances
 
 
-def _doubt(query: Query, tags: TagMatcher, rows: Rows, by_tags: Mask) -> Floats:
+def _doubt(query: Query, tags: TagMatcher, rows: Rows, tagged: Mask | None) -> Floats:
     """One less the mean confidence of the tags that match the typed words.
 
-    A row without such a tag has the most doubt of any, so that doubt never puts it before one.
+    A row that is not `tagged` has the most doubt of any, so that doubt never puts it before one.
     """
-    matched = rows[by_tags]
-    total, count = np.zeros((2, len(matched)), np.float32)
+    total, count = np.zeros((2, len(rows)), np.float32)
     for word in query.typed_words:
-        if (matching := np.sign(tags.weights(word))).any():
-            confidences = tags.bags.strongest(matched, matching, tags.confidences)
+        if len(matching := tags.expansion.matching(word).numbers):
+            confidences = tags.bags.surest(rows, matching, tags.confidences)
             total += confidences
             count += confidences > 0
-    own = (count - total) / np.maximum(count, 1)
-    doubt = np.full(len(rows), own.max(initial=0), np.float32)
-    doubt[by_tags] = own
-    return doubt
+    doubt: Floats = (count - total) / np.maximum(count, 1)
+    return doubt if tagged is None else np.where(tagged, doubt, doubt[tagged].max(initial=0))
+
+
+def _with_the_rest(
+    query: Query, tags: TagMatcher, matches: Ranking, rest: Mask, handicap: float
+) -> Ranking:
+    """Add the candidates that match nothing. Each loses `handicap`."""
+    rows, unscored = _contenders(query, tags, matches, rest, handicap), None
+    if rows is None:
+        rows = np.flatnonzero(rest)
+    else:
+        unscored = rest
+        unscored[rows] = False
+    scores, distances = _scored(query, tags, rows)
+    scores -= handicap
+    assert matches.distances is not None
+    return replace(
+        matches,
+        rows=np.concatenate([matches.rows, rows]),
+        scores=np.concatenate([matches.scores, scores], dtype=np.float64),
+        distances=np.concatenate([matches.distances, distances]),
+        unscored=unscored,
+    )
+
+
+def _contenders(
+    query: Query, tags: TagMatcher, matches: Ranking, rest: Mask, handicap: float
+) -> Rows | None:
+    """Those of `rest` that could be among the first `query.depth`, or None if any could.
+
+    A bag is at least as far from the query as its closest word is.
+    """
+    if not (query.depth and query.all_words) or len(matches.rows) < query.depth:
+        return None
+    last = np.partition(matches.scores, -query.depth)[-query.depth]
+    reach = MAX_DISTANCE * (1 - handicap - last) + _ROUNDING
+    if reach >= MAX_DISTANCE:
+        return None
+    close = np.flatnonzero(tags.expansion.edges(query.all_words).min(axis=0) <= reach)
+    return tags.bags.holding(rest, close, tags.confidences)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -56,7 +57,7 @@ def of_phrase(
 def of_examples(embeddings: EmbeddingMatcher) -> Part:
     """By look alone."""
     scores = embeddings.of_examples()
-    nothing = np.zeros_like(scores.matches)
+    nothing = np.zeros(len(scores.matches), np.bool_)
     return Part(scores, scores.log_odds, nothing, nothing, scores.matches)
 
 
@@ -64,11 +65,8 @@ def ranking(
     candidates: Candidates, phrases: Sequence[Part], examples: Sequence[Part], *, cutoff: bool
 ) -> Ranking:
     """Given both phrases and examples, the phrases decide what matches, and both the order."""
-    by_tags, by_text, by_look = np.zeros((3, len(candidates.allowed)), np.bool_)
-    for part in phrases or examples:
-        by_tags |= part.by_tags
-        by_text |= part.by_text
-        by_look |= part.by_look
+    masks = ((part.by_tags, part.by_text, part.by_look) for part in phrases or examples)
+    by_tags, by_text, by_look = (reduce(np.logical_or, each) for each in zip(*masks, strict=True))
     rows = np.flatnonzero(by_tags | by_text | by_look if cutoff else candidates.allowed)
 
     def of_rows(part: Part) -> Floats:

@@ -5,15 +5,15 @@ are then scored by their cells.
 """
 
 from collections.abc import Callable, Container, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from sqlalchemy import Connection
 
-from tagbridge.search.index.baselines import at_rank
+from tagbridge.search.index.baselines import BASELINE_RANK, RANKS, at_rank
 from tagbridge.search.index.cells import read_cells
 from tagbridge.search.index.columns import Mask, Rows
-from tagbridge.search.index.nearest import Neighbours, VectorSearch
+from tagbridge.search.index.nearest import BY_COSINE, Neighbours, VectorSearch
 from tagbridge.search.index.snapshot import EMBEDDED
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.constants import Features, Scoring, SearchConstants
@@ -30,6 +30,7 @@ SHORTLIST, SHORTLIST_IF_LARGE, LARGE = 500, 200, 50_000
 """How many of those are scored by their cells. A large collection leaves less time for that."""
 _DOCUMENT_RANK = 100
 """A document matches an example if it fits it as well as the example's 100th best default word."""
+_BY_MARGIN = -np.equal(RANKS, BASELINE_RANK).astype(np.float32)
 _TRUSTED_SAMPLE = 10
 _SPREAD = 1_000
 """About how many items stand for a collection that is too large to compare whole."""
@@ -51,7 +52,9 @@ class EmbeddingScores:
 
     def warnings(self, *, with_cutoff: bool) -> list[str]:
         """Under the cut-off, the depth matters only if many of the compared items match."""
-        if self.is_complete or (with_cutoff and self.matches.sum() <= self.compared / 10):
+        if self.is_complete or (
+            with_cutoff and np.count_nonzero(self.matches) <= self.compared / 10
+        ):
             return []
         return [
             f"Only the {self.compared:,} closest items were compared by look, so more may "
@@ -70,13 +73,18 @@ class EmbeddingMatcher:
     example: ExampleVector | None = None
     names: Container[str] = ()
     """Those of the texts that order pictures by look, but match none."""
+    met: dict[bytes, Neighbours] = field(default_factory=dict)
+    """For each query vector, the whole collection's nearest items, once they have been found."""
 
     def among(self, allowed: Mask) -> "EmbeddingMatcher":
         return replace(self, candidates=self.candidates.among(allowed))
 
     def of_text(self, text: str, depth: int = DEPTH) -> EmbeddingScores:
         embedded, population = self.texts[text], self.candidates.population
-        near, count = self._neighbours(embedded.vector, depth)
+        weights = _BY_MARGIN
+        if not self.candidates.are_documents:
+            weights = features.baseline_weights(self.constants.by_text.estimate, embedded)
+        near, count = self._neighbours(embedded.vector, weights, depth)
         if not count:
             return self._scores(near.rows[:0], near.similarities[:0], present=False)
         cosines = near.similarities
@@ -104,7 +112,7 @@ class EmbeddingMatcher:
         example, scoring = self.example, self.constants.by_example
         assert example is not None
         length = np.linalg.norm(example.vector)
-        near, count = self._neighbours(example.vector / length, DEPTH)
+        near, count = self._neighbours(example.vector / length, BY_COSINE, DEPTH)
         cosines = near.similarities * length  # The mean of those with each example.
         if not count:
             return self._scores(near.rows[:0], cosines[:0])
@@ -116,7 +124,7 @@ class EmbeddingMatcher:
         def by_cells(cells: CellStack) -> Features:
             return features.example_and_cells(cells, example, self.constants.usual_detail)
 
-        spread = self._spread(example.vector / length, near).similarities * length
+        spread = self._spread(example.vector / length, near) * length
         whole = features.example_and_whole(cosines, spread)
         if example.cells:
             scores, refined, _ = self._rescored(scoring, near.rows, count, whole, by_cells)
@@ -157,34 +165,39 @@ class EmbeddingMatcher:
         scores[places[is_best]], refined[places] = exact[is_best], exact
         return scores, refined, best
 
-    def _neighbours(self, vector: Floats, depth: int) -> tuple[Neighbours, int]:
+    def _neighbours(self, vector: Floats, weights: Floats, depth: int) -> tuple[Neighbours, int]:
         """The nearest candidates followed by the nearest other items, and the former's number.
 
         Thresholds are set from both, so that a filter does not move them.
         """
         allowed = self.candidates.allowed
         embedded = self.candidates.index.flagged(self.candidates.kind | EMBEDDED)
-        found = self._nearest(vector, embedded & allowed, depth)
-        others = self._nearest(vector, embedded & ~allowed, DEPTH)
+        found = self._nearest(vector, weights, embedded & allowed, depth)
+        if met := self.met.get(key := vector.tobytes()):
+            others = Neighbours(met.rows[out := ~allowed[met.rows]], met.similarities[out])
+        else:
+            others = self._nearest(vector, weights, embedded & ~allowed, DEPTH)
         rows = np.concatenate([found.rows, others.rows])
-        similarities = np.concatenate([found.similarities, others.similarities])
-        return Neighbours(rows, similarities), len(found.rows)
+        both = Neighbours(rows, np.concatenate([found.similarities, others.similarities]))
+        self.met.setdefault(key, both)
+        return both, len(found.rows)
 
-    def _spread(self, vector: Floats, near: Neighbours) -> Neighbours:
-        """Items from all over the collection. In a small one, `near` holds them all."""
-        embedded = self.candidates.index.flagged(self.candidates.kind | EMBEDDED)
+    def _spread(self, vector: Floats, near: Neighbours) -> Floats:
+        """Cosines from all over the collection. In a small one, `near` holds them all."""
+        index = self.candidates.index
+        embedded = index.flagged(self.candidates.kind | EMBEDDED)
         if (count := int(np.count_nonzero(embedded))) <= DEPTH:
-            return near
-        sample, step = np.zeros_like(embedded), max(count // _SPREAD, 1)
-        sample[::step] = embedded[::step]
-        return self._nearest(vector, sample, count) if sample.any() else near
+            return near.similarities
+        step = max(count // _SPREAD, 1)
+        if not len(sample := np.flatnonzero(embedded[::step]) * step):
+            return near.similarities
+        return self.vectors.similarities(self.connection, index, vector, sample)
 
-    def _nearest(self, vector: Floats, allowed: Mask, depth: int) -> Neighbours:
-        count = int(np.count_nonzero(allowed))
-        if not count:
+    def _nearest(self, vector: Floats, weights: Floats, allowed: Mask, depth: int) -> Neighbours:
+        if not (k := min(depth, int(np.count_nonzero(allowed)))):
             return Neighbours(np.empty(0, np.intp), np.empty(0, np.float32))
         index = self.candidates.index
-        return self.vectors.nearest(self.connection, index, vector, allowed, min(depth, count))
+        return self.vectors.nearest(self.connection, index, vector, allowed, k, weights)
 
     def _scores(
         self, rows: Rows, log_odds: Floats, refined: Floats | None = None, *, present: bool = True

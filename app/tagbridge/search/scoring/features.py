@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tagbridge.search.index.baselines import BASELINE_RANK, at_rank
-from tagbridge.search.query.constants import Features
+from tagbridge.search.index.baselines import BASELINE_RANK, RANKS, at_rank
+from tagbridge.search.query.constants import Features, Linear
 from tagbridge.search.query.example_vectors import ExampleVector
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge_models.arrays import Floats
@@ -27,6 +27,13 @@ def text_and_whole(cosines: Floats, baselines: NDArray[Any], text: TextVector) -
         "commonness": text.commonness,
         "length": text.length,
     }
+
+
+def baseline_weights(estimate: Linear, text: TextVector) -> Floats:
+    """What each of a picture's baselines adds to its estimate, if its cosine adds 1."""
+    steps = np.eye(len(RANKS) + 2, dtype=np.float32)
+    scores = estimate(text_and_whole(steps[:, 1], steps[:, 2:], text))
+    return np.asarray((scores[2:] - scores[0]) / (scores[1] - scores[0]), np.float32)
 
 
 def text_and_cells(cells: CellStack, text: TextVector) -> Features:

@@ -33,12 +33,14 @@ class TextMatcher:
 
     def holding(self, term: Term) -> Hits:
         """The candidates whose text holds the term. Titles and rare terms count most."""
-        runs = term.runs
-        levels = [self.lookup.levels(self.lookup.pattern(run), _weights) for run in runs]
+        patterns = [self.lookup.pattern(run) for run in term.runs]
+        if not (len(in_tags := self.inside_tags(term)) or any(map(self.lookup.occurs, patterns))):
+            return Hits.certain(in_tags)
+        levels = [self.lookup.levels(pattern, _weights) for pattern in patterns]
         # A run of Chinese may be several words, and terms are not required.
         loose = not term.quoted and UNSPACED.fullmatch(term.text)
         total = self._mean(levels, _SHARE_OF_RUN if loose else 1)
-        if len(in_tags := self.inside_tags(term)):
+        if len(in_tags):
             total[in_tags] = np.maximum(total[in_tags], round(_PART_OF_TAG * _TITLE))
         candidates, holders = self.tags.candidates, (total > 0).nonzero()[0]
         rows = holders[candidates.allowed[holders]]

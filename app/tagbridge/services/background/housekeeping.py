@@ -45,6 +45,8 @@ class Housekeeper:
                     return
                 with suppress(NotFoundError):
                     self._tidy(collection)
+            context.indexes.forget_deleted()
+            context.indexes.save()
         except (TagbridgeError, OSError) as error:
             log.warning("Old records and files stay for another hour. %s", error)
             return

@@ -70,6 +70,7 @@ class Background:
             self._thread.join(_PATIENCE_AT_EXIT)
         if self._housekeeper.is_alive():
             self._housekeeper.join(_PATIENCE_AT_EXIT)
+        self._context.indexes.save()
 
     def _keep_house(self) -> None:
         housekeeper = housekeeping.Housekeeper(self._context)
@@ -83,6 +84,7 @@ class Background:
     def _prepare(self) -> None:
         default = self._context.settings.tagger
         self._warm_all()
+        self._context.indexes.save()
         for name in tagger_names(lambda kind: kind.built_in == "file"):
             if name != default and not self._stopping.is_set():
                 self._load(name)

@@ -126,7 +126,7 @@ def delete(context: Context, collection: Collection) -> None:
             return garbage.note(connection, collection.pk, None)
 
     note = context.database.spare.spend(hide)
-    context.indexes.drop_deleted()
+    context.indexes.forget_deleted()
     files.sweep(context, [note])
     try:
         pruning.deleted_collection(context.database, collection.pk)

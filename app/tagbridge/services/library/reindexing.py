@@ -44,13 +44,26 @@ def warm(context: Context, stopping: Callable[[], bool]) -> None:
     kernels.compile_kernels()
     with context.database.read() as connection:
         every = collections.every(connection)
+    largest = {collection.pk for collection in indexes.loaded_at_start(context)}
     for collection in every:
-        with suppress(NotFoundError):
-            catch_up(context, collection.pk, stopping=stopping)
-    for collection in indexes.loaded_at_start(context):
-        with suppress(NotFoundError):
-            if not stopping():
-                current(context, collection.pk, collection.revision)
+        with suppress(NotFoundError, _StoppedError):
+            store_words = partial(_catch_up_or_stop, context, collection.pk, stopping)
+            if collection.pk in largest:
+                context.indexes.texts(collection.pk, collection.revision, store_words)
+            else:
+                store_words(-1)
+
+
+class _StoppedError(Exception):
+    """Keeps an index from being built of half the words."""
+
+
+def _catch_up_or_stop(
+    context: Context, collection_pk: int, stopping: Callable[[], bool], since: int
+) -> None:
+    catch_up(context, collection_pk, since, stopping)
+    if stopping():
+        raise _StoppedError
 
 
 def catch_up(

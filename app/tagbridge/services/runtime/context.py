@@ -4,17 +4,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
+import tagbridge
+import tagbridge_models
 from tagbridge.db import collections
 from tagbridge.db.database import Database
 from tagbridge.db.views import View
 from tagbridge.errors import InvalidInputError
 from tagbridge.jobs.runner import Runner, ThreadRunner
+from tagbridge.search.index import saved
 from tagbridge.search.index.loaded import Indexes
 from tagbridge.search.index.nearest import CodeSearch
 from tagbridge.search.index.pgvector import PgvectorSearch
+from tagbridge.search.index.saved import SavedIndexes
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.services.runtime.capacity import Capacity
@@ -69,7 +74,8 @@ def build_context(
     source = source or EmbedderSource(settings, on_download, embedder)
     models = Models(settings, database, storage, source)
     vectors = CodeSearch() if database.is_sqlite else PgvectorSearch(database)
-    indexes = Indexes(database, vectors, settings.max_loaded_collections)
+    files = SavedIndexes(database, settings.data_dir / saved.FOLDER, _sources(settings))
+    indexes = Indexes(database, vectors, settings.max_loaded_collections, files)
     return Context(
         settings,
         database,
@@ -87,8 +93,15 @@ def open_context(settings: Settings, source: EmbedderSource | None = None) -> It
     context = build_context(settings, source=source)
     try:
         yield context
+        context.indexes.save()
     finally:
         context.database.close()
+
+
+def _sources(settings: Settings) -> list[Path]:
+    """The program with its data, and the lexicon that may replace the shipped one."""
+    packages = [Path(*package.__path__) for package in (tagbridge, tagbridge_models)]
+    return [*packages, *([settings.model_dir / "lexicon.npz"] if settings.model_dir else [])]
 
 
 def _runner(settings: Settings, database: Database) -> Runner:

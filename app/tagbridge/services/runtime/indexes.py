@@ -9,7 +9,7 @@ from tagbridge.db import collections
 from tagbridge.db.collections import Collection
 from tagbridge.errors import NotFoundError
 from tagbridge.search.fields import kernels as field_kernels
-from tagbridge.search.index import bags, quantised
+from tagbridge.search.index import bags, quantised, sketch
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.search.index.viewed import viewed
@@ -57,6 +57,7 @@ def loaded_at_start(context: Context) -> list[Collection]:
 def compile_kernels() -> None:
     bags.compile_kernels()
     quantised.compile_kernels()
+    sketch.compile_kernels()
     field_kernels.compile_kernels()
     cells.compile_kernels()
     boxes.compile_kernels()

@@ -41,6 +41,6 @@ def matching_pks(
     """
     with executed(context, collection, request, None) as outcome:
         if not paged:
-            return sorted(outcome.pks(np.arange(len(outcome.ranking.rows)))), outcome.warnings
+            return np.sort(outcome.index.pks[outcome.ranking.every_row]).tolist(), outcome.warnings
         page, groups = outcome.page(), outcome.groups
         return outcome.pks(page if groups is None else groups.members(page)), outcome.warnings

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import TypeAlias
 
@@ -76,7 +76,7 @@ class Outcome:
 
     @property
     def total(self) -> int:
-        return len(self.ranking.rows if self.groups is None else self.groups)
+        return self.ranking.size if self.groups is None else len(self.groups)
 
     def without_filters_on(self, field: Field) -> tuple[Ranking, Groups | None]:
         """The matches if `filter` said nothing about the field."""
@@ -152,6 +152,8 @@ def executed(
         )
         given = [*(() if request.region else stored.values()), *([example] if example else [])]
         query = Query.build(expansion, words, given, cutoff=request.cutoff == "auto")
+        if _sort(request) == "relevance" and not (request.group_by or words.excluded):
+            query = replace(query, depth=request.offset + request.limit)
         candidates = _candidates(index, request, stored)
         constants = constants_of(embedder.record if embedder else default_record())
         merged = _merged(context, embedder, given)
@@ -170,7 +172,7 @@ def executed(
         fields, admission = Fields(connection, index, candidates.kind), restrictions.admission
         selection = Selection.of(fields, request)
         carrying = _carrying(matchers.tags, admission, request.tag)
-        passing = partial(_passing, selection, carrying)
+        passing = _passing(selection, carrying)
         matchers = filtering.without_named(matchers, words.excluded)
         ranked = _ranking(query, ranker, restrictions, matchers)
         matchers, ranking = ranked(passing)
@@ -193,7 +195,7 @@ def executed(
             fields,
             selection,
             _grouping(connection, fields, request, ranking),
-            lambda other: ranked(partial(_passing, other, carrying))[1],
+            lambda other: ranked(_passing(other, carrying))[1],
         )
 
 
@@ -231,9 +233,11 @@ def _carrying(tags: TagMatcher, admission: Admission, required: Sequence[str]) -
     return filtering.carrying(tags, admission, required) if required else None
 
 
-def _passing(selection: Selection, carrying: Mask | None, rows: Rows) -> Mask:
-    passing = selection.passing(rows)
-    return passing if carrying is None else passing & carrying[rows]
+def _passing(selection: Selection, carrying: Mask | None) -> Passing | None:
+    """None if all rows pass."""
+    if carrying is None:
+        return selection.passing if selection.clauses else None
+    return lambda rows: selection.passing(rows) & carrying[rows]
 
 
 def _grouping(
@@ -245,7 +249,7 @@ def _grouping(
 
 def _ranking(
     query: Query, ranker: Ranker, restrictions: Restrictions, matchers: Matchers
-) -> Callable[[Passing], tuple[Matchers, Ranking]]:
+) -> Callable[[Passing | None], tuple[Matchers, Ranking]]:
     """Filters only take results away, so that a facet's count is what choosing it gives.
 
     They come before the ranking where that cannot change what matches, and where the collection
@@ -264,7 +268,9 @@ def _ranking(
 
     whole = cache(partial(rank, matchers))
 
-    def ranked(passing: Passing) -> tuple[Matchers, Ranking]:
+    def ranked(passing: Passing | None) -> tuple[Matchers, Ranking]:
+        if passing is None:
+            return whole()
         if query.cutoff or query.words.excluded:
             among, ranking = whole()
             if ranking.is_complete:
@@ -303,7 +309,7 @@ def _warnings(
     ranker: Ranker,
     embeddings: EmbeddingMatcher,
     embedder: Embedder | None,
-    passing: Passing,
+    passing: Passing | None,
 ) -> Iterator[str]:
     if query.words.dropped:
         yield (
@@ -318,7 +324,7 @@ def _warnings(
         yield "The query was truncated: the embedding model reads only its first 64 tokens."
     candidates = embeddings.candidates
     lacking = np.flatnonzero(candidates.allowed & ~candidates.index.flagged(EMBEDDED))
-    if missing := np.count_nonzero(passing(lacking)):
+    if missing := np.count_nonzero(passing(lacking)) if passing else len(lacking):
         yield (
             f"{missing:,} of the items have not been embedded by the model that this search uses, "
             "so only their tags and text can match."

@@ -89,7 +89,8 @@ def _is_tag(index: Index, expansion: QueryExpansion, text: str) -> bool:
     if not len(numbers := expansion.named(text)):
         return False
     any_strength = np.ones_like(bags.confidences("both"))
-    return len(index.bags.holding(index.flags.values > 0, numbers, any_strength)) > 0
+    index.bags.mark(marks := np.zeros(len(index.pks), np.bool_), numbers, any_strength)
+    return bool((index.flags.values * marks).any())
 
 
 def _is_foreign(

@@ -56,7 +56,7 @@ def _scenario(request: SearchRequest, examples: Sequence[Example]) -> Literal[1,
 
 
 def _facets(outcome: Outcome, alternatives: dict[str, list[ValueCount]]) -> Facets:
-    request, tags, rows = outcome.request, outcome.matchers.tags, outcome.ranking.rows
+    request, tags, rows = outcome.request, outcome.matchers.tags, outcome.ranking.every_row
     label = tags.expansion.thesaurus.label
     return Facets(
         tags=[
@@ -70,7 +70,7 @@ def _facets(outcome: Outcome, alternatives: dict[str, list[ValueCount]]) -> Face
 
 def _values(outcome: Outcome, key: str) -> list[ValueCount]:
     field = outcome.fields.get(key)
-    tally, chosen = facets.Tally.of(field, outcome.ranking.rows), outcome.selection.on(field)
+    tally, chosen = facets.Tally.of(field, outcome.ranking.every_row), outcome.selection.on(field)
     return _listed(facets.count(tally, outcome.groups, chosen, outcome.request.facet_limit))
 
 
@@ -80,7 +80,7 @@ def _alternatives(outcome: Outcome) -> dict[str, _Alternatives]:
         if key.strip() and outcome.selection.on(field := outcome.fields.get(key)):
             ranking, groups = outcome.without_filters_on(field)
             counted = facets.count(
-                facets.Tally.of(field, ranking.rows), groups, (), request.facet_limit
+                facets.Tally.of(field, ranking.every_row), groups, (), request.facet_limit
             )
             found[key] = _Alternatives(_listed(counted), ranking.is_complete)
     return found

@@ -76,6 +76,10 @@ class TextLookup:
         forms = self.lexicon.singular_and_plurals
         return tuple((word,) if as_written else forms(word) for word in words[:MOST_WORDS])
 
+    def occurs(self, pattern: Pattern) -> bool:
+        """In any item, even a hidden one."""
+        return bool(self._passages(pattern))
+
     def levels(self, pattern: Pattern, rate: Rate) -> Levels:
         """For each row, the highest level of its passages that hold the pattern, or 0."""
         out = np.zeros(len(self.visible), np.uint8)
@@ -101,7 +105,7 @@ class TextLookup:
             return fitting & (found.lengths == len(words)) if whole else fitting
 
         pattern = self.pattern(words)
-        if not self._passages(pattern):
+        if not self.occurs(pattern):
             return 0
         return int(np.count_nonzero(self.levels(pattern, rate)))
 

@@ -8,6 +8,7 @@ positions, a position leads to its passage, and a passage to its field and its i
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from itertools import count
 from typing import TypeAlias
 
@@ -81,7 +82,7 @@ class Segment:
         return kernels.passages_at(firsts, len(pattern), self.starts, self.lengths)
 
     def _positions(self, word: str) -> Numbers:
-        wanted = hash(word)
+        (wanted,) = _hashes([word])
         at = self.hashes.searchsorted(wanted)
         if at == len(self.hashes) or self.hashes[at] != wanted:
             return _NONE
@@ -121,8 +122,7 @@ class SegmentBuilder:
 
     def build(self) -> Segment:
         whole = {name: np.concatenate(parts) for name, parts in self._parts.items()}
-        hashes = np.fromiter(map(hash, self._words), np.int64, len(self._words))
-        hashes, ranks = np.unique(hashes, return_inverse=True)
+        hashes, ranks = np.unique(_hashes(self._words), return_inverse=True)
         words = ranks.astype(np.int32)[whole["words"]]
         return Segment(
             np.array(self.pks, np.int64),
@@ -133,8 +133,14 @@ class SegmentBuilder:
             whole["fields"],
             [decode_field(name) for name in self._fields],
             Lists.of(whole["passages"], whole["holders"], len(self._passages)),
-            Spellings(self._words),
+            Spellings.of(self._words),
         )
+
+
+def _hashes(words: Iterable[str]) -> NDArray[np.int64]:
+    """Python's own `hash` differs between processes, and a segment may be saved."""
+    encoded = (word.encode(errors="surrogatepass") for word in words)
+    return np.frombuffer(b"".join(blake2b(one, digest_size=8).digest() for one in encoded), "<i8")
 
 
 def _numbered(numbers: dict[str, int], texts: Sequence[str]) -> Numbers:

@@ -1,6 +1,7 @@
 """Finds the words that are spelt almost like a given one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,22 +18,30 @@ def is_spelt(word: str) -> bool:
     )
 
 
+@dataclass(frozen=True, eq=False)
 class Spellings:
-    def __init__(self, words: Iterable[str]) -> None:
+    """Words by rising length."""
+
+    words: Sequence[str]
+    lengths: NDArray[np.intp]
+    letters: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, words: Iterable[str]) -> "Spellings":
         spelt = sorted(filter(is_spelt, words), key=len)
-        self._words = np.array(spelt, object)
-        self._lengths = np.array([len(word) for word in spelt], np.intp)
-        self._letters = _letter_sets(spelt)
+        return cls(spelt, np.array([len(word) for word in spelt], np.intp), _letter_sets(spelt))
 
     def near(self, word: str, edits: int) -> dict[str, int]:
         """The words within so many edits, each with its number of them.
 
         An edit adds, drops or changes a letter, or swaps two that stand side by side.
         """
-        start, end = self._lengths.searchsorted([len(word) - edits, len(word) + edits + 1])
+        start, end = self.lengths.searchsorted([len(word) - edits, len(word) + edits + 1])
         # One edit brings in at most one new letter and takes away at most one.
-        differing = np.bitwise_count(self._letters[start:end] ^ _letter_sets([word]))
-        choices = self._words[start:end][differing <= 2 * edits].tolist()
+        differing = np.bitwise_count(self.letters[start:end] ^ _letter_sets([word]))
+        choices = [
+            self.words[at] for at in (start + np.flatnonzero(differing <= 2 * edits)).tolist()
+        ]
         found = process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits, limit=None)
         return {choice: int(distance) for choice, distance, _ in found}
 

@@ -19,6 +19,7 @@ from tagbridge.formats.folders import list_folder
 from tagbridge.formats.images.containers import HEADER_BYTES, recognise
 from tagbridge.formats.listing import Listing
 from tagbridge.formats.names import to_id
+from tagbridge.search.index import saved
 from tagbridge.services.runtime.context import Context
 from tagbridge.settings import Settings
 
@@ -29,7 +30,8 @@ FILE_FAULTS = (DamagedFileError, InvalidInputError, TooLargeError, UnsupportedFo
 
 def own_folders(settings: Settings, root: Path) -> list[Path]:
     """Tagbridge's own, which an import of `root` leaves out."""
-    own = (settings.data_dir, settings.data_dir / "files", settings.cache_dir)
+    data = settings.data_dir
+    own = (data, data / "files", data / saved.FOLDER, settings.cache_dir)
     return [folder.resolve() for folder in own if folder.resolve() != root]
 
 
