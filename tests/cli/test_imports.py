@@ -18,6 +18,7 @@ SLOW = [
     "rdflib",
     "rich.progress",
     "scipy.special",
+    "tifffile",
     "tokenizers",
 ]
 

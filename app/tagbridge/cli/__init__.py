@@ -82,6 +82,8 @@ def _spare_the_collector() -> None:
 
 def main() -> None:
     _spare_the_collector()
+    # OpenVINO does without its model converter, which takes as long to import as the rest of it.
+    sys.modules.setdefault("openvino.tools.ovc", None)  # type: ignore[arg-type]
     # A pipe on Windows has a legacy encoding, which lacks most of the world's letters.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

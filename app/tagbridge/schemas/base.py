@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 class Reply(BaseModel):
     """The base of every reply."""
 
-    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True, defer_build=True)
 
 
 def when_given(description: str) -> Any:

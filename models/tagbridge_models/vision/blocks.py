@@ -1,15 +1,15 @@
 """Colour and texture of 4x4 blocks (Datta et al. 2006, section 2.2)."""
 
 import numpy as np
-import pywt
 
 from tagbridge_models.arrays import Floats
 from tagbridge_models.vision.compiled import kernel
 
 BLOCK = 4
 FEATURES = 6
-# The paper's "Daubechies-4" counts taps; PyWavelets counts vanishing moments.
-_LOW, _HIGH = np.array(pywt.Wavelet("db2").filter_bank[:2], np.float32)
+# The four taps of the paper's "Daubechies-4" wavelet. PyWavelets calls it db2.
+_LOW = ((np.array([1, 3, 3, 1]) + 3**0.5 * np.array([-1, -1, 1, 1])) / 32**0.5).astype(np.float32)
+_HIGH = _LOW[::-1] * np.array([-1, 1, -1, 1], np.float32)
 
 
 def block_features(luv: Floats) -> Floats:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 from tagbridge.errors import UnsupportedFormatError
-from tagbridge.formats.images import tiff
 
 Source: TypeAlias = bytes | Path | BinaryIO
 
@@ -69,8 +68,11 @@ def identify(stream: BinaryIO) -> Container:
         cause = "The file is not an image in a known format" if header else "The file is empty"
         names = ", ".join(known.name for known in _CONTAINERS if not known.raw)
         raise UnsupportedFormatError(f"{cause}. Use one of: {names}, camera raw.")
-    if container.name == "TIFF" and (maker := tiff.raw_maker(stream)) is not None:
-        container = _RAW_TIFFS.get(maker, _OTHER_RAW)
+    if container.name == "TIFF":
+        from tagbridge.formats.images import tiff
+
+        if (maker := tiff.raw_maker(stream)) is not None:
+            container = _RAW_TIFFS.get(maker, _OTHER_RAW)
     stream.seek(0)
     return container
 

@@ -17,7 +17,7 @@ from tagbridge.errors import (
     TooLargeError,
     UnsupportedFormatError,
 )
-from tagbridge.formats.images import colour, tiff
+from tagbridge.formats.images import colour
 from tagbridge.formats.images.containers import Container, Source, as_stream, identify
 from tagbridge.formats.images.frames import Reader, fit
 from tagbridge.formats.images.pillow import PillowReader
@@ -112,6 +112,8 @@ def _reader(container: Container, stream: BinaryIO) -> Reader:
     if container.raw:
         return RawReader(container.name, stream)
     if container.name == "TIFF":
+        from tagbridge.formats.images import tiff
+
         return tiff.open_reader(stream)
     return PillowReader(container.name, stream)
 

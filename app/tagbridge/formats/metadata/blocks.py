@@ -13,7 +13,6 @@ from PIL.ExifTags import Base as Tag
 
 from tagbridge.formats.images.containers import Container, Source, as_stream, identify
 from tagbridge.formats.images.pillow import PillowReader
-from tagbridge.formats.images.tiff import open_tiff
 from tagbridge.formats.metadata import exif, iptc, xmp
 from tagbridge.formats.metadata.packet import Packet
 
@@ -127,6 +126,8 @@ def _search_tiff(stream: BinaryIO, found: _Found) -> None:
         block = Image.Exif()
         block.load_from_fp(stream)
         return exif.directories(block)
+
+    from tagbridge.formats.images.tiff import open_tiff
 
     tags = open_tiff(stream).pages.first.tags
     found.xmp(lambda: raw_bytes(Tag.XMLPacket))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 
-from rapidfuzz import fuzz, process
 
 from tagbridge.errors import InvalidInputError
 from tagbridge.search.index.recent import Recent
@@ -140,6 +139,8 @@ class Thesaurus:
 
     def nearest_terms(self, word: str) -> list[str]:
         """Own terms that are spelt like the word, then WordNet's synonyms and ancestors of it."""
+        from rapidfuzz import fuzz, process
+
         spelt = process.extract(
             self.lexicon.key(word), self._own_names, scorer=fuzz.ratio, limit=_SUGGESTIONS
         )

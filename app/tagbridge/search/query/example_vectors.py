@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from tagbridge.db.features import Embedding
 from tagbridge_models.arrays import Floats
@@ -36,7 +35,9 @@ class ExampleVector:
 
 def merge(embeddings: Sequence[Embedding], zero_shot: ZeroShot) -> ExampleVector:
     vectors = np.array([embedding.vector for embedding in embeddings])
-    shares = scipy.special.softmax(_SHARPNESS * (vectors @ zero_shot.field.T), axis=1).mean(axis=0)
+    cosines = vectors @ zero_shot.field.T
+    odds = np.exp(_SHARPNESS * (cosines - cosines.max(axis=1, keepdims=True)))
+    shares = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=0)
     return ExampleVector(
         vectors.mean(axis=0),
         np.mean([embedding.baselines for embedding in embeddings], axis=0),

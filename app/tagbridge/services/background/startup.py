@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -19,11 +18,12 @@ from tagbridge.services.runtime.context import Context
 from tagbridge.services.tagging import missing_cells, retagging, training
 from tagbridge.services.transfer.importing.watching import Watcher
 from tagbridge.settings import TaggerName
+from tagbridge_models.arrays import Pixels
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelError
 from tagbridge_models.memory import return_freed_memory
 from tagbridge_models.taggers.base import Picture
-from tagbridge_models.taggers.registry import TAGGERS, tagger_names
+from tagbridge_models.taggers.registry import TAGGERS
 from tagbridge_models.vision import regions
 
 log = logging.getLogger(__name__)
@@ -82,12 +82,8 @@ class Background:
             self._stopping.wait(housekeeping.ROUND_SECONDS)
 
     def _prepare(self) -> None:
-        default = self._context.settings.tagger
         self._warm_all()
         self._context.indexes.save()
-        for name in tagger_names(lambda kind: kind.built_in == "file"):
-            if name != default and not self._stopping.is_set():
-                self._load(name)
         return_freed_memory()
         files.sweep(self._context)
         while not self._stopping.is_set() and (not self._recover() or self.fault):
@@ -99,6 +95,9 @@ class Background:
             if self._answers_searches:
                 self._load_earlier_models()
             self._warm(self._context.settings.tagger)
+            if not indexes.loaded_at_start(self._context):
+                self.warmed.set()  # With nothing stored, no search needs what follows.
+            regions.describe(_sample_pixels())
             if self._answers_searches:
                 self._load_indexes()
             self.fault = None
@@ -129,25 +128,14 @@ class Background:
         except TagbridgeError as error:
             log.warning("The search indexes cannot be loaded yet. %s", error)
 
-    def _load(self, name: TaggerName) -> None:
-        try:
-            self._context.models.shipped(name)
-        except TagbridgeError as error:
-            log.warning("The tagger %s cannot run. %s", name, error)
-
     def _warm(self, name: TaggerName) -> None:
         """Tag one picture, so that no request pays for compiling."""
-        pixels = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
         try:
             loaded = self._context.models.tagger(None, name, timeout=None)
-            picture = Picture(pixels)
-            with ThreadPoolExecutor(1, "startup") as pool:
-                # This loads numba, which keeps one core busy while the model runs on the others.
-                described = pool.submit(regions.describe, pixels)
-                if loaded.embedder:
-                    loaded.embedder.warm()
-                    picture = Picture(pixels, *loaded.embedder.embed_picture(pixels))
-            described.result()
+            picture = Picture(pixels := _sample_pixels())
+            if loaded.embedder:
+                loaded.embedder.warm()
+                picture = Picture(pixels, *loaded.embedder.embed_picture(pixels))
             loaded.tagger.annotate(picture)
             log.info("The tagger %s is ready", name)
         except (TagbridgeError, ModelError) as error:
@@ -176,6 +164,10 @@ class Background:
         except TagbridgeError:
             return False
         return True
+
+
+def _sample_pixels() -> Pixels:
+    return np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
 
 
 def _resume_pending(context: Context) -> None:

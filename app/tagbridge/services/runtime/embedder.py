@@ -80,6 +80,7 @@ class EmbedderSource:
                 embedder = self.get(None)
                 for tower in filter(embedder.is_built, towers):
                     embedder.warm(tower)
+                _ = embedder.record.vocabulary  # Unpacking it needs no turn at Python's lock.
 
         self._ahead = threading.Thread(target=load, name="ahead", daemon=True)
         self._ahead.start()

@@ -15,7 +15,7 @@ from tagbridge.errors import TooLargeError
 from tagbridge.formats.images import Decoded, decode, decode_cost
 from tagbridge.search.index.baselines import baselines_of
 from tagbridge.services.library import files
-from tagbridge.services.library.edits import tag_key
+from tagbridge.services.library.checks import tag_key
 from tagbridge.services.runtime.context import Context
 from tagbridge.services.runtime.models import LoadedTagger
 from tagbridge.storage.base import staged_key

@@ -38,21 +38,25 @@ def prompt(tag: str, description: str | None = None) -> str:
 
 @cache
 def default_vocabulary() -> tuple[Term, ...]:
-    lines = (SHIPPED / "vocabulary.txt").read_text(encoding="utf-8").splitlines()
-    return tuple(_parse(line) for line in lines if line and not line.startswith("#"))
+    return tuple(term for _, term in _listed())
 
 
 @cache
 def default_subjects() -> dict[str, str]:
     """For each sense of the default vocabulary, the heading that it is first listed under."""
-    subjects: dict[str, str] = {}
-    heading = ""
+    return {term.synset: heading for heading, term in reversed(_listed()) if term.synset}
+
+
+@cache
+def _listed() -> list[tuple[str, Term]]:
+    """Each term with its heading."""
+    listed, heading = [], ""
     for line in (SHIPPED / "vocabulary.txt").read_text(encoding="utf-8").splitlines():
         if line.startswith("#"):
             heading = line
-        elif line and (sense := _parse(line).synset):
-            subjects.setdefault(sense, heading)
-    return subjects
+        elif line:
+            listed.append((heading, _parse(line)))
+    return listed
 
 
 def _parse(line: str) -> Term:

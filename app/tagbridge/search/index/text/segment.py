@@ -13,7 +13,6 @@ from itertools import count
 from typing import TypeAlias
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
 from tagbridge.db.bulk.keys import Keys
@@ -39,11 +38,10 @@ class Lists:
     @classmethod
     def of(cls, lists: Numbers, members: Numbers, size: int) -> "Lists":
         """`size` lists, from the list of each member."""
-        shape = size, int(members.max(initial=0)) + 1
-        matrix = scipy.sparse.coo_array(
-            (np.ones(len(lists), np.bool_), (lists, members)), shape
-        ).tocsr()
-        return cls(matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32))
+        pairs = np.sort(lists.astype(np.int64) << 32 | members)
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        bounds = pairs.searchsorted(np.arange(size + 1, dtype=np.int64) << 32)
+        return cls(bounds.astype(np.int32), pairs.astype(np.int32))
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
 
 _SHORTEST, _LONGEST = 3, 40
 
@@ -36,14 +34,16 @@ class Spellings:
 
         An edit adds, drops or changes a letter, or swaps two that stand side by side.
         """
+        from rapidfuzz import distance, process
+
         start, end = self.lengths.searchsorted([len(word) - edits, len(word) + edits + 1])
         # One edit brings in at most one new letter and takes away at most one.
         differing = np.bitwise_count(self.letters[start:end] ^ _letter_sets([word]))
         choices = [
             self.words[at] for at in (start + np.flatnonzero(differing <= 2 * edits)).tolist()
         ]
-        found = process.extract(word, choices, scorer=OSA.distance, score_cutoff=edits, limit=None)
-        return {choice: int(distance) for choice, distance, _ in found}
+        found = process.extract(word, choices, scorer=distance.OSA.distance, score_cutoff=edits, limit=None)
+        return {choice: int(count) for choice, count, _ in found}
 
 
 def _letter_sets(words: list[str]) -> NDArray[np.uint32]:
