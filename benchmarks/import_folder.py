@@ -44,7 +44,7 @@ SIZE = (4000, 3000)
 TILE = 250
 RENDITIONS = ((1000, 88), (400, 82))
 """The longer side and the quality of our preview and thumbnail of such a photo."""
-WARM_PHOTOS = 6
+WARM_PHOTOS = 8
 
 
 def make_photos(paintings, folder, count, seed):

@@ -1,10 +1,10 @@
 """`words` against NumPy and `visual` against faiss, on one thread, and whole requests.
 
-    python benchmarks/search.py DATA/corel5k --images 1000000 --keep DIR
+    python benchmarks/search.py DATA/corel5k --images 1000000 --hnsw --keep DIR
 
 faiss is in the dependency group `bench`. benchmarks/search_data.py says how the images are made.
 `--keep` keeps the installation, which can then be served. The real photos' embeddings are shared
-with `tagbridge evaluate`. A million images take 10 GB of disk, and faiss takes 3 GB of memory.
+with `tagbridge evaluate`. A million images take 15 GB of disk, and faiss takes 4 GB of memory.
 
 Tagbridge is timed from a request to the ids of its first ten results, which includes the check
 for new writes, parsing, the cut-off and the SQL. The peers get arrays and give row numbers.
@@ -15,9 +15,11 @@ searches are then timed with cells, as they are served.
 """
 
 import argparse
+import shutil
 import tempfile
 import time
 from functools import partial
+from itertools import product
 from pathlib import Path
 from unittest import mock
 
@@ -25,13 +27,15 @@ import faiss
 import numpy as np
 import psutil
 from fastapi.testclient import TestClient
-from search_data import Blends, fill, image_id
+from search_data import SHELVES, Blends, fill, image_id
+from search_hnsw import RECALL, Hnsw, exact_index, exact_search
 from threadpoolctl import threadpool_limits
 
 from tagbridge.api import create_app
 from tagbridge.db import items
 from tagbridge.db.features import Embedding
 from tagbridge.evaluation.embedding_cache import CachingEmbedder
+from tagbridge.search.index import saved
 from tagbridge.search.index.baselines import baselines_of
 from tagbridge.search.query.constants import constants_of
 from tagbridge.search.query.model import Example
@@ -41,6 +45,7 @@ from tagbridge.services.runtime import indexes
 from tagbridge.services.search import query_texts
 from tagbridge.services.search.answer import SearchRequest, ranked_ids
 from tagbridge.settings import Settings
+from tagbridge_models.memory import return_freed_memory
 
 TOP = 10
 
@@ -125,96 +130,91 @@ def recall(found, expected):
     return np.mean([len(set(a) & set(b)) / TOP for a, b in zip(found, expected, strict=True)])
 
 
-def flat_search(index, vector):
-    return [image_id(row) for row in index.search(vector[None], TOP)[1][0]]
+def best_of(scores, allowed):
+    scores = scores if allowed is None else np.where(allowed, scores, -np.inf)
+    return [image_id(row) for row in np.argpartition(-scores, TOP)[:TOP]]
 
 
-def without_and_with_cells(clock, work, cases):
-    """The results and times without cells, and a note on the times with them."""
-    notes = []
-    # At first the cells may have to come from disk.
-    for run in ("at first", "repeated"):
+class Looks:
+    """Searches by look, each with the vector that faiss gets, and every image's exact score."""
+
+    def __init__(self, context, collection, blends, flat, words):
+        embedder = context.models.embedder.get(None)
+        self.index, expansion = indexes.current(context, collection, embedder)
+        stored = faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d).reshape(-1, flat.d)
+        pictures, field = blends.held_out[: len(words)], context.models.field(embedder)
+        self.examples = [
+            Example(embedding=Embedding(self.index.model, one, baselines_of(one, field), cells))
+            for one, cells in zip(pictures, blends.held_out_cells, strict=False)
+        ]
+        texts = list(map(query_texts.embed(context, embedder, expansion, words).get, words))
+        self.words = words
+        self.vectors = {"example": pictures, "text": np.array([text.vector for text in texts])}
+        # A text's score also weighs the image's own baselines, so that is the order to recall.
+        estimate, levels = constants_of(embedder.record).by_text.estimate, self.index.baselines
+        by_text = zip(self.vectors["text"] @ stored.T, texts, strict=True)
+        self.scores = {
+            "example": pictures @ stored.T,
+            "text": [estimate(features.text_and_whole(c, levels.values, t)) for c, t in by_text],
+        }
+        made = flat.search(stored[:50], 2)[0][:, 1]
+        real = (pictures @ blends.real.T).max(axis=1)
+        print(f"nearest other's cosine: made {np.median(made):.2f}, real {np.median(real):.2f}")
+
+    def cases(self, kind, **options):
+        request = partial(SearchRequest, ranker="visual", limit=TOP, **options)
+        if kind == "example":
+            return [(request(), example) for example in self.examples]
+        return [(request(q=word), None) for word in self.words]
+
+
+def visual(clock, ask, looks, flat, hnsw):
+    """With `cutoff=off`. A word that judges people still finds nothing, and so has no recall."""
+    shelf = np.arange(flat.ntotal) % SHELVES == 0
+    for kind, (allowed, filters) in product(looks.vectors, ((None, []), (shelf, ["shelf=s0"]))):
+        name, vectors = f"by {kind}{', 1%' if filters else ''}", looks.vectors[kind]
+        cases = looks.cases(kind, cutoff="off", filter=filters)
+        with_cutoff = looks.cases(kind, filter=filters)
+        served = [np.median(timed(clock, lambda c: ask(*c), with_cutoff)[1]) for _ in range(2)]
+        peers = {"exact": (exact_search(flat, allowed, TOP), "")}
+        if hnsw:
+            search, breadth, reached = hnsw.quickest(vectors, allowed, TOP)
+            peers["HNSW"] = search, f", HNSW's {reached:.3f} at efSearch {breadth}"
         with mock.patch.object(embedding_match, "read_cells", lambda *_: (None, None)):
-            found, plain = timed(clock, work, cases)
-        served = np.median(timed(clock, work, cases)[1])
-        notes.append(f"{run} {served:.1f} ms, {served / np.median(plain):.2f} times as long")
-    return found, plain, f"with cells {'; '.join(notes)}"
-
-
-def visual(clock, ask, context, collection, blends, count, queries):
-    embedder = context.models.embedder.get(None)
-    field = context.models.field(embedder)
-    index, expansion = indexes.current(context, collection, embedder)
-    flat = faiss.IndexFlatIP(embedder.dimension)
-    for _, vectors in blends.batches(count):
-        flat.add(vectors)
-    pictures = blends.held_out[: len(queries)]
-    closest = flat.search(flat.reconstruct_n(0, 50), 2)[0][:, 1]
-    real = (pictures @ blends.real.T).max(axis=1)
-    print(
-        f"nearest other image's cosine: made {np.median(closest):.2f}, real {np.median(real):.2f}"
-    )
-
-    examples = [
-        Example(embedding=Embedding(index.model, vector, baselines_of(vector, field), cells))
-        for vector, cells in zip(pictures, blends.held_out_cells, strict=False)
-    ]
-    request = SearchRequest(ranker="visual", limit=TOP)
-    found, ours, cells = without_and_with_cells(clock, partial(ask, request), examples)
-    expected, theirs = timed(clock, partial(flat_search, flat), pictures)
-    compare("visual, image queries", ours, theirs, f"recall {recall(found, expected):.3f}; {cells}")
-
-    described = query_texts.embed(context, embedder, expansion, queries)
-    texts = np.array([described[word].vector for word in queries])
-    _, theirs = timed(clock, partial(flat_search, flat), texts)
-    # A text's score also weighs the image's own baselines, so that is the order to recall.
-    stored = faiss.rev_swig_ptr(flat.get_xb(), count * flat.d).reshape(count, flat.d)
-    estimate, baselines = constants_of(embedder.record).by_text.estimate, index.baselines.values
-    fits = (
-        estimate(features.text_and_whole(stored @ text.vector, baselines, text))
-        for text in map(described.get, queries)
-    )
-    expected = [[image_id(row) for row in np.argpartition(-fit, TOP)[:TOP]] for fit in fits]
-    for cutoff in ("off", "auto"):
-        requests = [SearchRequest(q=q, ranker="visual", cutoff=cutoff, limit=TOP) for q in queries]
-        for one in requests:
-            ask(one)
-        found, ours, cells = without_and_with_cells(clock, ask, requests)
+            found, ours = timed(clock, lambda case: ask(*case), cases)
+            cut = np.median(timed(clock, lambda case: ask(*case), with_cutoff)[1])
+        expected = [best_of(scores, allowed) for scores in looks.scores[kind]]
         answered = [pair for pair in zip(found, expected, strict=True) if pair[0]]
-        note = f"recall {recall(*zip(*answered, strict=True)):.3f} on {len(answered)} answered"
-        compare(f"visual, text, cutoff={cutoff}", ours, theirs, f"{note}; {cells}")
-    return {"image": pictures, "text": texts}
+        own_note = f"recall {recall(*zip(*answered, strict=True)):.3f} on {len(answered)}"
+        for peer, (search, note) in peers.items():
+            theirs = timed(clock, search, vectors)[1]
+            compare(f"{name}: {peer}", ours, theirs, own_note + note)
+        print(f"  with the cut-off {cut:.1f} ms; and with cells {served[1]:.1f} ms")
 
 
-def hnsw(clock, blends, count, queries):
-    flat = faiss.IndexFlatIP(len(blends.mean))
-    graph = faiss.IndexHNSWFlat(flat.d, 32, faiss.METRIC_INNER_PRODUCT)
-    building = 0
-    for _, vectors in blends.batches(count):
-        flat.add(vectors)
-        start = clock()
-        graph.add(vectors)
-        building += clock() - start
-    size = faiss.serialize_index(graph).nbytes / count
-    print(
-        f"faiss HNSW32 on {count:,} images: built in {building:.0f} s, {size:,.0f} bytes an image"
-    )
-    for kind, vectors in queries.items():
-        expected = [flat_search(flat, vector) for vector in vectors]
-        for graph.hnsw.efSearch in (64, 512):
-            found, times = timed(clock, partial(flat_search, graph), vectors)
-            print(
-                f"  {kind} queries, efSearch {graph.hnsw.efSearch}: {np.median(times):.1f} ms, "
-                f"recall {recall(found, expected):.3f}"
-            )
+def neighbours_alone(clock, context, looks, hnsw):
+    """What HNSW does and no more: the ten nearest, by the shortest list that finds them."""
+    index, vectors = looks.index, looks.vectors["example"]
+    expected, allowed = [best_of(scores, None) for scores in looks.scores["example"]], index.images
+    with context.database.read() as connection:
+
+        def nearest(size, vector):
+            found = context.indexes.vectors.nearest(connection, index, vector, allowed, size)
+            return [image_id(row) for row in found.rows[np.argsort(-found.similarities)[:TOP]]]
+
+        for size in (100, 200, 400, 800, 1_600, 3_200, 6_400):
+            found, ours = timed(clock, partial(nearest, size), vectors)
+            if (reached := recall(found, expected)) >= RECALL:
+                break
+    theirs = timed(clock, hnsw.quickest(vectors, None, TOP)[0], vectors)[1]
+    compare("ten neighbours alone: HNSW", ours, theirs, f"recall {reached:.3f} of {size:,} listed")
 
 
 def whole_requests(clock, client, queries, count):
     """Through the HTTP application, with facets, the cut-off and 20 results."""
     while not client.get("/readyz").is_success:
         time.sleep(0.5)
-    for name in ("sc-ct", "bhmmm"):  # Else they load in the background while we time.
-        client.app.state.context.models.shipped(name)
+    client.app.state.context.indexes.save()  # Else it is written in the background while we time.
     path = "/v1/collections/default/search"
     likes = [image_id(number * count // len(queries)) for number in range(len(queries))]
     for ranker in ("words", "visual", "hybrid", "irm"):
@@ -243,10 +243,12 @@ def run(arguments, folder):
 
     indexes.compile_kernels()
     context.models.thesaurus(collection)
+    shutil.rmtree(folder / saved.FOLDER, ignore_errors=True)
     before, start = psutil.Process().memory_info().rss, clock()
     _, expansion = indexes.current(context, collection, embedder)
+    return_freed_memory()
     grown = (psutil.Process().memory_info().rss - before) / count
-    print(f"{count:,} images: loaded in {clock() - start:.1f} s, {grown:.0f} bytes an image")
+    print(f"{count:,} images: read in {clock() - start:.1f} s, {grown:.0f} bytes an image")
 
     tags, uses = np.unique([tag for e in blends.entries for tag in e.tags], return_counts=True)
     common, random = tags[uses >= 10], np.random.default_rng(3)
@@ -254,9 +256,13 @@ def run(arguments, folder):
     queries = [pair[0] for pair in pairs]
     ask = partial(ranked_ids, context, collection)
     words(clock, ask, NumpyWords(expansion, blends, count), expansion, pairs)
-    vectors = visual(clock, ask, context, collection, blends, count, queries)
-    if arguments.hnsw:
-        hnsw(clock, blends, arguments.hnsw, vectors)
+    hnsw = Hnsw(blends, count, folder) if arguments.hnsw else None
+    flat = hnsw.flat if hnsw else exact_index(blends, count)
+    looks = Looks(context, collection, blends, flat, queries)
+    visual(clock, ask, looks, flat, hnsw)
+    if hnsw:
+        neighbours_alone(clock, context, looks, hnsw)
+        print(f"HNSW: built in {hnsw.seconds:.0f} s, {hnsw.bytes:,.0f} bytes an image")
     with TestClient(app, "http://localhost") as client:
         whole_requests(clock, client, queries, count)
 
@@ -267,7 +273,7 @@ def main():
     parser.add_argument("--images", type=int, default=100_000)
     parser.add_argument("--queries", type=int, default=40, help="at most 100")
     parser.add_argument("--keep", type=Path, help="a folder for the installation")
-    parser.add_argument("--hnsw", type=int, metavar="IMAGES", help="also build faiss HNSW")
+    parser.add_argument("--hnsw", action="store_true", help="also build faiss HNSW")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):

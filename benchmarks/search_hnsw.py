@@ -1,4 +1,4 @@
-"""faiss's HNSW index at a recall of 0.99, for benchmarks/search.py."""
+"""faiss's HNSW index at a recall of 0.99, and its exact index, for benchmarks/search.py."""
 
 import json
 import time
@@ -44,6 +44,13 @@ class Hnsw:
             if (recall := np.mean(hits) / top) >= RECALL:
                 break
         return search, breadth, recall
+
+
+def exact_index(blends, count):
+    flat = faiss.IndexFlatIP(len(blends.mean))
+    for _, vectors in blends.batches(count):
+        flat.add(vectors)
+    return flat
 
 
 def exact_search(flat, allowed, top):

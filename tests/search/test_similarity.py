@@ -189,6 +189,22 @@ def test_truncation_and_depth_are_reported(shelf, monkeypatch):
     assert reply.total == 12 and "Only the 3 closest" in reply.warnings[0]
 
 
+@pytest.mark.parametrize("ranker", RANKERS)
+def test_a_short_page_is_the_start_of_the_whole_ranking_if_few_were_compared(
+    shelf, ranker, monkeypatch
+):
+    monkeypatch.setattr(
+        "tagbridge.search.index.quantised.Codes.shortlist",
+        lambda _, query, weights, allowed, size: np.flatnonzero(allowed)[::2],
+    )
+    for asked in ({"q": "tiger"}, {"q": "tiger, jet"}, {"q": "sky", "like": ["tiger1"]}):
+        whole = shelf.search(**asked, ranker=ranker, cutoff="off", limit=100)
+        for offset, limit in ((0, 1), (2, 3), (4, 4)):
+            page = shelf.search(**asked, ranker=ranker, cutoff="off", offset=offset, limit=limit)
+            assert page.results == whole.results[offset : offset + limit] != []
+            assert (page.total, page.facets) == (whole.total, whole.facets)
+
+
 def test_another_models_vector_is_never_compared(client, shelf, photos):
     # No other image may have these bytes, or it would lend its vector.
     content = photos["tiger3"] + b"old"

@@ -10,7 +10,7 @@ picture looks up the keys that its copies would have (`probe_keys`).
 
 import math
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import product
 
 import numpy as np
@@ -50,6 +50,8 @@ _NOISE, _SLOPE_SHARE = 3.0, 0.25
 _COLOUR_NOISE = 6.0
 _MAX_GAIN, _MAX_OFFSET = 1.1, 8.0
 """The change of contrast and brightness that is forgiven, such as from a lost colour profile."""
+_RECENT = 128
+"""An import compares each new picture twice: for its report, and when it stores the picture."""
 
 
 def signature(pixels: Pixels) -> bytes:
@@ -66,6 +68,7 @@ def same_picture(a: bytes, b: bytes) -> bool:
     return difference(a, b) <= MAX_DIFFERENCE
 
 
+@lru_cache(_RECENT)
 def difference(a: bytes, b: bytes) -> float:
     """0 for equal signatures, and infinite if neither picture can be a slight crop of the other."""
     if a == b:
@@ -83,12 +86,12 @@ def index_keys(signature: bytes) -> list[int]:
     return [int(key) for key in keys]
 
 
-def probe_keys(signature: bytes) -> list[int]:
+@lru_cache(_RECENT)
+def probe_keys(signature: bytes) -> tuple[int, ...]:
     """The hashes that slight crops of the picture would have, and pictures it is a crop of."""
     grey = _Miniature.of(signature).grey
     margins = [_hash_margins(grey, _key_bases(kind)) for kind in ("crops", "originals")]
-    keys: list[int] = np.unique(_packed(np.concatenate(margins))).tolist()
-    return keys
+    return tuple(np.unique(_packed(np.concatenate(margins))).tolist())
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,24 @@
 """The embeddings and regions of many items."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import (
-    ColumnElement,
+    Column,
     Connection,
     LargeBinary,
+    Select,
+    bindparam,
     exists,
     select,
     type_coerce,
 )
 
 from tagbridge.db import tables as t
-from tagbridge.db.bulk.keys import Keys, among
+from tagbridge.db.bulk.keys import Keys, among, is_range
 
 
 def has_embeddings(connection: Connection, collection_pk: int) -> bool:
@@ -25,8 +28,7 @@ def has_embeddings(connection: Connection, collection_pk: int) -> bool:
 
 def read_levels(connection: Connection, pks: Keys, model: str) -> tuple[Keys, NDArray[np.float32]]:
     """The items that `model` has embedded, and their baseline scores in one flat array."""
-    c = t.embeddings.c
-    found, data = _blobs(connection, c.item_pk, c.levels, pks, c.model == model)
+    found, data = _blobs(connection, t.embeddings.c.levels, pks, model=model)
     return found, np.frombuffer(data, "<f4")
 
 
@@ -34,7 +36,7 @@ def read_vectors(connection: Connection, pks: Keys, model: str) -> tuple[Keys, N
     """The items that `model` has embedded, and their vectors in one flat array."""
     c = t.embeddings.c
     if connection.dialect.name == "sqlite":
-        found, data = _blobs(connection, c.item_pk, c.vector, pks, c.model == model)
+        found, data = _blobs(connection, c.vector, pks, model=model)
         return found, np.frombuffer(data, "<f2")
     query = select(c.item_pk, c.vector).where(among(c.item_pk, pks), c.model == model)
     owners, stored = _columns(connection.execute(query).all(), 2)
@@ -43,20 +45,29 @@ def read_vectors(connection: Connection, pks: Keys, model: str) -> tuple[Keys, N
 
 def read_regions(connection: Connection, pks: Keys) -> tuple[Keys, NDArray[np.float32]]:
     """The items that have regions, and their features in one flat array."""
-    found, data = _blobs(connection, t.regions.c.item_pk, t.regions.c.features, pks)
+    found, data = _blobs(connection, t.regions.c.features, pks)
     return found, np.frombuffer(data, "<f4")
 
 
 def _blobs(
-    connection: Connection,
-    owner: ColumnElement[int],
-    column: ColumnElement[Any],
-    pks: Keys,
-    *conditions: ColumnElement[bool],
+    connection: Connection, column: Column[Any], pks: Keys, **equal: str
 ) -> tuple[Keys, bytes]:
-    query = select(owner, type_coerce(column, LargeBinary)).where(among(owner, pks), *conditions)
-    owners, blobs = _columns(connection.execute(query).all(), 2)
+    """`pks` ascend. `equal` names other columns with the values that they must have."""
+    given = {"first": int(pks[0]), "last": int(pks[-1])} if is_range(pks) else {"pks": pks.tolist()}
+    query = _blob_query(column, tuple(equal), ranged="first" in given)
+    owners, blobs = _columns(connection.execute(query, given | equal).all(), 2)
     return np.array(owners, np.int64), b"".join(blobs)
+
+
+@cache
+def _blob_query(column: Column[Any], equal: tuple[str, ...], *, ranged: bool) -> Select[Any, Any]:
+    """Searches run these, and building one takes longer than running it."""
+    c = column.table.c
+    owned = c.item_pk.in_(bindparam("pks", expanding=True))
+    if ranged:
+        owned = c.item_pk.between(bindparam("first"), bindparam("last"))
+    query = select(c.item_pk, type_coerce(column, LargeBinary))
+    return query.where(owned, *(c[name] == bindparam(name) for name in equal))
 
 
 def _columns(rows: Sequence[Sequence[Any]], width: int) -> list[tuple[Any, ...]]:

@@ -38,8 +38,13 @@ def split(numbers: str | None) -> Keys:
     return np.fromstring(numbers or "", np.int64, sep=" ")
 
 
+def is_range(pks: Keys) -> bool:
+    """Whether ascending keys have no gap."""
+    return bool(len(pks) and pks[-1] - pks[0] + 1 == len(pks))
+
+
 def among(column: ColumnElement[int], pks: Keys) -> ColumnElement[bool]:
     """`column IN pks`, for a few thousand ascending keys. Without gaps it is a quick range."""
-    if len(pks) and pks[-1] - pks[0] + 1 == len(pks):
+    if is_range(pks):
         return column.between(int(pks[0]), int(pks[-1]))
     return column.in_(bindparam(None, pks.tolist(), expanding=True))

@@ -17,10 +17,10 @@ _BITS_OF_BYTES = np.arange(256)[:, None] >> np.arange(8) & 1
 
 
 @kernel
-def mark_rows(codes: Codes, cells: Mask, rows: Rows, marks: Mask) -> None:
-    """Mark each place in `rows` whose row has one of `cells`."""
-    for place in range(len(rows)):
-        marks[place] |= cells[codes[np.uint64(rows[place])]]
+def mark_rows(codes: Codes, cells: Mask, marks: Mask) -> None:
+    """Mark each row whose code is one of `cells`."""
+    for place in range(len(codes)):
+        marks[place] |= cells[codes[place]]
 
 
 @kernel
@@ -159,7 +159,7 @@ def compile_kernels() -> None:
     """Run each once, on nothing."""
     codes, mask, rows = np.empty(0, np.uint32), np.empty(0, np.bool_), np.empty(0, np.intp)
     counts, bits = np.empty(0, np.int64), np.empty(0, np.uint64)
-    mark_rows(codes, mask, rows, mask)
+    mark_rows(codes, mask, mask)
     mark_cells(codes, codes, mask, mask, mask)
     count_cells(codes, rows, counts, codes)
     count_values(codes, codes, mask, codes, counts, counts, codes, codes)

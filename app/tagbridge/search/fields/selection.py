@@ -31,6 +31,8 @@ class Selection:
     required: list[Condition]
     """What `filter` says."""
     warnings: list[str]
+    size: int
+    """The number of rows in the index."""
 
     @classmethod
     def of(cls, fields: Fields, asked: Filters) -> "Selection":
@@ -53,15 +55,16 @@ class Selection:
         if paths and all(paths):
             folders = fields.folders()
             clauses.append([(folders, _in_folder(folders, path, warnings)) for path in paths])
-        return cls(clauses, required, warnings)
+        return cls(clauses, required, warnings, len(fields.index.pks))
 
-    def passing(self, rows: Rows) -> Mask:
-        """For each of the rows, whether it passes."""
-        passing = np.ones(len(rows), np.bool_)
+    def passing(self, rows: Rows | None) -> Mask:
+        """For each of the rows, or for each row of the index, whether it passes."""
+        passing = np.ones(self.size if rows is None else len(rows), np.bool_)
         for clause in self.clauses:
-            marks = np.zeros(len(rows), np.bool_)
+            marks = np.zeros(len(passing), np.bool_)
             for field, cells in clause:
-                kernels.mark_rows(field.codes, cells, rows, marks)
+                codes = field.codes if rows is None else field.codes.take(rows)
+                kernels.mark_rows(codes, cells, marks)
             passing &= marks
         return passing
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 
-
 from tagbridge.errors import InvalidInputError
 from tagbridge.search.index.recent import Recent
 from tagbridge_models.lexicon import Lexicon

@@ -103,7 +103,7 @@ class Ranking:
         """False if only the closest items were compared, so that more may match."""
         return not any(warning.endswith(NARROW_IT) for warning in self.warnings)
 
-    def where(self, keep: Mask) -> "Ranking":
+    def where(self, keep: Mask | Rows) -> "Ranking":
         distances = None if self.distances is None else self.distances[keep]
         return replace(self, rows=self.rows[keep], scores=self.scores[keep], distances=distances)
 

@@ -27,7 +27,7 @@ def rank(
 ) -> Ranking:
     phrases = [_phrase(phrase, tags, text, embeddings) for phrase in query.words.embedded_phrases]
     examples = [_examples(query, tags, embeddings)] if query.examples else []
-    ranking = blend.ranking(tags.candidates, phrases, examples, cutoff=query.cutoff)
+    ranking = blend.ranking(tags.candidates, query, phrases, examples)
     is_answered = all(part.by_look.any() for part in phrases)
     return exact.first(text.lookup, query, ranking, _EXACT, is_answered=is_answered)
 

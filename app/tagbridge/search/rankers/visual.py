@@ -11,7 +11,7 @@ from tagbridge.search.scoring.tag_match import TagMatcher
 def rank(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> Ranking:
     phrases = [_phrase(phrase, tags, embeddings) for phrase in query.words.embedded_phrases]
     examples = [blend.of_examples(embeddings)] if query.examples else []
-    return blend.ranking(tags.candidates, phrases, examples, cutoff=query.cutoff)
+    return blend.ranking(tags.candidates, query, phrases, examples)
 
 
 def _phrase(phrase: Phrase, tags: TagMatcher, embeddings: EmbeddingMatcher) -> blend.Part:

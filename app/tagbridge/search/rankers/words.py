@@ -85,37 +85,37 @@ def _doubt(query: Query, tags: TagMatcher, rows: Rows, tagged: Mask | None) -> F
 def _with_the_rest(
     query: Query, tags: TagMatcher, matches: Ranking, rest: Mask, handicap: float
 ) -> Ranking:
-    """Add the candidates that match nothing. Each loses `handicap`."""
-    rows, unscored = _contenders(query, tags, matches, rest, handicap), None
-    if rows is None:
-        rows = np.flatnonzero(rest)
+    """Add the candidates that match nothing, and leave unscored what cannot be shown.
+
+    Each of `rest` loses `handicap`.
+    """
+    bar = _bar(query, matches)
+    # A bag is at least as far from the query as its closest word is.
+    reach = MAX_DISTANCE * (1 - handicap - bar) + _ROUNDING
+    if reach < MAX_DISTANCE:
+        close = np.flatnonzero(tags.expansion.edges(query.all_words).min(axis=0) <= reach)
+        rows = tags.bags.holding(rest, close, tags.confidences)
     else:
-        unscored = rest
-        unscored[rows] = False
+        rows = np.flatnonzero(rest)
     scores, distances = _scored(query, tags, rows)
     scores -= handicap
-    assert matches.distances is not None
+    others = Ranking(rows, scores, distances)
+    first, second = (one.where(np.flatnonzero(one.scores >= bar)) for one in (matches, others))
+    assert first.distances is not None and second.distances is not None
+    rows = np.concatenate([first.rows, second.rows])
+    unscored = tags.candidates.allowed.copy()
+    unscored[rows] = False
     return replace(
         matches,
-        rows=np.concatenate([matches.rows, rows]),
-        scores=np.concatenate([matches.scores, scores], dtype=np.float64),
-        distances=np.concatenate([matches.distances, distances]),
-        unscored=unscored,
+        rows=rows,
+        scores=np.concatenate([first.scores, second.scores], dtype=np.float64),
+        distances=np.concatenate([first.distances, second.distances]),
+        unscored=unscored if np.isfinite(bar) else None,
     )
 
 
-def _contenders(
-    query: Query, tags: TagMatcher, matches: Ranking, rest: Mask, handicap: float
-) -> Rows | None:
-    """Those of `rest` that could be among the first `query.depth`, or None if any could.
-
-    A bag is at least as far from the query as its closest word is.
-    """
+def _bar(query: Query, matches: Ranking) -> float:
+    """A score that the first `query.depth` results all reach."""
     if not (query.depth and query.all_words) or len(matches.rows) < query.depth:
-        return None
-    last = np.partition(matches.scores, -query.depth)[-query.depth]
-    reach = MAX_DISTANCE * (1 - handicap - last) + _ROUNDING
-    if reach >= MAX_DISTANCE:
-        return None
-    close = np.flatnonzero(tags.expansion.edges(query.all_words).min(axis=0) <= reach)
-    return tags.bags.holding(rest, close, tags.confidences)
+        return -np.inf
+    return float(np.partition(matches.scores, -query.depth)[-query.depth])

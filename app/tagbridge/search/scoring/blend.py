@@ -6,9 +6,9 @@ from functools import reduce
 
 import numpy as np
 
-from tagbridge.search.index.columns import Mask
+from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.query.candidates import Candidates
-from tagbridge.search.query.model import Ranking
+from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
 from tagbridge.search.scoring.hits import Hits, mean_of
 from tagbridge_models.arrays import Floats
@@ -41,7 +41,8 @@ def of_phrase(
     candidates, weights = embeddings.candidates, embeddings.constants.blend
     embedding = embeddings.of_text(text)
     log_odds = embedding.log_odds
-    rows = np.flatnonzero(candidates.mask_of(hits.rows for hits in (*human, *tagged, *in_text)))
+    found = [hits.rows for hits in (*human, *tagged, *in_text) if len(hits.rows)]
+    rows = np.flatnonzero(candidates.mask_of(found)) if found else np.empty(0, np.intp)
     people, anyone, written = (mean_of(hits, rows) for hits in (human, tagged, in_text))
     covered = mean_of([Hits.certain(hits.rows) for hits in in_text], rows)
     # Squared, so that one word of a sentence counts for little.
@@ -62,12 +63,16 @@ def of_examples(embeddings: EmbeddingMatcher) -> Part:
 
 
 def ranking(
-    candidates: Candidates, phrases: Sequence[Part], examples: Sequence[Part], *, cutoff: bool
+    candidates: Candidates, query: Query, phrases: Sequence[Part], examples: Sequence[Part]
 ) -> Ranking:
     """Given both phrases and examples, the phrases decide what matches, and both the order."""
     masks = ((part.by_tags, part.by_text, part.by_look) for part in phrases or examples)
     by_tags, by_text, by_look = (reduce(np.logical_or, each) for each in zip(*masks, strict=True))
-    rows = np.flatnonzero(by_tags | by_text | by_look if cutoff else candidates.allowed)
+    parts, unscored = (*phrases, *examples), None
+    if query.cutoff:
+        rows = np.flatnonzero(by_tags | by_text | by_look)
+    else:
+        rows, unscored = _contenders(candidates.allowed, parts, by_text, query.depth)
 
     def of_rows(part: Part) -> Floats:
         return part.log_odds if len(rows) == len(part.log_odds) else part.log_odds[rows]
@@ -76,10 +81,24 @@ def ranking(
     # every phrase come first, and then those that show any.
     scores = [np.logaddexp(0, of_rows(p)) if len(phrases) > 1 else of_rows(p) for p in phrases]
     scores += map(of_rows, examples)
-    warnings = [
-        warning
-        for part in (*phrases, *examples)
-        for warning in part.embedding.warnings(with_cutoff=cutoff)
-    ]
-    total = sum(scores[1:], scores[0])
-    return Ranking(rows, total, None, by_text, by_look, warnings, [p.by_look for p in phrases])
+    warnings = [one for p in parts for one in p.embedding.warnings(with_cutoff=query.cutoff)]
+    total, by_phrase = sum(scores[1:], scores[0]), [part.by_look for part in phrases]
+    return Ranking(rows, total, None, by_text, by_look, warnings, by_phrase, unscored)
+
+
+def _contenders(
+    allowed: Mask, parts: Sequence[Part], by_text: Mask, depth: int | None
+) -> tuple[Rows, Mask | None]:
+    """The rows to score without the cut-off, and those that cannot be among the first `depth`.
+
+    In a large collection most rows were not compared, and have the floor as their only score.
+    """
+    if depth and not all(part.embedding.is_complete for part in parts):
+        above = reduce(np.logical_or, (part.log_odds > part.embedding.floor for part in parts))
+        rows = np.flatnonzero((above | by_text) & allowed)
+        sure = np.all([part.log_odds[rows] > part.embedding.floor for part in parts], axis=0)
+        if np.count_nonzero(sure) >= depth:
+            unscored = allowed.copy()
+            unscored[rows] = False
+            return rows, unscored
+    return np.flatnonzero(allowed), None

@@ -28,6 +28,8 @@ DEPTH = 20_000
 """How many neighbours are compared by their whole vectors, at least."""
 SHORTLIST, SHORTLIST_IF_LARGE, LARGE = 500, 200, 50_000
 """How many of those are scored by their cells. A large collection leaves less time for that."""
+_OTHERS = 4_000
+"""How many neighbours are compared among the items that are left out. They only set thresholds."""
 _DOCUMENT_RANK = 100
 """A document matches an example if it fits it as well as the example's 100th best default word."""
 _BY_MARGIN = -np.equal(RANKS, BASELINE_RANK).astype(np.float32)
@@ -42,6 +44,8 @@ class EmbeddingScores:
 
     log_odds: Floats
     """Of a match, roughly."""
+    floor: np.float32
+    """What the rows that were not compared got."""
     matches: Mask
     present: bool
     """Whether the collection shows the thing at all. If not, nothing matches."""
@@ -176,7 +180,7 @@ class EmbeddingMatcher:
         if met := self.met.get(key := vector.tobytes()):
             others = Neighbours(met.rows[out := ~allowed[met.rows]], met.similarities[out])
         else:
-            others = self._nearest(vector, weights, embedded & ~allowed, DEPTH)
+            others = self._nearest(vector, weights, embedded & ~allowed, min(DEPTH, _OTHERS))
         rows = np.concatenate([found.rows, others.rows])
         both = Neighbours(rows, np.concatenate([found.similarities, others.similarities]))
         self.met.setdefault(key, both)
@@ -204,10 +208,12 @@ class EmbeddingMatcher:
     ) -> EmbeddingScores:
         index, allowed = self.candidates.index, self.candidates.allowed
         refined = log_odds if refined is None else refined
-        every = np.full(len(allowed), refined.min(initial=0) - 1, np.float32)
+        floor = np.float32(refined.min(initial=0) - 1)
+        every = np.full(len(allowed), floor)
         every[rows] = refined
         return EmbeddingScores(
             every,
+            floor,
             index.mask(rows[(log_odds >= 0) & present]),
             present,
             compared=len(rows),

@@ -41,8 +41,9 @@ def current(
 def warm(context: Context, stopping: Callable[[], bool]) -> None:
     """Compile the kernels and load the largest indexes, so that no request has to wait long."""
     compile_kernels()
-    context.models.thesaurus(None).senses.choose(["crane", "heron"])
-    for collection in loaded_at_start(context):
+    if largest := loaded_at_start(context):
+        context.models.thesaurus(None).senses.choose(["crane", "heron"])
+    for collection in largest:
         if not stopping():
             with suppress(NotFoundError):
                 current(context, collection)

@@ -43,8 +43,8 @@ from tagbridge.services.search.restrictions import Restrictions
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.record import default_record
 
-Passing: TypeAlias = Callable[[Rows], Mask]
-"""Tells for each of some rows whether it passes the search's filters and has its tags."""
+Passing: TypeAlias = Callable[[Rows | None], Mask]
+"""Tells for each of some rows, or of all, whether it passes the filters and has the tags."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -237,7 +237,7 @@ def _passing(selection: Selection, carrying: Mask | None) -> Passing | None:
     """None if all rows pass."""
     if carrying is None:
         return selection.passing if selection.clauses else None
-    return lambda rows: selection.passing(rows) & carrying[rows]
+    return lambda rows: selection.passing(rows) & (carrying if rows is None else carrying[rows])
 
 
 def _grouping(
@@ -276,10 +276,9 @@ def _ranking(
             if ranking.is_complete:
                 keep = passing(ranking.rows)
                 return among, ranking if keep.all() else ranking.where(keep)
-        rows = np.flatnonzero(matchers.candidates.allowed)
-        if (keep := passing(rows)).all():
-            return whole()
-        return rank(matchers.among(matchers.candidates.index.mask(rows[keep])))
+        allowed = matchers.candidates.allowed
+        kept = allowed & passing(None)
+        return whole() if np.array_equal(kept, allowed) else rank(matchers.among(kept))
 
     return ranked
 

@@ -42,7 +42,9 @@ class Spellings:
         choices = [
             self.words[at] for at in (start + np.flatnonzero(differing <= 2 * edits)).tolist()
         ]
-        found = process.extract(word, choices, scorer=distance.OSA.distance, score_cutoff=edits, limit=None)
+        found = process.extract(
+            word, choices, scorer=distance.OSA.distance, score_cutoff=edits, limit=None
+        )
         return {choice: int(count) for choice, count, _ in found}
 
 
