@@ -51,7 +51,7 @@ def rows(settings):
         return {
             name: sorted(map(plain, connection.execute(select(table))))
             for name, table in tables.schema.tables.items()
-            if name not in ("deletions", "garbage")
+            if name not in ("deletions", "garbage", "saved_indexes")
         }
 
 

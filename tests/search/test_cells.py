@@ -186,7 +186,9 @@ def test_an_examples_bar_does_not_depend_on_how_many_neighbours_were_found(clien
     monkeypatch.setattr(embedding_match, "DEPTH", 3)
     search(client, **query)
     every, few = seen
-    assert len(few["whole"]) < len(every["whole"]) and few["usual"] == pytest.approx(every["usual"])
+    assert len(few["whole"]) < len(every["whole"])
+    # A large collection's sample is scored by its 8-bit codes.
+    assert few["usual"] == pytest.approx(every["usual"], abs=1e-3)
 
 
 def test_pictures_without_cells_are_ranked_among_the_others(client):

@@ -118,6 +118,34 @@ def test_it_is_written_again_only_after_many_changes(stocked, read):
     assert found == from_the_database(stocked)
 
 
+def test_deletions_count_as_changes_and_a_small_collection_has_no_files(stocked):
+    file = stocked.data_dir / saved.FOLDER / "1.words"
+    before = file.read_bytes()
+    with opened(stocked) as shelf:
+        shelf.delete(*(f"i{n}" for n in range(25)))
+        answers(shelf)
+    assert len(file.read_bytes()) < len(before)
+    with opened(stocked) as shelf:
+        shelf.delete(*(f"i{n}" for n in range(25, 31)))
+        answers(shelf)
+    assert names(stocked) == []
+
+
+def test_files_that_were_deleted_meanwhile_are_written_at_the_end(stocked):
+    with opened(stocked) as shelf:
+        answers(shelf)
+        shutil.rmtree(stocked.data_dir / saved.FOLDER)
+    assert names(stocked) == ["1.index", "1.words"]
+
+
+def test_a_broken_link_among_the_sources_is_passed_over(stocked, tmp_path):
+    (tmp_path / "package").mkdir()
+    (tmp_path / "package" / "lock").symlink_to("nowhere")
+    with opened(stocked) as shelf:
+        files = saved.SavedIndexes(shelf.context.database, tmp_path, [tmp_path / "package"])
+        assert files.load(1, "index", bool) is None
+
+
 @pytest.mark.parametrize("damage", [harm.remove, harm.empty, harm.cut, harm.flip])
 def test_a_damaged_file_is_made_again(stocked, read, damage):
     for name in names(stocked):

@@ -1,5 +1,6 @@
 """Running a tower on the CPU: a lone input on all cores, and a crowd of inputs on a core each."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,8 @@ _RELEASE_SECONDS = 0.5
 _CROWDS_BEFORE_SPREADING = 3
 _CROWD_SECONDS, _SPREAD_SECONDS = 2.0, 15.0
 """How long after a crowd inputs still get a core each, and how long that form stays in memory."""
+
+logger = logging.getLogger(__name__)
 
 
 class _Streams:
@@ -85,13 +88,19 @@ class CpuTower:
             is_crowded = now - self._crowded_at < _CROWD_SECONDS
         try:
             if must_spread:
-                self._spread = _Streams(self._compile_for(self._cores), self._cores)
+                self._spread_out()
             yield (is_crowded and self._spread) or self._lone
         finally:
             with self._lock:
                 self._callers -= 1
                 if not self._tidying:
                     self._tidy_later()
+
+    def _spread_out(self) -> None:
+        try:
+            self._spread = _Streams(self._compile_for(self._cores), self._cores)
+        except (RuntimeError, MemoryError) as error:
+            logger.warning("Pictures are embedded one at a time, which is slower: %s", error)
 
     def _tidy_later(self) -> None:
         self._tidying = True

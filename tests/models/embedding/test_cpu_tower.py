@@ -63,3 +63,13 @@ def test_a_crowd_gets_the_vectors_that_one_caller_gets_and_its_copy_goes(compile
 def test_callers_that_would_leave_half_of_the_cores_idle_share_all(compiled, cores, callers):
     together(tower_of(compiled, cores), callers)
     assert compiled == [1]
+
+
+def test_without_memory_for_a_second_copy_the_crowd_takes_turns(compiled, caplog):
+    def refuse(streams):
+        raise MemoryError
+
+    tower = tower_of(compiled, cores=2)
+    tower._compile_for = refuse
+    np.testing.assert_array_equal(together(tower, 4), tower.each(INPUTS))
+    assert "one at a time" in caplog.text

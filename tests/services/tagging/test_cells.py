@@ -79,6 +79,7 @@ def test_boxes_are_stored_exported_and_given_to_pictures_without_cells(settings)
         finished(client, client.post(f"{C}/imports", files=files).json())
         assert boxes(client.get(f"{C}/images/corner").json()) == before
 
+        client.app.state.background._thread.join()  # Or this server would begin the job.
         forget_cells(client)
         assert found(client, q="giraffe")[0] == ["corner"]
 

@@ -11,11 +11,6 @@ Rows: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
 
 
-def count(mask: Mask) -> int:
-    """Many times as fast as `mask.sum()`."""
-    return int(np.count_nonzero(mask))
-
-
 @dataclass(frozen=True, eq=False)
 class Column:
     """States share one buffer, whose unused end takes no memory. Change only the newest."""

@@ -11,11 +11,12 @@ from typing import Any
 from tagbridge.db import collections
 from tagbridge.db.database import Database
 from tagbridge.errors import OverloadedError, TagbridgeError
+from tagbridge.search.index import saved
 from tagbridge.search.index import snapshot as states
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.expansion import QueryExpansion
 from tagbridge.search.index.nearest import VectorSearch
-from tagbridge.search.index.saved import Kind, SavedIndexes
+from tagbridge.search.index.saved import Held, Kind, SavedIndexes
 from tagbridge.search.index.snapshot import EmbeddingSpace, Index
 from tagbridge.search.index.text import snapshot as text_states
 from tagbridge.search.index.text.snapshot import TextIndex
@@ -32,8 +33,8 @@ class _Slot:
     expansion: QueryExpansion | None = None
     texts_lock: threading.Lock = field(default_factory=threading.Lock)
     texts: TextIndex = field(default_factory=TextIndex)
-    saved: dict[Kind, int] = field(default_factory=dict)
-    """The revision of each file that holds an earlier state of these."""
+    saved: dict[Kind, Held] = field(default_factory=dict)
+    """What the files hold of these."""
     used_at: float = 0.0
 
     def dispensability(self, moment: float) -> float:
@@ -102,7 +103,7 @@ class Indexes:
         try:
             if slot.texts.revision < 0 and self._files:
                 slot.texts = self._files.load(collection_pk, "words", lambda _: True) or slot.texts
-                slot.saved["words"] = slot.texts.revision
+                slot.saved["words"] = Held(slot.texts.revision, slot.texts.size)
             if revision > slot.texts.revision:
                 catch_up(slot.texts.revision)
                 with self._database.read() as connection:
@@ -114,23 +115,26 @@ class Indexes:
 
     def save(self) -> None:
         """Write the indexes that have changed much to their files. Searches go on meanwhile."""
-        if (files := self._files) is None:
-            return
         with self._saving, suppress(TagbridgeError):
             with self._lock:
                 slots = dict(self._slots)
-            for pk, slot in slots.items():
-                index, saved = slot.index, slot.saved
-                if not (index and index.admission):
-                    continue
-                facts = {**self._facts(index.admission), "space": index.model}
-                facts["verdicts"] = index.admission.verdicts()
-                parts: dict[Kind, Index | TextIndex] = {"index": index, "words": slot.texts}
-                for kind, state in parts.items():
-                    since = saved.get(kind, -1)
-                    is_due = state.revision > since and files.is_due(pk, since, len(index.pks))
-                    if is_due and files.save(pk, kind, state, facts if state is index else None):
-                        saved[kind] = state.revision
+            for slot in slots.values():
+                if self._files and (index := slot.index):
+                    self._save(self._files, slot, index)
+
+    def _save(self, files: SavedIndexes, slot: _Slot, index: Index) -> None:
+        pk = index.collection_pk
+        if index.size < saved.FROM_CHANGES or index.admission is None:
+            files.remove(pk)
+            return
+        facts = {**self._facts(index.admission), "space": index.model}
+        facts["verdicts"] = index.admission.verdicts()
+        parts: dict[Kind, Index | TextIndex] = {"index": index, "words": slot.texts}
+        for kind, state in parts.items():
+            now = Held(state.revision, state.size)
+            is_due = files.is_due(pk, kind, slot.saved.get(kind, Held()), now)
+            if is_due and files.save(pk, kind, state, facts if state is index else None):
+                slot.saved[kind] = now
 
     def forget_deleted(self) -> None:
         """Free the memory and the files of deleted collections."""
@@ -149,7 +153,7 @@ class Indexes:
 
         found = self._files and self._files.load(collection_pk, "index", suits)
         index = found or states.empty(collection_pk, space, with_codes=self.vectors.needs_codes)
-        slot.saved["index"] = index.revision
+        slot.saved["index"] = Held(index.revision, index.size)
         return index
 
     def _facts(self, admission: Admission) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from tagbridge.db import changes, saved_indexes
 from tagbridge.db.database import Database
@@ -31,6 +31,13 @@ FROM_CHANGES = 10_000
 """Fewer items are read from the database in under a second."""
 _CHANGED_SHARE = 20
 _ROOM_LEFT = 200_000_000
+
+
+class Held(NamedTuple):
+    """Which state of an index, and how many items it has."""
+
+    revision: int = -1
+    size: int = 0
 
 
 class SavedIndexes:
@@ -54,13 +61,16 @@ class SavedIndexes:
         found = array_file.load(self._path(collection_pk, kind), is_wanted, growth=2)
         return found and Arrays(found[1]).restored(found[0]["state"])
 
-    def is_due(self, collection_pk: int, saved_revision: int, size: int) -> bool:
-        """Whether a start would read much of an index of `size` items from the database."""
-        if size < FROM_CHANGES:
+    def is_due(self, collection_pk: int, kind: Kind, held: Held, now: Held) -> bool:
+        """Whether the file lags far behind, and writing the state in memory would help."""
+        if not self._path(collection_pk, kind).exists():
+            held = Held()
+        if now.revision <= held.revision:
             return False
         with self._database.read() as connection:
-            changed = changes.count_changed(connection, collection_pk, saved_revision)
-        return changed >= max(FROM_CHANGES, size // _CHANGED_SHARE)
+            changed = changes.count_changed(connection, collection_pk, held.revision)
+        deleted = max(held.size - now.size, 0)
+        return changed + deleted >= max(FROM_CHANGES, now.size // _CHANGED_SHARE)
 
     def save(self, collection_pk: int, kind: Kind, state: object, facts: Any) -> bool:
         """False, with a warning, if it could not be done."""
@@ -80,22 +90,28 @@ class SavedIndexes:
             return False
         return True
 
+    def remove(self, collection_pk: int) -> None:
+        for kind in get_args(Kind):
+            with suppress(OSError):
+                self._path(collection_pk, kind).unlink()
+
     def keep_only(self, collection_pks: Container[int]) -> None:
         """Also removes what a killed process had begun to write."""
         array_file.remove_abandoned(self._folder)
         for path in self._folder.glob("*.*"):
             if path.stem.isdecimal() and int(path.stem) not in collection_pks:
-                with suppress(OSError):
-                    path.unlink()
+                self.remove(int(path.stem))
 
     def _path(self, collection_pk: int, kind: Kind) -> Path:
         return self._folder / f"{collection_pk}.{kind}"
 
     @cached_property
     def _digest(self) -> str:
-        files = [path for path in self._sources if path.is_file()]
+        files, facts = [path for path in self._sources if not path.is_dir()], []
         for source in self._sources:
             for folder, _, names in os.walk(source):
                 files += [Path(folder, name) for name in names if "__pycache__" not in folder]
-        facts = sorted((path.name, (s := path.stat()).st_size, s.st_mtime_ns) for path in files)
-        return hashlib.sha256(repr(facts).encode()).hexdigest()
+        for path in files:
+            with suppress(OSError):
+                facts.append((path.name, (found := path.stat()).st_size, found.st_mtime_ns))
+        return hashlib.sha256(repr(sorted(facts)).encode()).hexdigest()

@@ -68,6 +68,11 @@ class Index:
         return self.keys.values
 
     @property
+    def size(self) -> int:
+        """The number of items, which leaves out the rows of deleted ones."""
+        return int(np.count_nonzero(self.flags.values))
+
+    @property
     def images(self) -> Mask:
         return self.flagged(IMAGE)
 
@@ -221,7 +226,7 @@ def _id_ranks(connection: Connection, index: Index, known: int) -> Column:
 def _tidied(index: Index) -> Index:
     """Drop deleted rows and replaced bags once they take a good part of the memory."""
     size = len(index.pks)
-    deleted = size - np.count_nonzero(index.flags.values)
+    deleted = size - index.size
     if deleted > max(size // 8, _TOLERATED_WASTE):
         rows = np.flatnonzero(index.flags.values)
         ranks = np.argsort(np.argsort(index.id_ranks.values[rows])).astype(np.int32)

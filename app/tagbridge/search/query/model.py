@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tagbridge.db.features import Embedding
-from tagbridge.search.index.columns import Mask, Rows, count
+from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.expansion import QueryExpansion, QueryWord
 from tagbridge.search.query.parsing import MAX_TERMS, Parsed
 from tagbridge_models.arrays import Doubles, Floats
@@ -90,7 +90,9 @@ class Ranking:
 
     @property
     def size(self) -> int:
-        return len(self.rows) + (0 if self.unscored is None else count(self.unscored))
+        return len(self.rows) + (
+            0 if self.unscored is None else int(np.count_nonzero(self.unscored))
+        )
 
     @cached_property
     def every_row(self) -> Rows:

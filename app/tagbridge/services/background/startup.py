@@ -95,8 +95,9 @@ class Background:
             if self._answers_searches:
                 self._load_earlier_models()
             self._warm(self._context.settings.tagger)
-            if not indexes.loaded_at_start(self._context):
-                self.warmed.set()  # With nothing stored, no search needs what follows.
+            with suppress(TagbridgeError):  # Readiness names a database that is away.
+                if not indexes.loaded_at_start(self._context):
+                    self.warmed.set()  # With nothing stored, no search needs what follows.
             regions.describe(_sample_pixels())
             if self._answers_searches:
                 self._load_indexes()

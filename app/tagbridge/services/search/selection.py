@@ -51,5 +51,5 @@ def _check(search: Selection, *, only_renames: bool) -> None:
     narrows = search.q or any(getattr(search, name) for name in REPEATABLE if name != "facets")
     if not (narrows or only_renames or "scope" in search.model_fields_set):
         raise InvalidInputError(
-            'The search selects nothing. To edit every image, send {"scope": "images"}.'
+            'The search selects nothing. To edit every image, send "search": {"scope": "images"}.'
         )

@@ -45,6 +45,10 @@ class TextIndex:
     parts: Sequence[Part] = ()
     _rows: WeakKeyDictionary[Column, list[Numbers]] = field(default_factory=WeakKeyDictionary)
 
+    @property
+    def size(self) -> int:
+        return sum(int(np.count_nonzero(part.current)) for part in self.parts)
+
     def rows_in(self, index: Index) -> list[Numbers]:
         """For each part, its items' rows in `index`, or -1."""
         if (rows := self._rows.get(index.keys)) is None:
