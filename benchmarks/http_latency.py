@@ -19,6 +19,8 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import psutil
+from start import idle_megabytes
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -69,7 +71,7 @@ def start_import(client, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path, help="the folder of corel5k, corel1k and coco")
+    parser.add_argument("data", type=Path, help="the folder of corel5k and coco")
     parser.add_argument("installation", type=Path, help="a data folder; a new one is empty")
     parser.add_argument("--requests", type=int, default=100, help="of each kind")
     options = parser.parse_args()
@@ -77,9 +79,9 @@ def main():
     started = time.perf_counter()
     settings = Settings(data_dir=options.installation)
     with serving(settings, options.installation / "server.log") as client:
-        print(
-            f"ready in {time.perf_counter() - started:.1f} s, {resident(client):,.0f} MB resident"
-        )
+        print(f"ready in {time.perf_counter() - started:.1f} s")
+        # A server looks for unfinished work once it is ready.
+        print(f"{idle_megabytes(psutil.Process(client.process.pid)):,.0f} MB resident when idle")
         page = client.get(f"{C}/images", params={"limit": options.requests}).json()
         print(f"{page['total']:,} images")
         if not page["total"]:
@@ -90,7 +92,7 @@ def main():
             measure(client, requests[:1])
         idle = {name: measure(client, requests[1:]) for name, requests in first.items()}
         print(f"{resident(client):,.0f} MB resident after the idle requests")
-        job = start_import(client, options.data / "corel1k" / "images")
+        job = start_import(client, options.data / "corel5k" / "images")
         print(f"{'ms':16} idle: median, p99  importing: median, p99")
         for name, requests in second.items():
             print(f"{name:18} {idle[name]}      {measure(client, requests)}", flush=True)
