@@ -1,7 +1,6 @@
 """Fixtures that every test may use."""
 
 import os
-from functools import cache
 
 import pytest
 
@@ -9,7 +8,6 @@ from archives import Archive
 from databases import DATABASES, installation
 from service import running
 from support import ROOT
-from tagbridge_models.lexicon import Lexicon
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,15 +18,6 @@ def clean_environment():
             if name.startswith("TAGBRIDGE_") and not name.startswith("TAGBRIDGE_TEST_"):
                 patch.delenv(name)
         patch.setenv("TAGBRIDGE_CACHE_DIR", str(ROOT / ".pytest_cache" / "runtime"))
-        yield
-
-
-@pytest.fixture(scope="session", autouse=True)
-def one_shipped_lexicon():
-    """It never changes, and loading it and filling its caches is a third of a server's start."""
-    load, shipped = Lexicon.load, cache(Lexicon.load)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Lexicon, "load", lambda path=None: load(path) if path else shipped())
         yield
 
 

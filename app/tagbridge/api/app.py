@@ -95,9 +95,10 @@ def app_of(context: Context) -> FastAPI:
     openapi.install(app)
     # Only describes the key in OpenAPI. AccessMiddleware checks it, before the body is read.
     key = Depends(HTTPBearer(auto_error=False, description="Needed if the server has a key."))
+    # First, because FastAPI prepares each router when a request first tries it.
+    app.include_router(health.router)
     for module in _ROUTES:
         app.include_router(module.router, dependencies=[key] if app.state.gate.needs_key else [])
-    app.include_router(health.router)
     app.include_router(pages.router)
     _add_middleware(app, context, background)
     return app

@@ -144,6 +144,8 @@ def embedder_source(
     settings: "Settings",
     towers: Sequence["TowerName"],
     on_download: Callable[[int, int], None] = lambda done, total: None,
+    *,
+    try_out: bool = False,
 ) -> Iterator["EmbedderSource"]:
     """It loads these towers beside the imports that follow, if the default tagger embeds."""
     from tagbridge.services.runtime.embedder import EmbedderSource
@@ -153,7 +155,7 @@ def embedder_source(
     if towers:
         sys.setswitchinterval(_SWITCH_SECONDS)
         if TAGGERS[settings.tagger].uses_embedding:
-            source.load_ahead(*towers)
+            source.load_ahead(*towers, try_out=try_out)
     try:
         yield source
     finally:

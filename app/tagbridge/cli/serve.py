@@ -47,7 +47,7 @@ def serve(
         raise InvalidInputError(f"There is no folder {folder}.")
     listener = _listen(host, port)
     logs.configure(settings)
-    with embedder_source(settings, ("image", "text")) as source:
+    with embedder_source(settings, ("image", "text"), try_out=True) as source:
         _run(settings, source, listener, host, folder, collection, watch)
 
 

@@ -17,7 +17,7 @@ from tagbridge_models.embedding.openvino_ops import OpenVinoOps
 from tagbridge_models.embedding.ops import Layers, Plain, Recipe
 
 MIN_COSINE = 0.995
-_GRAPH_VERSION = 5
+_GRAPH_VERSION = 6
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
 logger = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """WordNet's nouns: which tags are equal, what they can mean, and how far apart they are."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -51,8 +51,10 @@ class Lexicon:
 
     @classmethod
     def load(cls, path: Path | None = None) -> "Lexicon":
-        """A file from `compile_wordnet`, or the shipped WordNet 3.0."""
-        file = ModelFile.load(path or SHIPPED / "lexicon.npz")
+        """A file from `compile_wordnet`, or the shipped WordNet 3.0, which is read only once."""
+        if path is None:
+            return _shipped()
+        file = ModelFile.load(path)
         if file.manifest.get("name") != "lexicon":
             raise ModelUnavailableError(
                 f"{path} is not a lexicon. Make one with `tagbridge lexicon`."
@@ -210,3 +212,8 @@ class Lexicon:
         entry = self._words.find((name or "").rpartition(".n.")[0])
         senses = [] if entry is None else self._senses[entry]
         return next((sense for sense in senses if self._find_name(sense) == name), -1)
+
+
+@cache
+def _shipped() -> Lexicon:
+    return Lexicon.load(SHIPPED / "lexicon.npz")

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 from itertools import chain
 from typing import TypeAlias
 
@@ -14,18 +15,22 @@ _UNSPACED = (
 UNSPACED = re.compile(f"([{_UNSPACED}]+)")
 """Matches a run of Chinese, Thai or another script that has no spaces between words."""
 
-# `\w` would cut the words of Indic scripts at each vowel sign, and any word at a soft hyphen.
-_MARKS = "".join(
-    sign
-    for sign in map(chr, chain(range(0xAD, 0x2010), range(0xA800, 0xAC00)))
-    if unicodedata.category(sign) in ("Mn", "Mc", "Cf") and not UNSPACED.match(sign)
-)
-_LETTERS = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
-_WORD = re.compile(rf"\d+(?:\.\d+)+|[{_UNSPACED}]|{_LETTERS}(?:['’´]{_LETTERS})*")
 _ASCII_WORD = re.compile(r"[0-9]+(?:\.[0-9]+)+|[a-z0-9]+(?:'[a-z0-9]+)*")
 _URL = re.compile(r"\b(?:[a-z][a-z0-9+]{1,10}://|www\.)\S+", re.IGNORECASE)
 
 Located: TypeAlias = tuple[str, int, int]
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    # `\w` would cut the words of Indic scripts at each vowel sign, and any word at a soft hyphen.
+    marks = "".join(
+        sign
+        for sign in map(chr, chain(range(0xAD, 0x2010), range(0xA800, 0xAC00)))
+        if unicodedata.category(sign) in ("Mn", "Mc", "Cf") and not UNSPACED.match(sign)
+    )
+    letters = rf"(?:[^\W_{_UNSPACED}]|[{marks}])+"
+    return re.compile(rf"\d+(?:\.\d+)+|[{_UNSPACED}]|{letters}(?:['’´]{letters})*")
 
 
 def words(text: str) -> list[str]:
@@ -38,7 +43,7 @@ def words_and_variants(text: str) -> tuple[list[str], list[str]]:
     text = fold(text)
     found: list[str] = []
     variants: list[str] = []
-    for word in (_ASCII_WORD if text.isascii() else _WORD).findall(text):
+    for word in (_ASCII_WORD if text.isascii() else _any_word()).findall(text):
         if "'" in word:
             parts = word.removesuffix("'s").split("'")
             found += parts
@@ -56,7 +61,7 @@ def located(text: str) -> tuple[list[Located], list[Located]]:
     """`words_and_variants`, each with the start and the end of what it was made from."""
     found: list[Located] = []
     variants: list[Located] = []
-    for stretch in _WORD.finditer(text):
+    for stretch in _any_word().finditer(text):
         if (written := stretch[0]).isascii() and written.isalnum():
             found.append((written.lower(), *stretch.span()))
             continue

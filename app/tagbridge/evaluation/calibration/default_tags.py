@@ -67,8 +67,8 @@ def regress(zero_shot: siglip.ZeroShot, judged: Sequence[Judged]) -> dict[str, A
 
 
 def _features(zero_shot: siglip.ZeroShot, judged: Sequence[Judged]) -> dict[str, Doubles]:
-    plainness, field = Plainness.of(zero_shot), zero_shot.field
-    word_features, rows = zero_shot.word_features(field), []
+    word_features = zero_shot.word_features(field := zero_shot.field)
+    plainness, rows = Plainness.of(zero_shot, word_features), []
     for one in judged:
         found = plainness.features(zero_shot.score(one.picture, field, word_features))
         rows.append({name: values[one.words] for name, values in found.items()})

@@ -4,7 +4,6 @@ import logging
 import threading
 from contextlib import suppress
 
-import numpy as np
 from sqlalchemy import Connection
 
 from tagbridge.db import collections, items, jobs
@@ -15,10 +14,10 @@ from tagbridge.services.background.tasks import tasks
 from tagbridge.services.library import duplicates, files, reindexing
 from tagbridge.services.runtime import indexes, model_change
 from tagbridge.services.runtime.context import Context
+from tagbridge.services.runtime.embedder import sample_pixels
 from tagbridge.services.tagging import missing_cells, retagging, training
 from tagbridge.services.transfer.importing.watching import Watcher
 from tagbridge.settings import TaggerName
-from tagbridge_models.arrays import Pixels
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.errors import ModelError
 from tagbridge_models.memory import return_freed_memory
@@ -98,7 +97,7 @@ class Background:
             with suppress(TagbridgeError):  # Readiness names a database that is away.
                 if not indexes.loaded_at_start(self._context):
                     self.warmed.set()  # With nothing stored, no search needs what follows.
-            regions.describe(_sample_pixels())
+            regions.describe(sample_pixels())
             if self._answers_searches:
                 self._load_indexes()
             self.fault = None
@@ -133,10 +132,10 @@ class Background:
         """Tag one picture, so that no request pays for compiling."""
         try:
             loaded = self._context.models.tagger(None, name, timeout=None)
-            picture = Picture(pixels := _sample_pixels())
+            picture = Picture(sample_pixels())
             if loaded.embedder:
                 loaded.embedder.warm()
-                picture = Picture(pixels, *loaded.embedder.embed_picture(pixels))
+                picture = self._context.models.embedder.sample()
             loaded.tagger.annotate(picture)
             log.info("The tagger %s is ready", name)
         except (TagbridgeError, ModelError) as error:
@@ -165,10 +164,6 @@ class Background:
         except TagbridgeError:
             return False
         return True
-
-
-def _sample_pixels() -> Pixels:
-    return np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
 
 
 def _resume_pending(context: Context) -> None:

@@ -9,14 +9,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from tagbridge.errors import TagbridgeError, TaggerUnavailableError
 from tagbridge.services.runtime.cache import Cache
 from tagbridge.settings import Settings
+from tagbridge_models.arrays import Pixels
 from tagbridge_models.embedding import Embedder
 from tagbridge_models.embedding.embedder import TowerName
 from tagbridge_models.embedding.record import named_record, shipped_record, shipped_records
 from tagbridge_models.errors import DeviceUnavailableError, ModelError, ModelUnavailableError
-from tagbridge_models.taggers.base import Progress, ignore_progress
+from tagbridge_models.lexicon import Lexicon
+from tagbridge_models.taggers.base import Picture, Progress, ignore_progress
 from tagbridge_models.taggers.registry import (
     tagger_names,
 )
@@ -52,7 +56,8 @@ class EmbedderSource:
         self._cache: Cache[Embedder] = Cache(1)
         self._earlier_loaded: Cache[bool] = Cache(1)
         self._retry_at = 0.0
-        self._ahead: threading.Thread | None = None
+        self._sample: Cache[Picture] = Cache(1)
+        self._ahead: list[threading.Thread] = []
 
     def get(self, timeout: float | None) -> Embedder:
         """With a timeout, as for a request, this never waits for another thread's download."""
@@ -66,10 +71,11 @@ class EmbedderSource:
         except TimeoutError:
             raise TaggerUnavailableError(self.state.detail) from None
 
-    def load_ahead(self, *towers: TowerName) -> None:
+    def load_ahead(self, *towers: TowerName, try_out: bool = False) -> None:
         """Load towers on another core, while this thread imports the rest of the program.
 
         Only if they have been built before, so that a wrong guess costs less than a second.
+        `try_out` also makes the `sample`.
         """
         identity, cache = self.known_identity(), self._settings.cache_dir
         if not any(cache.glob(f"{identity}-*.graph")):
@@ -78,17 +84,35 @@ class EmbedderSource:
         def load() -> None:
             with suppress(TagbridgeError, ModelError):  # Whoever needs the model meets it again.
                 embedder = self.get(None)
-                for tower in filter(embedder.is_built, towers):
+                for tower in (built := [*filter(embedder.is_built, towers)]):
                     embedder.warm(tower)
-                _ = embedder.record.vocabulary  # Unpacking it needs no turn at Python's lock.
+                if try_out and "image" in built:
+                    self.sample()
 
-        self._ahead = threading.Thread(target=load, name="ahead", daemon=True)
-        self._ahead.start()
+        def unpack() -> None:
+            """The second core is free for this while the runtime is being imported."""
+            with suppress(ModelError):
+                Lexicon.load()
+                if record := shipped_record(identity or ""):
+                    _ = record.vocabulary
+
+        self._ahead = [threading.Thread(target=work, daemon=True) for work in (unpack, load)]
+        for thread in self._ahead:
+            thread.start()
+
+    def sample(self) -> Picture:
+        """A picture that the model has embedded, once."""
+
+        def embed() -> Picture:
+            return Picture(pixels := sample_pixels(), *self.get(None).embed_picture(pixels))
+
+        return self._sample.get(None, embed)
 
     def finish_loading(self) -> None:
         """Call it before the process ends, which native code in another thread may not survive."""
-        if self._ahead and self.state.stage != "downloading":
-            self._ahead.join(_PATIENCE_AT_EXIT)
+        if self.state.stage != "downloading":
+            for thread in self._ahead:
+                thread.join(_PATIENCE_AT_EXIT)
 
     def loaded(self) -> Embedder | None:
         return self._cache.peek(None)
@@ -188,6 +212,10 @@ class EmbedderSource:
         detail = f"The embedding model is downloading ({done // 10**6} of {total // 10**6} MB)."
         self.state = LoadState("downloading", f"{detail} Try again when it is done.", done, total)
         self._on_download(done, total)
+
+
+def sample_pixels() -> Pixels:
+    return np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
 
 
 def _refuse_download(done: int, total: int) -> None:

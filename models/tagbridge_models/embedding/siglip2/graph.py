@@ -6,7 +6,7 @@ folded into the neighbouring matrices, and nothing is computed that pooling woul
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,9 @@ def image_graph(checkpoint: Checkpoint, ops: Ops, layers: Layers) -> Node:
     positions = tower["embeddings.position_embedding.weight"]
     patches = ops.input(len(positions), kernel.shape[1])
     x = ops.linear(patches, tower.into_stream((kernel, (positions + bias)[None])))
-    # Rounding the first block would cause several times the error of all the others together.
-    x = replace(tower, layers=Plain(ops)).block("encoder.layers.0", x)
+    # In the first block, rounding the input of the MLP would cause nine times the error of all the
+    # other layers together. Rounding the attention's output would cost much and save little.
+    x = tower.block("encoder.layers.0", x, Plain(ops))
     for layer in range(1, checkpoint.depth("vision")):
         x = tower.block(f"encoder.layers.{layer}", x)
     x = tower.attention_pool(x, cell_windows(math.isqrt(len(positions))))
@@ -104,13 +105,14 @@ class _Tower:
             for part in "qkv"
         ]
 
-    def block(self, layer: str, x: Node) -> Node:
-        ops = self.ops
+    def block(self, layer: str, x: Node, middle: Layers | None = None) -> Node:
+        """`middle` computes the two dense layers that lie between the attention and the GELU."""
+        ops, middle = self.ops, middle or self.layers
         query, key, value = self.layers.after_norm(self.standardise(x), *self.projections(layer))
         mixed = ops.attention(query, key, value, self.heads)
         out = self.into_stream(self.affine(f"{layer}.self_attn.out_proj"))
-        x = ops.add(x, self.layers.after_attention(mixed, out))
-        return ops.add(x, self.mlp(f"{layer}.mlp", f"{layer}.layer_norm2", x))
+        x = ops.add(x, middle.after_attention(mixed, out))
+        return ops.add(x, self.mlp(f"{layer}.mlp", f"{layer}.layer_norm2", x, middle))
 
     def last_position_block(self, layer: str, x: Node) -> Node:
         """`block` for the one position that the text tower pools."""
@@ -166,9 +168,9 @@ class _Tower:
         values = ops.transpose(ops.matmul(averages, per_head), [1, 0, 2])
         return ops.add(ops.reshape(values, [-1, groups, self.width]), ops.constant(bias))
 
-    def mlp(self, name: str, norm: str, x: Node) -> Node:
+    def mlp(self, name: str, norm: str, x: Node, opening: Layers | None = None) -> Node:
         first = self.after_norm(norm, self.affine(f"{name}.fc1"))
-        (hidden,) = self.layers.after_norm(self.standardise(x), first)
+        (hidden,) = (opening or self.layers).after_norm(self.standardise(x), first)
         second = self.into_stream(self.affine(f"{name}.fc2"))
         return self.layers.after_gelu(self.ops.gelu(hidden), second)
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tagbridge_models.arrays import Floats
 from tagbridge_models.files import SHIPPED
 from tagbridge_models.lexicon import Lexicon
-from tagbridge_models.taggers.siglip.scoring import WordScores, ZeroShot
+from tagbridge_models.taggers.siglip.scoring import WordFeatures, WordScores, ZeroShot
 from tagbridge_models.taggers.siglip.vocabulary import default_vocabulary
 
 COUNTS_PATH = SHIPPED / "plainness.npy"
@@ -50,9 +50,9 @@ class Plainness:
     word_terms: Floats
 
     @classmethod
-    def of(cls, zero_shot: ZeroShot) -> "Plainness":
+    def of(cls, zero_shot: ZeroShot, words: WordFeatures) -> "Plainness":
+        """`words` are the features of the default words."""
         counts, constants = np.load(COUNTS_PATH), zero_shot.constants["plainness"]
-        words = zero_shot.word_features(zero_shot.field)
         features = {
             "uses": np.log1p(counts[:, 0], dtype=np.float32),
             "kinds": np.log1p(counts[:, 1], dtype=np.float32),

@@ -170,11 +170,11 @@ def _assemble(
         params={"embedding_model": zero_shot.embedding_model},
     )
     selector = Selector.build(terms, vectors, lexicon, zero_shot.centre)
+    words = zero_shot.word_features(vectors)
     prior: Floats | Plainness
     if vectors is zero_shot.field:
-        prior = Plainness.of(zero_shot)
+        prior = Plainness.of(zero_shot, words)
     else:
         prior = own_words.prior(terms, vectors, zero_shot, lexicon)
-    words = zero_shot.word_features(vectors)
     whole = cache(lambda index: scenes.describes_whole(terms[index], lexicon))
     return SiglipTagger(info, terms, vectors, zero_shot, words, selector, prior, whole)
