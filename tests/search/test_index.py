@@ -10,6 +10,7 @@ from tagbridge.db import changes
 from tagbridge.search.index import snapshot as states
 from tagbridge.search.index.loaded import Indexes
 from tagbridge.search.index.nearest import CodeSearch
+from tagbridge.search.index.saved import SavedIndexes
 from tagbridge.search.index.snapshot import EMBEDDED, EmbeddingSpace
 
 WORDS = ["tiger", "sky", "boat", "rose", "horse"]
@@ -26,13 +27,20 @@ def current(shelf, indexes=None, space=None):
     return (indexes or shelf.context.indexes).current(shelf.collection.pk, admission, space)[0]
 
 
+def own_indexes(shelf):
+    """With codes on either database."""
+    database = shelf.context.database
+    files = SavedIndexes(database, shelf.context.settings.data_dir / "own indexes", [])
+    return Indexes(database, CodeSearch(), files, most=8)
+
+
 @pytest.mark.slow
 def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch):
     monkeypatch.setattr(states, "_TOLERATED_WASTE", 5)
     monkeypatch.setattr(states, "_BATCH", 4)
     monkeypatch.setattr("tagbridge.search.index.bags._FEW_CHANGES", 8)
     draw, stored, largest = random.Random(0), {}, np.zeros(3)
-    indexes = Indexes(shelf.context.database, CodeSearch())
+    indexes = own_indexes(shelf)
     for step in range(70):
         new = {
             draw.choice("aZé雪/") + str(draw.randrange(6)): {
@@ -62,7 +70,7 @@ def test_after_any_writes_search_sees_what_the_database_holds(shelf, monkeypatch
 
 
 def test_one_new_image_is_appended_and_earlier_states_stay_whole(shelf):
-    indexes = Indexes(shelf.context.database, CodeSearch())
+    indexes = own_indexes(shelf)
     shelf.put_many({f"i{n}": {"machine": ["sky"], "vector": unit(n)} for n in range(20)})
     before = current(shelf, indexes, SPACE)
     shelf.put("new", machine=["boat"], vector=unit(99))
@@ -76,7 +84,7 @@ def test_one_new_image_is_appended_and_earlier_states_stay_whole(shelf):
 
 
 def test_an_index_takes_the_vectors_of_one_model(shelf):
-    indexes = Indexes(shelf.context.database, CodeSearch())
+    indexes = own_indexes(shelf)
     shelf.put("old", vector=np.ones(4, np.float32) / 2, model="other")
     shelf.put_many({f"i{n}": {"vector": unit(n)} for n in range(150)})
     assert current(shelf, indexes, EmbeddingSpace("other", 4)).flagged(EMBEDDED).sum() == 1

@@ -134,7 +134,7 @@ def random_signs(count, dimension):
 def test_misses_are_weighted_counts_of_differing_bits(dimension):
     signs, weights, expected = random_signs(40, dimension)
     rows = np.array([39, 0, 7])
-    assert signs.misses(weights, rows).tolist() == expected[rows].tolist()
+    assert signs.misses(signs.planes(weights), rows).tolist() == expected[rows].tolist()
 
 
 @pytest.mark.parametrize("count", [1, 63, 64, 65, 1_000])

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from tagbridge_models.arrays import Floats, Pixels
-from tagbridge_models.vision.compiled import kernel
+from tagbridge_models.vision.compiled import count_ones, kernel
 
 _MEAN_LEVELS = 31
 """On each side of zero. Six bits a value let three pictures share an SQLite page."""
@@ -173,16 +173,6 @@ def _sum_by_byte(signs: NDArray[np.uint8], table: Floats, products: Floats) -> N
 
 
 @kernel
-def _count_ones(word: np.uint64) -> np.uint64:
-    """The compiler recognises this as one instruction."""
-    word -= (word >> np.uint64(1)) & np.uint64(0x5555555555555555)
-    pairs = np.uint64(0x3333333333333333)
-    word = (word & pairs) + ((word >> np.uint64(2)) & pairs)
-    word = (word + (word >> np.uint64(4))) & np.uint64(0x0F0F0F0F0F0F0F0F)
-    return (word * np.uint64(0x0101010101010101)) >> np.uint64(56)
-
-
-@kernel
 def _best_cells(
     query: NDArray[np.uint64],
     query_scales: Floats,
@@ -196,7 +186,7 @@ def _best_cells(
     """Two cells' product is `shared` (by query cell) + `own` (by cell) + that of their signs."""
     count, words = query.shape
     # With the query's cells side by side, the inner loops run as SIMD.
-    columns, differing = np.ascontiguousarray(query.T), np.empty(count, np.uint64)
+    columns, differing = np.ascontiguousarray(query.T), np.empty(count, np.int64)
     best[:] = -1e30
     for picture in range(signs.shape[0]):
         for cell in range(signs.shape[1]):
@@ -204,10 +194,10 @@ def _best_cells(
             for word in range(words):
                 bits = signs[picture, cell, word]
                 for i in range(count):
-                    differing[i] += _count_ones(columns[word, i] ^ bits)
+                    differing[i] += count_ones(columns[word, i] ^ bits)
             scale, offset = scales[picture, cell], own[picture, cell]
             weight = weights[picture, cell]
             for i in range(count):
-                agreement = np.float32(64 * words - 2 * np.int64(differing[i]))
+                agreement = np.float32(64 * words - 2 * differing[i])
                 value = (shared[picture, i] + offset + scale * query_scales[i] * agreement) * weight
                 best[picture, i] = max(best[picture, i], value)

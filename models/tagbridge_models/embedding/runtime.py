@@ -2,7 +2,10 @@
 
 import hashlib
 import logging
+import os
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from tagbridge_models.embedding.openvino_ops import OpenVinoOps
 from tagbridge_models.embedding.ops import Layers, Plain, Recipe
 
 MIN_COSINE = 0.995
+_UNUSED_SECONDS = 30 * 24 * 3_600
 _GRAPH_VERSION = 6
 """Raise it whenever layers.py or a family's graph.py changes what it builds."""
 
@@ -42,6 +46,7 @@ def load_tower(
         },
     )
     path = _path(core, recipe.name, cache_dir, exact=exact)
+    _remove_superseded(path, recipe.name)
     cores = (threads or core.get_property("CPU", "RANGE_FOR_STREAMS")[1]) if spreads else 1
     if tower := _cached(core, path, cores):
         return tower
@@ -55,6 +60,16 @@ def load_tower(
 
 def _path(core: ov.Core, name: str, cache_dir: Path, *, exact: bool) -> Path:
     return cache_dir / f"{name}-{'float32' if exact else 'auto'}-{_platform(core)}.graph"
+
+
+def _remove_superseded(path: Path, name: str) -> None:
+    """Remove the tower's other graphs once they are long unused. Machines may share a cache."""
+    with suppress(OSError):
+        os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
+    for other in path.parent.glob(f"{name}-*.graph"):
+        with suppress(OSError):
+            if other != path and time.time() - other.stat().st_atime > _UNUSED_SECONDS:
+                other.unlink()
 
 
 def is_cached(name: str, cache_dir: Path, *, exact: bool) -> bool:

@@ -97,3 +97,16 @@ def _intrinsic(function: Callable[..., Any]) -> Any:
     from tagbridge_models.vision.kernel_cache import numba
 
     return numba.extending.intrinsic(function)
+
+
+def _population_count(_: Any, value: Any) -> Any:
+    from numba import types
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.uint64), generate
+
+
+count_ones: Any = intrinsic(_population_count)
+"""The number of set bits of a 64-bit word, in kernels."""

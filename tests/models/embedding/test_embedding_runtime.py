@@ -1,10 +1,12 @@
 """Checkpoints, graphs and their cache, on a small SigLIP with random weights."""
 
 import json
+import os
 import platform
 import struct
 import subprocess
 import sys
+import time
 import zlib
 
 import numpy as np
@@ -174,6 +176,24 @@ def test_a_sound_cache_is_used_as_it_is(folder):
     before = cached.stat().st_mtime_ns
     open_model(folder, precision="float32").embed_images([PICTURE])
     assert cached.stat().st_mtime_ns == before
+
+
+def test_a_superseded_graph_goes_after_a_month_without_use(folder):
+    model = open_model(folder, precision="float32")
+    model.warm("image")
+    (current,) = (cache := folder.parent / "cache").iterdir()
+    days = {
+        current: 90,
+        (superseded := cache / f"{model.identity}-image-auto-old.graph"): 31,
+        cache / f"{model.identity}-image-auto-shared.graph": 29,
+        cache / "another-model-image-auto-old.graph": 90,
+    }
+    for path, age in days.items():
+        path.touch()
+        os.utime(path, (time.time() - age * 86_400,) * 2)
+    open_model(folder, precision="float32").warm("image")
+    assert set(cache.iterdir()) == days.keys() - {superseded}
+    assert time.time() - current.stat().st_atime < 600
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(folder, caplog):

@@ -4,6 +4,7 @@ An entry is a word's number, shifted left by eight bits, and a strength: `REJECT
 or between them a machine tag's confidence.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Literal, TypeAlias
@@ -125,13 +126,9 @@ class Bags:
 
     def mark(self, marks: Mask, words: Rows, strengths: Floats) -> bool:
         """Like `holding`, into an empty mask. False if it has stayed empty."""
-        postings = self.postings
-        posted = words[words < len(postings.bounds) - 1]
-        made = bag_kernels.mark(postings.entries, postings.bounds, posted, strengths > 0, marks)
-        for rows in filter(len, postings.changed) if len(words) else ():
-            weights = np.zeros(len(self.words), np.float32)
-            weights[words] = 1
-            marks[rows] = holds = self.strongest(rows, weights, strengths) > 0
+        made = bag_kernels.mark(*self._posted(words), strengths > 0, marks)
+        for rows, strongest in self._changed(words, strengths):
+            marks[rows] = holds = strongest > 0
             made += int(holds.sum())
         return made > 0
 
@@ -144,14 +141,11 @@ class Bags:
 
         The weights of the strengths that count must rise with them.
         """
-        postings, best = self.postings, np.zeros(self.starts.size, np.uint8)
-        posted = words[words < len(postings.bounds) - 1]
+        best = np.zeros(self.starts.size, np.uint8)
         counted = np.arange(HUMAN + 1, dtype=np.uint8) * (strengths > 0)
-        bag_kernels.raise_strengths(postings.entries, postings.bounds, posted, counted, best)
-        for changed in filter(len, postings.changed):
-            weights = np.zeros(len(self.words), np.float32)
-            weights[words] = 1
-            best[changed] = self.strongest(changed, weights, counted.astype(np.float32))
+        bag_kernels.raise_strengths(*self._posted(words), counted, best)
+        for changed, strongest in self._changed(words, counted.astype(np.float32)):
+            best[changed] = strongest
         return strengths.take(best.take(rows))
 
     def counts(self, rows: Rows, strengths: Floats) -> NDArray[np.int64]:
@@ -174,6 +168,18 @@ class Bags:
         """Equation 12 from a query to each row. `edges` is (query words, words)."""
         low, high = np.flatnonzero(confidences(bag))[[0, -1]]
         return bag_kernels.bag_distances(*self._arrays(), rows, edges, int(low), int(high))
+
+    def _posted(self, words: Rows) -> tuple[Entries, NDArray[np.int64], Rows]:
+        """The postings, their bounds, and those of `words` that they know."""
+        postings = self.postings
+        return postings.entries, postings.bounds, words[words < len(postings.bounds) - 1]
+
+    def _changed(self, words: Rows, strengths: Floats) -> Iterator[tuple[Rows, Floats]]:
+        """The rows whose postings are outdated, each with its `strongest` of `words`."""
+        for rows in filter(len, self.postings.changed) if len(words) else ():
+            weights = np.zeros(len(self.words), np.float32)
+            weights[words] = 1
+            yield rows, self.strongest(rows, weights, strengths)
 
     def _arrays(self) -> tuple[Entries, NDArray[np.uint32], NDArray[np.uint16]]:
         return self.entries.values, self.starts.values, self.lengths.values

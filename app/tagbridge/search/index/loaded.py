@@ -1,6 +1,5 @@
 """Keeps the indexes of recently used collections, and brings each up to date on demand."""
 
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -45,11 +44,7 @@ class _Slot:
 
 class Indexes:
     def __init__(
-        self,
-        database: Database,
-        vectors: VectorSearch,
-        most: int = sys.maxsize,
-        files: SavedIndexes | None = None,
+        self, database: Database, vectors: VectorSearch, files: SavedIndexes, most: int
     ) -> None:
         self.vectors = vectors
         self._files = files
@@ -101,7 +96,7 @@ class Indexes:
         if not slot.texts_lock.acquire(timeout=_PATIENCE):
             raise OverloadedError("The collection's text is still loading. Try again shortly.")
         try:
-            if slot.texts.revision < 0 and self._files:
+            if slot.texts.revision < 0:
                 slot.texts = self._files.load(collection_pk, "words", lambda _: True) or slot.texts
                 slot.saved["words"] = Held(slot.texts.revision, slot.texts.size)
             if revision > slot.texts.revision:
@@ -119,11 +114,11 @@ class Indexes:
             with self._lock:
                 slots = dict(self._slots)
             for slot in slots.values():
-                if self._files and (index := slot.index):
-                    self._save(self._files, slot, index)
+                if index := slot.index:
+                    self._save(slot, index)
 
-    def _save(self, files: SavedIndexes, slot: _Slot, index: Index) -> None:
-        pk = index.collection_pk
+    def _save(self, slot: _Slot, index: Index) -> None:
+        files, pk = self._files, index.collection_pk
         if index.size < saved.FROM_CHANGES or index.admission is None:
             files.remove(pk)
             return
@@ -139,9 +134,7 @@ class Indexes:
     def forget_deleted(self) -> None:
         """Free the memory and the files of deleted collections."""
         with self._saving:
-            live = self._drop_deleted()
-            if self._files:
-                self._files.keep_only(live)
+            self._files.keep_only(self._drop_deleted())
 
     def _first_state(
         self, collection_pk: int, slot: _Slot, admission: Admission, space: EmbeddingSpace | None
@@ -151,7 +144,7 @@ class Indexes:
             is_alike = all(facts[name] == value for name, value in wanted.items())
             return is_alike and admission.confirms(facts["verdicts"])
 
-        found = self._files and self._files.load(collection_pk, "index", suits)
+        found = self._files.load(collection_pk, "index", suits)
         index = found or states.empty(collection_pk, space, with_codes=self.vectors.needs_codes)
         slot.saved["index"] = Held(index.revision, index.size)
         return index

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from tagbridge.search.index.columns import Column, Mask, Rows
 from tagbridge.search.index.prefetch import CACHE_LINE, prefetch
 from tagbridge_models.arrays import Floats
-from tagbridge_models.vision.compiled import inlined, intrinsic, kernel
+from tagbridge_models.vision.compiled import count_ones, inlined, kernel
 
 Words = NDArray[np.uint64]
 
@@ -50,10 +50,10 @@ class Signs:
     def taken(self, rows: Rows) -> "Signs":
         return replace(self, bits=self.bits.taken(rows))
 
-    def misses(self, query: Floats, rows: Rows) -> NDArray[np.uint16]:
-        """The summed weights of the bits in which each row differs from the query."""
+    def misses(self, planes: tuple[Words, Words], rows: Rows) -> NDArray[np.uint16]:
+        """The summed weights of the bits in which each row differs from a query's `planes`."""
         result = np.empty(len(rows), np.uint16)
-        _misses(self.bits.values, *self.planes(query), rows, result)
+        _misses(self.bits.values, *planes, rows, result)
         return result
 
     def planes(self, query: Floats) -> tuple[Words, Words]:
@@ -105,16 +105,17 @@ class Sketch:
     def shortlist(self, query: Floats, allowed: Mask, size: int) -> Rows:
         """At least `size` of the allowed rows, of which there must be as many. They ascend."""
         rows = self._coarse_rows(query, allowed, size)
-        misses = self.fine.misses(query, rows)
+        misses = self.fine.misses(self.fine.planes(query), rows)
         return rows.compress(misses <= _nth(misses, size - 1))
 
     def _coarse_rows(self, query: Floats, allowed: Mask, size: int) -> Rows:
         share = _COARSE_MARGIN * size / np.count_nonzero(allowed)
         step = max(len(allowed) // _PROBES, 1)
         if share < 0.5 and len(probes := np.flatnonzero(allowed[::step]) * step):
-            limit = _nth(self.coarse.misses(query, probes), int(share * len(probes)))
+            planes = self.coarse.planes(query)
+            limit = _nth(self.coarse.misses(planes, probes), int(share * len(probes)))
             rows = np.empty(len(allowed), np.intp)
-            count = _scan(self.coarse.bits.values, *self.coarse.planes(query), allowed, limit, rows)
+            count = _scan(self.coarse.bits.values, *planes, allowed, limit, rows)
             if count >= size:
                 return rows[:count]
         return np.flatnonzero(allowed)
@@ -143,22 +144,10 @@ def _packed(flags: Mask, words: int) -> Words:
     return packed.view(np.uint64)
 
 
-def _population_count(_: Any, value: Any) -> Any:
-    from numba import types
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.uint64), generate
-
-
-_count_ones: Any = intrinsic(_population_count)
-
-
 @inlined
 def _weight(differing: np.uint64, ones: np.uint64, twos: np.uint64, fours: np.uint64) -> int:
-    total: int = _count_ones(differing & ones) + 2 * _count_ones(differing & twos)
-    return total + 4 * int(_count_ones(differing & fours))
+    total: int = count_ones(differing & ones) + 2 * count_ones(differing & twos)
+    return total + 4 * int(count_ones(differing & fours))
 
 
 @kernel
@@ -205,7 +194,7 @@ def _scan(
         marks &= ~np.uint64(0) >> np.uint64(64 - size)
         while marks:
             below = marks - np.uint64(1)
-            rows[np.uint64(count)] = start + _count_ones(below & ~marks)
+            rows[np.uint64(count)] = start + count_ones(below & ~marks)
             marks &= below
             count += 1
     return count

@@ -30,6 +30,12 @@ class Candidates:
     def among(self, allowed: Mask) -> "Candidates":
         return replace(self, allowed=allowed)
 
+    def besides(self, rows: Rows) -> Mask:
+        """The allowed rows other than these."""
+        others = self.allowed.copy()
+        others[rows] = False
+        return others
+
     def mask_of(self, rows: Iterable[Rows]) -> Mask:
         """The union of several lists of rows, as a mask over the whole index."""
         mask = np.zeros(len(self.allowed), np.bool_)

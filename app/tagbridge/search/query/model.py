@@ -12,8 +12,13 @@ from tagbridge.search.index.expansion import QueryExpansion, QueryWord
 from tagbridge.search.query.parsing import MAX_TERMS, Parsed
 from tagbridge_models.arrays import Doubles, Floats
 
-NARROW_IT = "Narrow the search with a tag or a filter."
-"""Ends each warning that not all candidates were looked at."""
+
+class Shortfall(str):
+    """A warning that not all candidates were looked at."""
+
+    @classmethod
+    def because(cls, cause: str) -> "Shortfall":
+        return cls(f"{cause} Narrow the search with a tag or a filter.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +108,7 @@ class Ranking:
     @property
     def is_complete(self) -> bool:
         """False if only the closest items were compared, so that more may match."""
-        return not any(warning.endswith(NARROW_IT) for warning in self.warnings)
+        return not any(isinstance(warning, Shortfall) for warning in self.warnings)
 
     def where(self, keep: Mask | Rows) -> "Ranking":
         distances = None if self.distances is None else self.distances[keep]

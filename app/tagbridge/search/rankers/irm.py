@@ -9,7 +9,7 @@ from tagbridge.db.bulk.features import read_regions
 from tagbridge.search.index.columns import Rows
 from tagbridge.search.index.expansion import QueryWord
 from tagbridge.search.index.snapshot import Index, outline
-from tagbridge.search.query.model import NARROW_IT, Query, Ranking
+from tagbridge.search.query.model import Query, Ranking, Shortfall
 from tagbridge.search.scoring.tag_match import TagMatcher
 from tagbridge_models.arrays import Doubles, Floats
 from tagbridge_models.vision import regions
@@ -37,10 +37,8 @@ def rank(query: Query, tags: TagMatcher, connection: Connection) -> Ranking:
         warnings.append("No image carries these words, so irm has nothing to compare with.")
         distances, close = np.full(len(rows), np.inf), rows[:0]
     if examples and len(rows) > DEPTH:
-        warnings.append(
-            f"Only the {DEPTH:,} images closest in mean colour and texture were matched by region. "
-            + NARROW_IT
-        )
+        compared = f"Only the {DEPTH:,} images closest in mean colour and texture"
+        warnings.append(Shortfall.because(f"{compared} were matched by region."))
     by_look = index.mask(close) & ~rejected
     scores = 1 / (1 + distances / _CLOSE) - rejected[rows]
     for tagged in exact:

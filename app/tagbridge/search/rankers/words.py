@@ -103,14 +103,12 @@ def _with_the_rest(
     first, second = (one.where(np.flatnonzero(one.scores >= bar)) for one in (matches, others))
     assert first.distances is not None and second.distances is not None
     rows = np.concatenate([first.rows, second.rows])
-    unscored = tags.candidates.allowed.copy()
-    unscored[rows] = False
     return replace(
         matches,
         rows=rows,
         scores=np.concatenate([first.scores, second.scores], dtype=np.float64),
         distances=np.concatenate([first.distances, second.distances]),
-        unscored=unscored if np.isfinite(bar) else None,
+        unscored=tags.candidates.besides(rows) if np.isfinite(bar) else None,
     )
 
 

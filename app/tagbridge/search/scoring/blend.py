@@ -72,7 +72,7 @@ def ranking(
     if query.cutoff:
         rows = np.flatnonzero(by_tags | by_text | by_look)
     else:
-        rows, unscored = _contenders(candidates.allowed, parts, by_text, query.depth)
+        rows, unscored = _contenders(candidates, parts, by_text, query.depth)
 
     def of_rows(part: Part) -> Floats:
         return part.log_odds if len(rows) == len(part.log_odds) else part.log_odds[rows]
@@ -87,7 +87,7 @@ def ranking(
 
 
 def _contenders(
-    allowed: Mask, parts: Sequence[Part], by_text: Mask, depth: int | None
+    candidates: Candidates, parts: Sequence[Part], by_text: Mask, depth: int | None
 ) -> tuple[Rows, Mask | None]:
     """The rows to score without the cut-off, and those that cannot be among the first `depth`.
 
@@ -95,10 +95,8 @@ def _contenders(
     """
     if depth and not all(part.embedding.is_complete for part in parts):
         above = reduce(np.logical_or, (part.log_odds > part.embedding.floor for part in parts))
-        rows = np.flatnonzero((above | by_text) & allowed)
+        rows = np.flatnonzero((above | by_text) & candidates.allowed)
         sure = np.all([part.log_odds[rows] > part.embedding.floor for part in parts], axis=0)
         if np.count_nonzero(sure) >= depth:
-            unscored = allowed.copy()
-            unscored[rows] = False
-            return rows, unscored
-    return np.flatnonzero(allowed), None
+            return rows, candidates.besides(rows)
+    return np.flatnonzero(candidates.allowed), None

@@ -18,7 +18,7 @@ from tagbridge.search.index.snapshot import EMBEDDED
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.constants import Features, Scoring, SearchConstants
 from tagbridge.search.query.example_vectors import ExampleVector
-from tagbridge.search.query.model import NARROW_IT
+from tagbridge.search.query.model import Shortfall
 from tagbridge.search.query.text_vectors import TextVector
 from tagbridge.search.scoring import cutoff, features
 from tagbridge_models.arrays import Floats
@@ -60,10 +60,8 @@ class EmbeddingScores:
             with_cutoff and np.count_nonzero(self.matches) <= self.compared / 10
         ):
             return []
-        return [
-            f"Only the {self.compared:,} closest items were compared by look, so more may "
-            f"match. {NARROW_IT}"
-        ]
+        compared = f"Only the {self.compared:,} closest items were compared by look"
+        return [Shortfall.because(f"{compared}, so more may match.")]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 from tagbridge.db import features
 from tagbridge.search.index.admission import Admission, Verdict
 from tagbridge.search.index.columns import Mask, Rows
-from tagbridge.search.query.model import NARROW_IT, Query, Ranking
+from tagbridge.search.query.model import Query, Ranking, Shortfall
 from tagbridge.search.query.parsing import Phrase, Term
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
 from tagbridge.search.scoring.matchers import Matchers
@@ -140,12 +140,10 @@ def _primates(
     rows = np.flatnonzero(matchers.candidates.allowed)
     closest = rows[np.argsort(-scores.log_odds[rows], kind="stable")[:MOST_CHECKED]]
     found = admission.showing_primates(matchers.embeddings.connection, index.pks[closest].tolist())
-    warnings = []
+    warnings: list[str] = []
     if len(closest) < len(rows) and len(found) > MOST_CHECKED / 2:
-        warnings.append(
-            f"Only the {MOST_CHECKED:,} closest images were checked for apes and monkeys, so more "
-            f"may match. {NARROW_IT}"
-        )
+        checked = f"Only the {MOST_CHECKED:,} closest images were checked for apes and monkeys"
+        warnings.append(Shortfall.because(f"{checked}, so more may match."))
     return index.mask(index.rows_of(np.array(list(found), np.int64))), warnings
 
 

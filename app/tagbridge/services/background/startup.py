@@ -123,8 +123,9 @@ class Background:
 
     def _load_indexes(self) -> None:
         try:
-            indexes.warm(self._context, self._stopping.is_set)
-            reindexing.warm(self._context, self._stopping.is_set)
+            largest = indexes.loaded_at_start(self._context)
+            indexes.warm(self._context, largest, self._stopping.is_set)
+            reindexing.warm(self._context, {one.pk for one in largest}, self._stopping.is_set)
         except TagbridgeError as error:
             log.warning("The search indexes cannot be loaded yet. %s", error)
 

@@ -1,7 +1,7 @@
 """Keeps the words that search reads in step with the items and with this release."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from functools import partial
 
@@ -19,7 +19,6 @@ from tagbridge.errors import NotFoundError
 from tagbridge.search.index.text import kernels
 from tagbridge.search.index.text.snapshot import TextIndex
 from tagbridge.services.library.statements.precedence import Description, describe
-from tagbridge.services.runtime import indexes
 from tagbridge.services.runtime.context import Context
 
 log = logging.getLogger(__name__)
@@ -39,12 +38,11 @@ def current(context: Context, collection_pk: int, revision: int) -> TextIndex:
     return context.indexes.texts(collection_pk, revision, partial(catch_up, context, collection_pk))
 
 
-def warm(context: Context, stopping: Callable[[], bool]) -> None:
+def warm(context: Context, largest: Container[int], stopping: Callable[[], bool]) -> None:
     """Index every collection's words and load the largest, so that no request has to wait long."""
     kernels.compile_kernels()
     with context.database.read() as connection:
         every = collections.every(connection)
-    largest = {collection.pk for collection in indexes.loaded_at_start(context)}
     for collection in every:
         with suppress(NotFoundError, _StoppedError):
             store_words = partial(_catch_up_or_stop, context, collection.pk, stopping)

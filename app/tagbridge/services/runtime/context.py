@@ -75,7 +75,7 @@ def build_context(
     models = Models(settings, database, storage, source)
     vectors = CodeSearch() if database.is_sqlite else PgvectorSearch(database)
     files = SavedIndexes(database, settings.data_dir / saved.FOLDER, _sources(settings))
-    indexes = Indexes(database, vectors, settings.max_loaded_collections, files)
+    indexes = Indexes(database, vectors, files, settings.max_loaded_collections)
     return Context(
         settings,
         database,

@@ -104,7 +104,8 @@ class EmbedderSource:
         """A picture that the model has embedded, once."""
 
         def embed() -> Picture:
-            return Picture(pixels := sample_pixels(), *self.get(None).embed_picture(pixels))
+            pixels = sample_pixels()
+            return Picture(pixels, *self.get(None).embed_picture(pixels))
 
         return self._sample.get(None, embed)
 

@@ -1,6 +1,6 @@
 """Loading a collection's search index, and keeping it up to date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -38,10 +38,10 @@ def current(
     return viewed(context.database, *whole)
 
 
-def warm(context: Context, stopping: Callable[[], bool]) -> None:
+def warm(context: Context, largest: Sequence[Collection], stopping: Callable[[], bool]) -> None:
     """Compile the kernels and load the largest indexes, so that no request has to wait long."""
     compile_kernels()
-    if largest := loaded_at_start(context):
+    if largest:
         context.models.thesaurus(None).senses.choose(["crane", "heron"])
     for collection in largest:
         if not stopping():
