@@ -166,6 +166,10 @@ def test_the_first_key_locks_a_server_for_good_but_never_its_maker_out(client, s
     assert view["shown_fields"] == ["title", "year"]
     replaced = CliRunner().invoke(cli.app, ["public", "--filter", "a=b"], env=environment(settings))
     assert "no longer has rights=free" in replaced.stderr and "longitude'" not in replaced.stderr
+    changes = "public --unhide donor --unhide price --only price --only file_name"
+    shown = CliRunner().invoke(cli.app, changes.split(), env=environment(settings))
+    assert "'donor' is still hidden" in shown.stderr and "'price' is still" not in shown.stderr
+    assert "file_name" in shown.stdout and "category" not in shown.stdout
     backups.backup(settings, tmp_path / "backup", lambda *_: None)
     with running(changed(settings, data_dir=tmp_path / "backup", database_url=None)) as restored:
         me = restored.get("/v1/me", headers=bearer(secret.strip())).json()

@@ -200,6 +200,8 @@ def test_damage_to_sqlite_is_named(sqlite_settings):
         file.write_bytes(damaged)
         assert {part for _, _, part, _ in found(sqlite_settings, repair=True)} == {"database"}
         assert file.read_bytes() == damaged
+        problems = check(sqlite_settings).problems
+        assert all("into a new TAGBRIDGE_DATA_DIR" in one.detail for one in problems)
 
 
 @pytest.mark.parametrize("settings", ["postgresql"], indirect=True)

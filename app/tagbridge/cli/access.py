@@ -134,6 +134,11 @@ def public(
     warnings = list(info.warnings or ())
     if dropped := [text for text in old.filter if text not in info.public.filter]:
         warnings.append(f"--filter replaces the filter, which no longer has {', '.join(dropped)}.")
+    warnings += [
+        f"{key[:80]!r} is still hidden. --only must list it, and no wider key may be hidden."
+        for key in unhide or ()
+        if visitor.database.view.hides(key)
+    ]
     if not is_guarded:
         warnings.append("A server without a key shows everything to whoever can reach it.")
     for warning in warnings:

@@ -29,6 +29,9 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 DATABASE_FILE = "tagbridge.db"
+RESTORE_IT = (
+    "Keep it as it is, and restore a backup into a new TAGBRIDGE_DATA_DIR or an empty database."
+)
 
 # Tagging, retagging and training each hold a connection for as long as they reserve items.
 _RESERVING_KINDS = 3
@@ -211,8 +214,7 @@ def _translated_errors() -> Iterator[None]:
         cause = str(error.orig).partition("\n")[0]
         if (code or 0) & 0xFF in _SQLITE_DAMAGED or state in _POSTGRESQL_DAMAGED:
             raise DatabaseUnavailableError(
-                f"The database is damaged ({cause}). Keep a copy of it as it is, and restore a "
-                "backup."
+                f"The database is damaged ({cause}). {RESTORE_IT}"
             ) from error
         if isinstance(error, exc.OperationalError) or error.connection_invalidated:
             raise DatabaseUnavailableError(

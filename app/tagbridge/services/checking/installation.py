@@ -4,15 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from tagbridge.db import integrity, tables
-from tagbridge.db.database import DATABASE_FILE, Database
+from tagbridge.db.database import DATABASE_FILE, RESTORE_IT, Database
 from tagbridge.errors import DatabaseUnavailableError, InvalidInputError
 from tagbridge.services.checking import models, pictures
 from tagbridge.services.checking.findings import Findings, Problem
 from tagbridge.services.runtime.context import open_context
 from tagbridge.settings import Settings
 from tagbridge_models.errors import ModelUnavailableError
-
-_RESTORE = "Keep a copy of the database as it is, and restore a backup."
 
 
 def check(settings: Settings, *, repair: bool, progress: Callable[[int, int], None]) -> Findings:
@@ -43,7 +41,7 @@ def check(settings: Settings, *, repair: bool, progress: Callable[[int, int], No
 
 def _of_database(database: Database) -> Iterator[Problem]:
     def problem(fault: str, collection: str | None = None, id: str | None = None) -> Problem:
-        return Problem(collection, id, "database", f"{fault.rstrip('.')}. {_RESTORE}")
+        return Problem(collection, id, "database", f"{fault.rstrip('.')}. {RESTORE_IT}")
 
     try:
         database.connect()

@@ -65,7 +65,7 @@ def warnings(connection: Connection, collection: Collection) -> list[str]:
 
 
 def shown_keys(context: Context, collection: Collection) -> list[str]:
-    """The metadata keys that the context's view does not hide by name, in lower case."""
+    """The fields that the context's view does not hide by name, in lower case."""
     with context.database.read() as connection:
-        stored = field_values.keys(connection, collection.pk)
-        return [key for key in stored if not context.database.view.hides(key)]
+        known = dict.fromkeys((*field_values.keys(connection, collection.pk), *_NOT_METADATA))
+        return [key for key in known if not context.database.view.hides(key)]

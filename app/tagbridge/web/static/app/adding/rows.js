@@ -69,7 +69,7 @@ export function Row({ entry }) {
           h("a", { href: linkTo({ image: copyOf }) }, copyOf),
           ".",
         ),
-      !event && h("p", "It was there already."),
+      !event && h("p", "It was there already. If its stored file was lost, it is back."),
       h("p.muted", tags),
       image.warnings?.map((warning) => h("p", warning)),
     ),

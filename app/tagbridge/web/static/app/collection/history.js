@@ -2,7 +2,7 @@
 
 /** @import { Schemas } from "../api/types" */
 
-import { date, text } from "../../js/format.js";
+import { count, date, text } from "../../js/format.js";
 import { linkTo } from "../../js/router.js";
 import { change, undoEvent } from "../state/changes.js";
 import { useRoute } from "../state/data.js";
@@ -23,7 +23,7 @@ const ACTIONS = {
   replace: "Replaced",
   mark: "Marked",
   remove: "Removed by a sync",
-  undo: "Undo",
+  undo: "Reverted",
   delete: "Deleted",
 };
 
@@ -91,7 +91,7 @@ function differences(event) {
     "sha256" in after && "It has another file.",
     "missing" in after && (after.missing ? "Its file has gone." : "Its file is back."),
     ...fields.slice(0, FIELDS_NAMED),
-    fields.length > FIELDS_NAMED && `And ${fields.length - FIELDS_NAMED} more fields.`,
+    fields.length > FIELDS_NAMED && `And ${count(fields.length - FIELDS_NAMED, "more field")}.`,
   ].filter(Boolean);
 }
 

@@ -2,6 +2,7 @@
 
 /** @import { Choices } from "../ui/controls.js" */
 
+import { count } from "../../js/format.js";
 import { changed, go } from "../../js/router.js";
 import { useState } from "../../vendor/preact-hooks.js";
 import { usePlace } from "../state/place.js";
@@ -55,7 +56,7 @@ export function Filters({ ranker }) {
     return h(
       "div.facet-list",
       folds.slice(0, FACETS_LISTED),
-      rest.length > 0 && h(Fold, { title: `${rest.length} more fields`, content: () => rest }),
+      rest.length > 0 && h(Fold, { title: count(rest.length, "more field"), content: () => rest }),
     );
   });
   return h(

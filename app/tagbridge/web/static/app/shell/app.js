@@ -109,7 +109,7 @@ function Unavailable({ problem, name, retry }) {
   }, [needsKey]);
   if (needsKey) {
     const enter = button("Enter a key", () => keys.ask(problem), "primary");
-    return message("h1", title, "This server shows nothing here without one.", enter);
+    return message("h1", title, "You need one to see this collection.", enter);
   }
   const absent = `There is no collection named “${name}”. Choose one in the menu at the top.`;
   const home = h("a.button", { href: "./" }, "Go to the start");

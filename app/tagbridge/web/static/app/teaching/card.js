@@ -33,6 +33,7 @@ export function QuestionCard({ question, queue, isAudit, tally }) {
     announce(`${sensitive ? "Sensitive. " : ""}Does ${tag.tag} fit ${title(image)}?`);
     if (following) new Image().src = following; // Loads it ahead of time.
   }, [keyOf(question)]);
+  useEffect(() => () => announce(""), []);
 
   /** @type {(label: string, key: keyof typeof actions, kind?: string) => Child} */
   const button = (label, key, kind) =>
