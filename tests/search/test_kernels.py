@@ -6,6 +6,7 @@ import pytest
 from tagbridge.db.bulk.tags import Word
 from tagbridge.search.index import bags, quantised, sketch
 from tagbridge.search.index.columns import Column
+from tagbridge.search.index.masks import marked
 from tagbridge.search.index.recent import Recent
 from tagbridge.search.scoring import ordering
 from tagbridge.search.scoring.hits import Hits, mean_of
@@ -139,12 +140,20 @@ def test_misses_are_weighted_counts_of_differing_bits(dimension):
 
 @pytest.mark.parametrize("count", [1, 63, 64, 65, 1_000])
 @pytest.mark.parametrize("share", [0, 0.3, 1])
-def test_the_scan_lists_the_allowed_rows_within_the_limit(count, share):
+def test_the_scan_marks_the_allowed_rows_within_the_limit(count, share):
     signs, weights, misses = random_signs(count, 128)
     allowed, limit = np.arange(count) % 7 != 3, np.uint16(np.quantile(misses, share))
-    rows = np.empty(count, np.intp)
-    found = sketch._scan(signs.bits.values, *signs.planes(weights), allowed, limit, rows)
-    assert rows[:found].tolist() == np.flatnonzero(allowed & (misses <= limit)).tolist()
+    passing = np.empty(count, bool)
+    sketch._scan(signs.bits.values, *signs.planes(weights), allowed, limit, passing)
+    assert passing.tolist() == (allowed & (misses <= limit)).tolist()
+
+
+@pytest.mark.parametrize("count", [0, 1, 63, 64, 65, 1_000])
+@pytest.mark.parametrize("share", [0, 0.3, 1])
+def test_marked_rows_are_those_that_numpy_finds(count, share):
+    mask = np.random.default_rng(count).random(count) < share
+    for part in (mask, mask[3:], mask[::2]):
+        assert marked(part).tolist() == np.flatnonzero(part).tolist()
 
 
 @pytest.fixture

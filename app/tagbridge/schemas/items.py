@@ -81,7 +81,7 @@ class ImagePage(Reply):
 
 
 class NewDocument(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     title: str = Field(default="", examples=["Tigers of Bengal"])
     text: str = Field(default="", examples=["The tiger hunts alone in tall grass."])

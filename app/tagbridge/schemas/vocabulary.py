@@ -12,7 +12,7 @@ LABEL_HELP = "With `lang`: the vocabulary's name for the tag in that language, o
 
 
 class VocabularyTerm(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     tag: str = Field(examples=["crane"])
     synonyms: list[str] = Field(default=[], examples=[["common crane"]])
@@ -47,7 +47,7 @@ class VocabularyTerm(BaseModel):
 
 
 class Vocabulary(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     terms: list[VocabularyTerm] = Field(
         default=[], description="Without any, the tagger uses its default words."
@@ -83,7 +83,7 @@ class VocabularyPage(Reply):
 
 
 class VocabularyChange(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     add: list[VocabularyTerm] = Field(
         default_factory=list,

@@ -17,13 +17,19 @@ _U32: TypeAlias = NDArray[np.uint32]
 _U64: TypeAlias = NDArray[np.uint64]
 
 _ONE_IN_EACH_BYTE = np.uint64(0x0101_0101_0101_0101)
-_AHEAD = 16
+_AHEAD = 32
+_AT_ONCE = 4
 
 
 @inlined
-def _visit(entries: _U32, starts: _U32, rows: Rows, place: int) -> np.uint64:
-    """The row at `place`. Meanwhile a later row's bag is fetched."""
-    prefetch(entries, starts[np.uint64(rows[min(place + _AHEAD, len(rows) - 1)])])
+def _visit(entries: _U32, starts: _U32, lengths: _U16, rows: Rows, place: int) -> np.uint64:
+    """The row at `place`. Meanwhile later rows' bounds and bags are fetched."""
+    far = rows[min(place + 3 * _AHEAD, len(rows) - 1)]
+    prefetch(starts, far)
+    prefetch(lengths, far)
+    start = starts[np.uint64(rows[min(place + _AHEAD, len(rows) - 1)])]
+    prefetch(entries, start)
+    prefetch(entries, start + 7)
     return np.uint64(rows[place])
 
 
@@ -94,7 +100,7 @@ def _strongest(
     result: Floats,
 ) -> None:
     for place in range(len(rows)):
-        row = _visit(entries, starts, rows, place)
+        row = _visit(entries, starts, lengths, rows, place)
         best = np.float32(0)
         for at in range(starts[row], starts[row] + lengths[row]):
             entry = entries[np.uint64(at)]
@@ -115,7 +121,7 @@ def _counts(
     entries: _U32, starts: _U32, lengths: _U16, rows: Rows, counted: Mask, result: NDArray[np.int64]
 ) -> None:
     for place in range(len(rows)):
-        row = _visit(entries, starts, rows, place)
+        row = _visit(entries, starts, lengths, rows, place)
         for at in range(starts[row], starts[row] + lengths[row]):
             entry = entries[np.uint64(at)]
             result[np.uint32(entry >> 8)] += counted[np.uint8(entry)]
@@ -132,7 +138,7 @@ def carried(
     result: _U64,
 ) -> None:
     for place in range(len(rows)):
-        row = _visit(entries, starts, rows, place)
+        row = _visit(entries, starts, lengths, rows, place)
         said = confirmed = np.uint64(0)
         for at in range(starts[row], starts[row] + lengths[row]):
             entry = entries[np.uint64(at)]
@@ -199,17 +205,19 @@ def _bag_distances(
     for group in range(len(lanes)):
         lane, is_last = lanes[group], group == len(lanes) - 1
         for place in range(len(rows)):
-            row = _visit(entries, starts, rows, place)
+            row = _visit(entries, starts, lengths, rows, place)
             nearest, sums = lane[nothing], np.uint64(0)
             at = np.uint64(starts[row])
             end = at + np.uint64(lengths[row])
             while at < end:
-                entry = entries[at]
-                in_bag = np.uint8(entry - low) <= np.uint8(high - low)
-                word = np.uint64(entry >> 8) if in_bag else nothing
-                nearest = _bytewise_minimum(nearest, lane[word])
-                sums += back[word]
-                at += np.uint64(1)
+                # Bags then take a like number of rounds, which the processor can foresee.
+                for _ in range(_AT_ONCE):
+                    entry = entries[min(at, end - np.uint64(1))]
+                    in_bag = (np.uint8(entry - low) <= np.uint8(high - low)) & (at < end)
+                    word = np.uint64(entry >> 8) if in_bag else nothing
+                    nearest = _bytewise_minimum(nearest, lane[word])
+                    sums += back[word]
+                    at += np.uint64(1)
             # The product adds up the eight bytes in its highest one.
             forth = np.int64((nearest * _ONE_IN_EACH_BYTE) >> np.uint64(56))
             total = forth + (np.int64(result[place]) if group else 0)

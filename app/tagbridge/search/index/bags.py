@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from tagbridge.db.bulk.tags import Word
 from tagbridge.search.index import bag_kernels
 from tagbridge.search.index.columns import Column, Mask, Rows
+from tagbridge.search.index.masks import marked
 from tagbridge_models.arrays import Doubles, Floats
 
 Bag: TypeAlias = Literal["both", "human", "machine"]
@@ -121,7 +122,7 @@ class Bags:
         """The allowed rows that have one of `words` at a strength whose weight is above 0."""
         if len(words) and self.mark(marks := np.zeros(len(allowed), np.bool_), words, strengths):
             marks &= allowed
-            return marks.nonzero()[0]
+            return marked(marks)
         return np.empty(0, np.intp)
 
     def mark(self, marks: Mask, words: Rows, strengths: Floats) -> bool:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge.search.index.columns import Column, Mask, Rows
+from tagbridge.search.index.masks import marked
 from tagbridge.search.index.prefetch import CACHE_LINE, prefetch
 from tagbridge.search.index.sketch import Sketch
 from tagbridge_models.arrays import Floats
@@ -71,7 +72,7 @@ class Codes:
         They promise the highest sum of the cosine and the baselines times their `weights`.
         """
         if self.sketch is None or np.count_nonzero(allowed) <= max(2 * size, SKETCH_FROM):
-            return np.flatnonzero(allowed)
+            return marked(allowed)
         return self.sketch.shortlist(query + self.sketch.leans @ weights, allowed, size)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tagbridge.search.index.columns import Column, Mask, Rows
+from tagbridge.search.index.masks import marked
 from tagbridge.search.index.prefetch import CACHE_LINE, prefetch
 from tagbridge_models.arrays import Floats
 from tagbridge_models.vision.compiled import count_ones, inlined, kernel
@@ -23,8 +24,6 @@ _COARSE_MARGIN = 6
 """How many rows pass the coarse bits for each place on the shortlist."""
 _PROBES = 8_000
 _AHEAD = 24
-_BYTES_TO_BITS = np.uint64(0x0102_0408_1020_4080)
-"""Multiplying by it gathers the lowest bits of eight bytes in the highest byte."""
 _BIT_RIDGE, _LEAN_RIDGE = 0.05, 1e-4
 
 
@@ -114,18 +113,18 @@ class Sketch:
         if share < 0.5 and len(probes := np.flatnonzero(allowed[::step]) * step):
             planes = self.coarse.planes(query)
             limit = _nth(self.coarse.misses(planes, probes), int(share * len(probes)))
-            rows = np.empty(len(allowed), np.intp)
-            count = _scan(self.coarse.bits.values, *planes, allowed, limit, rows)
-            if count >= size:
-                return rows[:count]
-        return np.flatnonzero(allowed)
+            passing = np.empty_like(allowed)
+            _scan(self.coarse.bits.values, *planes, allowed, limit, passing)
+            if len(rows := marked(passing)) >= size:
+                return rows
+        return marked(allowed)
 
 
 def compile_kernels() -> None:
     """Run each once, on one row."""
     bits, planes = np.zeros((1, _COARSE_WORDS), np.uint64), np.zeros((_PLANES, 2), np.uint64)
     _misses(bits, bits[0], planes, np.zeros(1, np.intp), np.empty(1, np.uint16))
-    _scan(bits, bits[0], planes, np.ones(1, np.bool_), np.uint16(0), np.empty(2, np.intp))
+    _scan(bits, bits[0], planes, np.ones(1, np.bool_), np.uint16(0), np.empty(1, np.bool_))
 
 
 def _nth(values: NDArray[Any], place: int) -> Any:
@@ -170,31 +169,18 @@ def _misses(
 
 @kernel
 def _scan(
-    bits: Words, signs: Words, planes: Words, allowed: Mask, limit: np.uint16, rows: Rows
-) -> int:
-    """List the allowed rows whose coarse bits miss by at most `limit`, and count them."""
-    count, flat, passing = 0, bits.reshape(-1), np.zeros(64, np.uint8)
-    eights, low, high = passing.view(np.uint64), planes[:, 0], planes[:, 1]
+    bits: Words, signs: Words, planes: Words, allowed: Mask, limit: np.uint16, passing: Mask
+) -> None:
+    """Mark the allowed rows whose coarse bits miss by at most `limit`."""
+    flat, low, high = bits.reshape(-1), planes[:, 0], planes[:, 1]
     low_sign, low_ones, low_twos, low_fours = signs[0], low[0], low[1], low[2]
     high_sign, high_ones, high_twos, high_fours = signs[1], high[0], high[1], high[2]
     for start in range(0, len(allowed), 64):
         for at in range(0, 128, CACHE_LINE // 8):
             prefetch(flat, 2 * (start + 64 * 8) + at)
-        size = min(64, len(allowed) - start)
-        for at in range(size):
+        for at in range(min(64, len(allowed) - start)):
             row = np.uint64(start + at)
             total = _weight(flat[row + row] ^ low_sign, low_ones, low_twos, low_fours)
             second = flat[row + row + np.uint64(1)] ^ high_sign
             total += _weight(second, high_ones, high_twos, high_fours)
-            passing[np.uint64(at)] = (total <= limit) & allowed[row]
-        # A bit for each of these rows, so that only those that pass cost a step.
-        marks = np.uint64(0)
-        for at in range(8):
-            marks |= eights[at] * _BYTES_TO_BITS >> np.uint64(56) << np.uint64(8 * at)
-        marks &= ~np.uint64(0) >> np.uint64(64 - size)
-        while marks:
-            below = marks - np.uint64(1)
-            rows[np.uint64(count)] = start + count_ones(below & ~marks)
-            marks &= below
-            count += 1
-    return count
+            passing[row] = (total <= limit) & allowed[row]

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tagbridge.search.index.expansion import QueryWord
+from tagbridge.search.index.masks import marked
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.query.parsing import Phrase
 from tagbridge.search.scoring import blend, exact
@@ -47,7 +48,7 @@ def _phrase(
         embeddings,
         phrase.text,
         human=human,
-        rejected=candidates.mask_of(rejected),
+        rejected=rejected,
         tagged=tagged,
         in_text=in_text,
     )
@@ -90,7 +91,7 @@ def _examples(query: Query, tags: TagMatcher, embeddings: EmbeddingMatcher) -> b
 
 def _neighbours_tags(tags: TagMatcher, part: blend.Part) -> Floats:
     """For each word of the index, its mean confidence on the images most like the examples."""
-    close = np.flatnonzero(part.by_look)
+    close = marked(part.by_look)
     closest = close[np.argsort(-part.log_odds[close], kind="stable")[:LENDERS]]
     _, words, strengths = tags.bags.unpack(closest)
     total = np.bincount(words, tags.confidences[strengths], len(tags.bags.words))

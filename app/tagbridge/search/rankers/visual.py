@@ -20,5 +20,5 @@ def _phrase(phrase: Phrase, tags: TagMatcher, embeddings: EmbeddingMatcher) -> b
         embeddings,
         phrase.text,
         human=[Hits.certain(tags.exactly_tagged(word)) for word in words],
-        rejected=tags.candidates.mask_of(map(tags.rejecting, words)),
+        rejected=[*map(tags.rejecting, words)],
     )

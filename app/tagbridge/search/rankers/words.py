@@ -1,10 +1,12 @@
 """The distance between bags of words: Datta, Ge, Li and Wang (2006), section 3.1."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
 from tagbridge.search.index.columns import Mask, Rows
+from tagbridge.search.index.masks import marked
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.scoring import exact
 from tagbridge.search.scoring.hits import mean_of
@@ -23,23 +25,18 @@ _ROUNDING = 1e-6
 
 def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
     """By equation 12. Doubtful tags lower a score, and text that holds a term raises it."""
-    allowed = tags.candidates.allowed
-    by_tags, in_text = np.zeros(len(allowed), np.bool_), []
-    by_all = allowed.copy()
-    for term, word in zip(query.words.terms, query.typed_words, strict=True):
-        rejected = tags.rejecting(word)
-        matching = tags.carrying(word, rejected)
-        by_tags |= matching
-        in_text.append(text.holding(term).without(rejected))
-        matching[in_text[-1].rows] = True
-        by_all &= matching
-    for word in query.example_words:
-        by_tags |= tags.carrying(word, tags.rejecting(word))
+    candidates, words = tags.candidates, (*query.typed_words, *query.example_words)
+    carrying = [tags.carrying(word, tags.rejecting(word)) for word in words]
+    in_text = [
+        text.holding(term).without(tags.rejecting(word))
+        for term, word in zip(query.words.terms, query.typed_words, strict=True)
+    ]
     has_text = any(len(hits.rows) for hits in in_text)
-    by_text = tags.candidates.mask_of(hits.rows for hits in in_text)
-    matches = by_tags | by_text if has_text else by_tags
+    by_tags = reduce(np.logical_or, carrying) if carrying else candidates.mask_of([])
+    by_text = candidates.mask_of(hits.rows for hits in in_text) if has_text else None
+    matches = by_tags if by_text is None else by_tags | by_text
 
-    rows = np.flatnonzero(matches)
+    rows = marked(matches)
     scores, distances = _scored(query, tags, rows)
     if has_text:
         scores *= by_tags[rows]
@@ -50,10 +47,14 @@ def rank(query: Query, tags: TagMatcher, text: TextMatcher) -> Ranking:
         scores -= (loss := _DOUBT * doubt)
         most_doubt = float(loss.max(initial=0))
     ranking = Ranking(rows, scores, distances, by_text=by_text)
-    ranking = exact.first(text.lookup, query, ranking, _EXACT, is_answered=bool(by_all.any()))
+    if has_text:
+        by_all = candidates.allowed
+        for mask, hits in zip(carrying, in_text, strict=False):
+            by_all = by_all & (mask | candidates.mask_of([hits.rows]))
+        ranking = exact.first(text.lookup, query, ranking, _EXACT, is_answered=bool(by_all.any()))
     if query.cutoff:
         return ranking
-    return _with_the_rest(query, tags, ranking, allowed & ~matches, has_text + most_doubt)
+    return _with_the_rest(query, tags, ranking, has_text + most_doubt)
 
 
 def _scored(query: Query, tags: TagMatcher, rows: Rows) -> tuple[Doubles, Doubles]:
@@ -82,21 +83,19 @@ def _doubt(query: Query, tags: TagMatcher, rows: Rows, tagged: Mask | None) -> F
     return doubt if tagged is None else np.where(tagged, doubt, doubt[tagged].max(initial=0))
 
 
-def _with_the_rest(
-    query: Query, tags: TagMatcher, matches: Ranking, rest: Mask, handicap: float
-) -> Ranking:
+def _with_the_rest(query: Query, tags: TagMatcher, matches: Ranking, handicap: float) -> Ranking:
     """Add the candidates that match nothing, and leave unscored what cannot be shown.
 
-    Each of `rest` loses `handicap`.
+    Each of them loses `handicap`.
     """
-    bar = _bar(query, matches)
+    bar, rest = _bar(query, matches), tags.candidates.besides(matches.rows)
     # A bag is at least as far from the query as its closest word is.
     reach = MAX_DISTANCE * (1 - handicap - bar) + _ROUNDING
     if reach < MAX_DISTANCE:
         close = np.flatnonzero(tags.expansion.edges(query.all_words).min(axis=0) <= reach)
         rows = tags.bags.holding(rest, close, tags.confidences)
     else:
-        rows = np.flatnonzero(rest)
+        rows = marked(rest)
     scores, distances = _scored(query, tags, rows)
     scores -= handicap
     others = Ranking(rows, scores, distances)

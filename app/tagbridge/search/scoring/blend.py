@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 
 from tagbridge.search.index.columns import Mask, Rows
+from tagbridge.search.index.masks import marked
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.model import Query, Ranking
 from tagbridge.search.scoring.embedding_match import EmbeddingMatcher, EmbeddingScores
@@ -33,16 +34,16 @@ def of_phrase(
     text: str,
     *,
     human: Sequence[Hits],
-    rejected: Mask,
+    rejected: Sequence[Rows],
     tagged: Sequence[Hits] = (),
     in_text: Sequence[Hits] = (),
 ) -> Part:
-    """`human`, `tagged` and `in_text` have one entry for each term of the phrase."""
+    """`human`, `rejected`, `tagged` and `in_text` have one entry for each term of the phrase."""
     candidates, weights = embeddings.candidates, embeddings.constants.blend
     embedding = embeddings.of_text(text)
     log_odds = embedding.log_odds
     found = [hits.rows for hits in (*human, *tagged, *in_text) if len(hits.rows)]
-    rows = np.flatnonzero(candidates.mask_of(found)) if found else np.empty(0, np.intp)
+    rows = marked(candidates.mask_of(found)) if found else np.empty(0, np.intp)
     people, anyone, written = (mean_of(hits, rows) for hits in (human, tagged, in_text))
     covered = mean_of([Hits.certain(hits.rows) for hits in in_text], rows)
     # Squared, so that one word of a sentence counts for little.
@@ -50,9 +51,12 @@ def of_phrase(
     log_odds[rows] -= _FORGIVEN * confirmed * np.minimum(log_odds[rows], 0)
     log_odds[rows] += weights.human * people**2 + weights.machine * anyone
     log_odds[rows] += weights.text * written * covered
-    log_odds[rejected] -= weights.rejected
+    by_look, refused = embedding.matches, reduce(np.union1d, rejected, rows[:0])
+    if len(refused):
+        log_odds[refused] -= weights.rejected
+        by_look = by_look & ~candidates.mask_of([refused])
     by_people, by_text = (candidates.mask_of(hits.rows for hits in of) for of in (human, in_text))
-    return Part(embedding, log_odds, by_people, by_text, embedding.matches & ~rejected)
+    return Part(embedding, log_odds, by_people, by_text, by_look)
 
 
 def of_examples(embeddings: EmbeddingMatcher) -> Part:
@@ -70,7 +74,7 @@ def ranking(
     by_tags, by_text, by_look = (reduce(np.logical_or, each) for each in zip(*masks, strict=True))
     parts, unscored = (*phrases, *examples), None
     if query.cutoff:
-        rows = np.flatnonzero(by_tags | by_text | by_look)
+        rows = marked(by_tags | by_text | by_look)
     else:
         rows, unscored = _contenders(candidates, parts, by_text, query.depth)
 
@@ -95,8 +99,10 @@ def _contenders(
     """
     if depth and not all(part.embedding.is_complete for part in parts):
         above = reduce(np.logical_or, (part.log_odds > part.embedding.floor for part in parts))
-        rows = np.flatnonzero((above | by_text) & candidates.allowed)
+        above |= by_text
+        above &= candidates.allowed
+        rows = marked(above)
         sure = np.all([part.log_odds[rows] > part.embedding.floor for part in parts], axis=0)
         if np.count_nonzero(sure) >= depth:
             return rows, candidates.besides(rows)
-    return np.flatnonzero(candidates.allowed), None
+    return marked(candidates.allowed), None

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from tagbridge.db.text.passages import Field
 from tagbridge.db.text.words import UNSPACED
 from tagbridge.search.index.columns import Rows
+from tagbridge.search.index.masks import marked
 from tagbridge.search.index.text.kernels import Levels
 from tagbridge.search.index.text.lookup import Passages, TextLookup
 from tagbridge.search.query.parsing import Term
@@ -42,7 +43,7 @@ class TextMatcher:
         total = self._mean(levels, _SHARE_OF_RUN if loose else 1)
         if len(in_tags):
             total[in_tags] = np.maximum(total[in_tags], round(_PART_OF_TAG * _TITLE))
-        candidates, holders = self.tags.candidates, (total > 0).nonzero()[0]
+        candidates, holders = self.tags.candidates, marked(total > 0)
         rows = holders[candidates.allowed[holders]]
         rarity = _rarity(len(holders), candidates.population)
         return Hits(rows, total[rows] * np.float32(rarity / _TITLE))

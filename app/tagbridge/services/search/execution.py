@@ -322,8 +322,10 @@ def _warnings(
     if any(embedder.truncates(text) for text in embeddings.texts if len(text) > 16):
         yield "The query was truncated: the embedding model reads only its first 64 tokens."
     candidates = embeddings.candidates
-    lacking = np.flatnonzero(candidates.allowed & ~candidates.index.flagged(EMBEDDED))
-    if missing := np.count_nonzero(passing(lacking)) if passing else len(lacking):
+    lacking = np.greater(candidates.allowed, candidates.index.flagged(EMBEDDED))
+    if lacking.any() and passing:
+        lacking = passing(np.flatnonzero(lacking))
+    if missing := np.count_nonzero(lacking):
         yield (
             f"{missing:,} of the items have not been embedded by the model that this search uses, "
             "so only their tags and text can match."

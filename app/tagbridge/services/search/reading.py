@@ -90,7 +90,7 @@ def _is_tag(index: Index, expansion: QueryExpansion, text: str) -> bool:
         return False
     any_strength = np.ones_like(bags.confidences("both"))
     index.bags.mark(marks := np.zeros(len(index.pks), np.bool_), numbers, any_strength)
-    return bool((index.flags.values * marks).any())
+    return bool(np.logical_and(index.flags.values, marks).any())
 
 
 def _is_foreign(
