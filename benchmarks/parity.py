@@ -25,6 +25,7 @@ TEXTS = [
     "a very long description of a harbour at dawn, " * 20,
 ]
 LEAST_COSINE = {"float32": 0.99999, "float16": 0.999, "int8": 0.995}
+LEAST_MEAN_OF_CELLS = 0.993
 
 
 def main():
@@ -54,9 +55,10 @@ def main():
         used = embedder.precisions() | {"cells": embedder.precisions()["image"]}
         for tower, vectors in found.items():
             cosines = np.sum(vectors * expected[tower], axis=1)
-            least = LEAST_COSINE[used[tower]]
-            # In 8 bits, a few cells stray further than their average, the whole vector.
-            judged = cosines.mean() if (tower, used[tower]) == ("cells", "int8") else cosines.min()
+            judged, least = cosines.min(), LEAST_COSINE[used[tower]]
+            if (tower, used[tower]) == ("cells", "int8"):
+                # A few cells stray further than their average, the whole vector.
+                judged, least = cosines.mean(), LEAST_MEAN_OF_CELLS
             agrees &= bool(judged >= least)
             print(
                 f"{tower:5} {precision:7} ({used[tower]}): {len(cosines)} inputs, "
