@@ -126,8 +126,8 @@ def words(clock, ask, peer, expansion, pairs):
         compare(f"words, cutoff={cutoff}", ours, theirs, f"{same} of {len(pairs)} identical")
 
 
-def recall(found, expected):
-    return np.mean([len(set(a) & set(b)) / TOP for a, b in zip(found, expected, strict=True)])
+def recall(found, expected, top=TOP):
+    return np.mean([len(set(a) & set(b)) / top for a, b in zip(found, expected, strict=True)])
 
 
 def best_of(scores, allowed):
@@ -210,6 +210,23 @@ def neighbours_alone(clock, context, looks, hnsw):
     compare("ten neighbours alone: HNSW", ours, theirs, f"recall {reached:.3f} of {size:,} listed")
 
 
+def as_many_as_scored(clock, context, looks, hnsw):
+    """What HNSW would have to do in a search's place: list all the neighbours that it scores."""
+    index, vectors, depth = looks.index, looks.vectors["example"], embedding_match.DEPTH
+    expected = [np.argpartition(-scores, depth)[:depth] for scores in looks.scores["example"]]
+    with context.database.read() as connection:
+
+        def nearest(vector):
+            found = context.indexes.vectors.nearest(connection, index, vector, index.images, depth)
+            return found.rows[np.argpartition(-found.similarities, depth - 1)[:depth]]
+
+        found, ours = timed(clock, nearest, vectors)
+    reached = recall(found, expected, depth)
+    search, breadth, its = hnsw.quickest(vectors, None, depth, reached)
+    note = f"recall {reached:.3f}, HNSW's {its:.3f} at efSearch {breadth}"
+    compare(f"{depth:,} neighbours: HNSW", ours, timed(clock, search, vectors)[1], note)
+
+
 def whole_requests(clock, client, queries, count):
     """Through the HTTP application, with facets, the cut-off and 20 results."""
     while not client.get("/readyz").is_success:
@@ -262,6 +279,7 @@ def run(arguments, folder):
     visual(clock, ask, looks, flat, hnsw)
     if hnsw:
         neighbours_alone(clock, context, looks, hnsw)
+        as_many_as_scored(clock, context, looks, hnsw)
         print(f"HNSW: built in {hnsw.seconds:.0f} s, {hnsw.bytes:,.0f} bytes an image")
     with TestClient(app, "http://localhost") as client:
         whole_requests(clock, client, queries, count)

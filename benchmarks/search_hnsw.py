@@ -30,7 +30,7 @@ class Hnsw:
         self.flat = faiss.downcast_index(self.graph.storage)
         self.seconds, self.bytes = json.loads(note.read_text()), path.stat().st_size / count
 
-    def quickest(self, vectors, allowed, top):
+    def quickest(self, vectors, allowed, top, wanted=RECALL):
         """The search with the least `efSearch` that reaches the recall, that value, and its recall.
 
         If none does, the one with the largest.
@@ -41,7 +41,7 @@ class Hnsw:
             options = faiss.SearchParametersHNSW(efSearch=breadth, sel=_selector(allowed))
             search = partial(_search, self.graph, options, top)
             hits = [len(e & set(search(v))) for v, e in zip(vectors, expected, strict=True)]
-            if (recall := np.mean(hits) / top) >= RECALL:
+            if (recall := np.mean(hits) / top) >= wanted:
                 break
         return search, breadth, recall
 

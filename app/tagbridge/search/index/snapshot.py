@@ -76,9 +76,9 @@ class Index:
     def images(self) -> Mask:
         return self.flagged(IMAGE)
 
-    @cached_property
+    @property
     def has_hidden(self) -> bool:
-        return bool(self.flagged(HIDDEN).any())
+        return self.count(HIDDEN) > 0
 
     def flagged(self, flags: int) -> Mask:
         """The rows that have all these flags. Searches share the mask, so none may change it."""
@@ -87,8 +87,18 @@ class Index:
             found.flags.writeable = False
         return found
 
+    def count(self, flags: int) -> int:
+        """How many rows are `flagged`."""
+        if flags not in self._counts:
+            self._counts[flags] = int(np.count_nonzero(self.flagged(flags)))
+        return self._counts[flags]
+
     @cached_property
     def _flagged(self) -> dict[int, Mask]:
+        return {}
+
+    @cached_property
+    def _counts(self) -> dict[int, int]:
         return {}
 
     def rows_of(self, pks: Keys) -> Rows:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from tagbridge.search.index.columns import Mask, Rows
-from tagbridge.search.index.snapshot import DOCUMENT, Index
+from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, Index
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,10 +22,21 @@ class Candidates:
     def are_documents(self) -> bool:
         return self.kind == DOCUMENT
 
-    @cached_property
+    @property
     def population(self) -> int:
         """How many items of this kind the collection has, whatever the filters."""
-        return int(np.count_nonzero(self.index.flagged(self.kind)))
+        return self.index.count(self.kind)
+
+    @cached_property
+    def embedded(self) -> Mask:
+        """The allowed rows that the index's model has embedded. Nothing may change it."""
+        if self.index.count(self.kind | EMBEDDED) == self.population:
+            return self.allowed
+        return self.allowed & self.index.flagged(EMBEDDED)
+
+    @cached_property
+    def embedded_count(self) -> int:
+        return int(np.count_nonzero(self.embedded))
 
     def among(self, allowed: Mask) -> "Candidates":
         return replace(self, allowed=allowed)

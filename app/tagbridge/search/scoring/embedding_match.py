@@ -172,13 +172,14 @@ class EmbeddingMatcher:
 
         Thresholds are set from both, so that a filter does not move them.
         """
-        allowed = self.candidates.allowed
-        embedded = self.candidates.index.flagged(self.candidates.kind | EMBEDDED)
-        found = self._nearest(vector, weights, embedded & allowed, depth)
+        index, flags = self.candidates.index, self.candidates.kind | EMBEDDED
+        allowed, count = self.candidates.embedded, self.candidates.embedded_count
+        found = self._nearest(vector, weights, allowed, min(depth, count))
         if met := self.met.get(key := vector.tobytes()):
             others = Neighbours(met.rows[out := ~allowed[met.rows]], met.similarities[out])
         else:
-            others = self._nearest(vector, weights, embedded & ~allowed, min(DEPTH, _OTHERS))
+            k = min(DEPTH, _OTHERS, index.count(flags) - count)
+            others = self._nearest(vector, weights, index.flagged(flags) > allowed, k)
         rows = np.concatenate([found.rows, others.rows])
         both = Neighbours(rows, np.concatenate([found.similarities, others.similarities]))
         self.met.setdefault(key, both)
@@ -186,17 +187,16 @@ class EmbeddingMatcher:
 
     def _spread(self, vector: Floats, near: Neighbours) -> Floats:
         """Cosines from all over the collection. In a small one, `near` holds them all."""
-        index = self.candidates.index
-        embedded = index.flagged(self.candidates.kind | EMBEDDED)
-        if (count := int(np.count_nonzero(embedded))) <= DEPTH:
+        index, flags = self.candidates.index, self.candidates.kind | EMBEDDED
+        if (count := index.count(flags)) <= DEPTH:
             return near.similarities
         step = max(count // _SPREAD, 1)
-        if not len(sample := np.flatnonzero(embedded[::step]) * step):
+        if not len(sample := np.flatnonzero(index.flagged(flags)[::step]) * step):
             return near.similarities
         return self.vectors.similarities(self.connection, index, vector, sample)
 
-    def _nearest(self, vector: Floats, weights: Floats, allowed: Mask, depth: int) -> Neighbours:
-        if not (k := min(depth, int(np.count_nonzero(allowed)))):
+    def _nearest(self, vector: Floats, weights: Floats, allowed: Mask, k: int) -> Neighbours:
+        if not k:
             return Neighbours(np.empty(0, np.intp), np.empty(0, np.float32))
         index = self.candidates.index
         return self.vectors.nearest(self.connection, index, vector, allowed, k, weights)
@@ -215,7 +215,7 @@ class EmbeddingMatcher:
             index.mask(rows[(log_odds >= 0) & present]),
             present,
             compared=len(rows),
-            is_complete=len(rows) >= int(np.count_nonzero(allowed & index.flagged(EMBEDDED))),
+            is_complete=len(rows) >= self.candidates.embedded_count,
         )
 
 

@@ -21,7 +21,7 @@ from tagbridge.search.fields.selection import Selection, unknown_keys
 from tagbridge.search.index.admission import Admission
 from tagbridge.search.index.columns import Mask, Rows
 from tagbridge.search.index.confident import confident
-from tagbridge.search.index.snapshot import DOCUMENT, EMBEDDED, IMAGE, Index
+from tagbridge.search.index.snapshot import DOCUMENT, IMAGE, Index
 from tagbridge.search.query import example_vectors, parsing, region
 from tagbridge.search.query.candidates import Candidates
 from tagbridge.search.query.constants import constants_of
@@ -322,7 +322,7 @@ def _warnings(
     if any(embedder.truncates(text) for text in embeddings.texts if len(text) > 16):
         yield "The query was truncated: the embedding model reads only its first 64 tokens."
     candidates = embeddings.candidates
-    lacking = np.greater(candidates.allowed, candidates.index.flagged(EMBEDDED))
+    lacking = candidates.allowed > candidates.embedded
     if lacking.any() and passing:
         lacking = passing(np.flatnonzero(lacking))
     if missing := np.count_nonzero(lacking):
