@@ -73,6 +73,35 @@ def test_threads_write_in_the_order_of_their_arrival(sqlite_settings):
     assert order == [0, 1, 2, 3, 4, "again"]
 
 
+@pytest.mark.parametrize("last_gives_up", [False, True])
+def test_all_threads_that_waited_for_another_process_come_before_its_next_turn(
+    sqlite_settings, last_gives_up
+):
+    order = []
+
+    def note(database, name):
+        with database.write():
+            order.append(name)
+            time.sleep(0.02)
+
+    def give_up():
+        with server._queue.first_in_process():
+            pass
+
+    with (
+        closing(Database(sqlite_settings)) as command,
+        closing(Database(sqlite_settings)) as server,
+        ThreadPoolExecutor(5) as pool,
+    ):
+        with command.write() as connection:
+            for number in range(4 + last_gives_up):
+                pool.submit(note, server, number) if number < 4 else pool.submit(give_up)
+                eventually(lambda n=number: len(server._queue._threads) == n + 1)
+                eventually(lambda: command._queue.is_awaited(connection))
+        note(command, "next turn")
+    assert order == [0, 1, 2, 3, "next turn"]
+
+
 def test_a_process_that_never_commits_is_named_as_the_cause(sqlite_settings, monkeypatch):
     monkeypatch.setattr(turns, "WAIT_SECONDS", 0.1)
     with closing(Database(sqlite_settings)) as stuck, closing(Database(sqlite_settings)) as other:

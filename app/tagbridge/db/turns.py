@@ -59,7 +59,8 @@ class SqliteQueue:
     By itself, SQLite lets a writer that has just committed take the lock again while the others
     sleep between their attempts. Here the threads of a process queue, and the first of them passes
     a turnstile: a lock on an empty file, which a process holds for as long as it waits. So the
-    process that wrote last cannot get past one that is waiting.
+    process that wrote last cannot get past one that is waiting. The threads that queued during
+    such a wait pass together, or a busy server would get one write for each step of an import.
     """
 
     def __init__(self, database_file: Path) -> None:
@@ -67,6 +68,8 @@ class SqliteQueue:
         self._turnstile: sqlite3.Connection | None = None
         self._guard = threading.Lock()
         self._threads: deque[threading.Event] = deque()
+        self._admitted: set[threading.Event] = set()
+        """The threads for which this process still holds the turnstile."""
 
     @contextmanager
     def first_in_process(self) -> Iterator[None]:
@@ -79,6 +82,8 @@ class SqliteQueue:
             mine.wait()
             yield
         finally:
+            if self._admitted and self._threads[0] is mine:
+                self._pass()  # It may not have begun, or another thread may have left the queue.
             with self._guard:
                 self._threads.remove(mine)
                 if self._threads:
@@ -91,16 +96,19 @@ class SqliteQueue:
             # The file is made by the first process that has to wait, so a backup has none.
             if self._has_turnstile() or not _begins(connection):
                 deadline = time.monotonic() + WAIT_SECONDS
-                _poll(self._enter, deadline)
+                if not self._admitted:
+                    _poll(self._enter, deadline)
                 try:
-                    _poll(lambda: _begins(connection), deadline)
+                    if not _begins(connection):
+                        _poll(lambda: _begins(connection), deadline)
+                        self._admitted = self._admitted or self._behind()
                 finally:
-                    self._leave()
+                    self._pass()
         finally:
             connection.exec_driver_sql(f"PRAGMA busy_timeout = {WAIT_SECONDS * 1000}")
 
     def is_awaited(self, _: Connection) -> bool:
-        if len(self._threads) > 1:
+        if len(self._threads) > 1 or self._admitted:
             return True
         if not self._has_turnstile():
             return False
@@ -113,6 +121,7 @@ class SqliteQueue:
             if self._turnstile:
                 self._turnstile.close()
             self._turnstile = None
+            self._admitted = set()
 
     def _has_turnstile(self) -> bool:
         return self._turnstile is not None or self._path.exists()
@@ -131,6 +140,16 @@ class SqliteQueue:
                 "It holds no data, so you can delete it."
             ) from error
         return True
+
+    def _behind(self) -> set[threading.Event]:
+        with self._guard:
+            return set(islice(self._threads, 1, None))
+
+    def _pass(self) -> None:
+        """The first thread goes through. The last of those admitted with it frees the turnstile."""
+        self._admitted &= self._behind()
+        if not self._admitted:
+            self._leave()
 
     def _leave(self) -> None:
         if self._turnstile:
