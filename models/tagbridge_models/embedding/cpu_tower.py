@@ -58,7 +58,7 @@ class CpuTower:
         cores: int = 1,
         release: Callable[[], None] = lambda: None,
     ) -> None:
-        """`compile_for` takes a number of streams. `release` unmaps the pages of a graph's file."""
+        """`compile_for` takes a number of streams. `release` is called soon after each use."""
         self.precision = precision
         self._compile_for, self._cores, self._release = compile_for, cores, release
         self._lone = _Streams(compile_for(1), 1)

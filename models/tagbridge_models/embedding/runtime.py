@@ -64,8 +64,6 @@ def _path(core: ov.Core, name: str, cache_dir: Path, *, exact: bool) -> Path:
 
 def _remove_superseded(path: Path, name: str) -> None:
     """Remove the tower's other graphs once they are long unused. Machines may share a cache."""
-    with suppress(OSError):
-        os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
     for other in path.parent.glob(f"{name}-*.graph"):
         with suppress(OSError):
             if other != path and time.time() - other.stat().st_atime > _UNUSED_SECONDS:
@@ -79,8 +77,14 @@ def is_cached(name: str, cache_dir: Path, *, exact: bool) -> bool:
 def _cached(core: ov.Core, path: Path, cores: int) -> CpuTower | None:
     if (file := GraphFile.open(path)) is None:
         return None
+
+    def after_use() -> None:
+        file.release()
+        with suppress(OSError):  # Tells `_remove_superseded` in other processes to keep it.
+            os.utime(path, ns=(time.time_ns(), path.stat().st_mtime_ns))
+
     try:
-        return CpuTower(partial(file.load, core), file.precision, cores, file.release)
+        return CpuTower(partial(file.load, core), file.precision, cores, after_use)
     except RuntimeError as error:
         logger.warning("%s does not suit this processor: %s", path, error)
         return None

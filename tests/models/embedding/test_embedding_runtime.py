@@ -18,6 +18,7 @@ from scipy.special import softmax
 
 from checkpoints import DEPTH, HEADS, PATCH, SIDE, WIDTH, random_weights, tiny_checkpoint
 from hub import Hub
+from service import eventually
 from tagbridge_models.embedding import Embedder, runtime
 from tagbridge_models.embedding.layers import round_weights
 from tagbridge_models.embedding.siglip2.graph import cell_windows
@@ -194,6 +195,15 @@ def test_a_superseded_graph_goes_after_a_month_without_use(folder):
     open_model(folder, precision="float32").warm("image")
     assert set(cache.iterdir()) == days.keys() - {superseded}
     assert time.time() - current.stat().st_atime < 600
+
+
+def test_a_graph_that_runs_counts_as_used_however_long_ago_it_was_loaded(folder):
+    model = open_model(folder, precision="float32")
+    model.warm("image")
+    (graph,) = (folder.parent / "cache").iterdir()
+    os.utime(graph, (time.time() - 90 * 86_400,) * 2)
+    model.embed_images([PICTURE])
+    eventually(lambda: time.time() - graph.stat().st_atime < 600)
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(folder, caplog):
