@@ -279,7 +279,8 @@ def run(arguments, folder):
     visual(clock, ask, looks, flat, hnsw)
     if hnsw:
         neighbours_alone(clock, context, looks, hnsw)
-        as_many_as_scored(clock, context, looks, hnsw)
+        if count > embedding_match.DEPTH:
+            as_many_as_scored(clock, context, looks, hnsw)
         print(f"HNSW: built in {hnsw.seconds:.0f} s, {hnsw.bytes:,.0f} bytes an image")
     with TestClient(app, "http://localhost") as client:
         whole_requests(clock, client, queries, count)

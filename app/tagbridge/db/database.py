@@ -30,7 +30,8 @@ T = TypeVar("T")
 
 DATABASE_FILE = "tagbridge.db"
 RESTORE_IT = (
-    "Keep it as it is, and restore a backup into a new TAGBRIDGE_DATA_DIR or an empty database."
+    "Keep the database as it is, and restore a backup into a new TAGBRIDGE_DATA_DIR or an empty "
+    "database."
 )
 
 # Tagging, retagging and training each hold a connection for as long as they reserve items.
