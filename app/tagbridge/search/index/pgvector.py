@@ -45,7 +45,7 @@ class PgvectorSearch:
     ) -> Neighbours:
         graph, count = Graph(index.model, len(query)), np.count_nonzero(allowed)
         if count > self._exact_rows and self._is_ready(connection, graph):
-            share = count / np.count_nonzero(index.flagged(EMBEDDED))
+            share = count / index.count(EMBEDDED)
             asked = min(math.ceil(self._wanted / share), neighbours.MOST_VISITED)
             met = graph.nearest(connection, index.collection_pk, query, asked)
             found = _among(index, allowed, *met)
